@@ -1,0 +1,1 @@
+"""The baselines. They use only what `import buildworld` gives any user."""

@@ -1,0 +1,1 @@
+"""What every world shares: turn-taking, the message channel, validation and compilation."""

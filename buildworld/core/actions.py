@@ -1,0 +1,64 @@
+"""The one gate that every action passes before it reaches compiled code."""
+
+import reprlib
+from collections.abc import Callable
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from .arrays import Array
+from .errors import ActionError
+
+
+def action_gate(role: str, space: Discrete | Box, rows: int | None) -> Callable[[Any], Any]:
+    """A function that returns an action (or `rows` of them) as a value of our own, or raises."""
+    lead = () if rows is None else (rows,)
+
+    def refusal(action: Any, expected: str) -> ActionError:
+        return ActionError(f"the {role}'s action must be {expected}, not {reprlib.repr(action)}")
+
+    def as_array(action: Any, kinds: str, shape: tuple[int, ...], expected: str) -> Array:
+        try:
+            array = np.asarray(action)
+        except (ValueError, TypeError, RuntimeError):
+            raise refusal(action, expected) from None
+        if array.dtype.kind not in kinds or array.shape != shape:
+            raise ActionError(f"{refusal(action, expected)} ({array.dtype}, shape {array.shape})")
+        return array
+
+    if isinstance(space, Box):
+        shape = lead + space.shape
+        finite = f"finite numbers of shape {shape}"
+
+        def continuous(action: Any) -> Array:
+            array = as_array(action, "fiu", shape, finite)
+            if not np.isfinite(array).all():
+                raise refusal(action, finite)
+            return np.ascontiguousarray(np.minimum(np.maximum(array, space.low), space.high), space.dtype)
+
+        return continuous
+
+    count = int(space.n)
+    whole = f"a whole number from 0 to {count - 1}"
+
+    def one(action: Any) -> int:
+        try:
+            number = index(action)
+        except TypeError:
+            raise refusal(action, whole) from None
+        if 0 <= number < count and action is not True and action is not False:
+            return number
+        raise refusal(action, whole)
+
+    def many(action: Any) -> Array:
+        given = as_array(action, "iu", lead, f"{whole} for each of the {rows} rows")
+        numbers = given.astype(np.int64)
+        unsigned = numbers.view(np.uint64)  # a negative number becomes a huge one
+        if unsigned.max() >= count:
+            row = int(np.argmax(unsigned >= count))
+            raise ActionError(f"{refusal(int(given[row]), whole)} (row {row})")
+        return numbers
+
+    return one if rows is None else many

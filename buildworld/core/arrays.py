@@ -1,0 +1,8 @@
+"""Type names used throughout."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Observation = dict[str, Any]

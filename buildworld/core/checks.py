@@ -1,0 +1,39 @@
+"""Checks for settings. Each returns the value in its plain form, or raises an error that names it."""
+
+import operator
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from .errors import SettingError, unknown
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise SettingError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+    return number
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise SettingError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise SettingError(unknown(name, value, choices))
+    return str(value)
+
+
+def sequence(name: str, value: Any, form: str, length: int | None = None) -> list[Any]:
+    """The items of a list, tuple or array. `form` shows the user what was expected."""
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, list | tuple | range) or length not in (None, len(items)):
+        raise SettingError(f"{name} must be {form}, not {value!r}")
+    return list(items)

@@ -1,0 +1,94 @@
+"""How rules become machine code, and how that code is kept between runs.
+
+A *rule* is a short function that compiled code calls. A *kernel* is what Python calls: a loop written
+once, closed over one world's rules.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_registered: set[Callable[..., Any]] = set()
+
+
+def _register(function: Function, **options: Any) -> Function:
+    if function not in _registered and not isinstance(function, numba.core.dispatcher.Dispatcher):
+        _registered.add(function)
+        register_jitable(**options)(function)
+    return function
+
+
+def rule(function: Function) -> Function:
+    """Let compiled code call `function`. A bad index in it raises, as it would in Python."""
+    return _register(function, boundscheck=True)
+
+
+def unchecked_rule(function: Function) -> Function:
+    """As `rule`, but faster: for code whose indices are known to be good."""
+    return _register(function, error_model="numpy", forceinline=True)
+
+
+@intrinsic
+def borrowed(typing_context: Any, value: Any) -> Any:
+    """In compiled code, an array or a tuple of arrays with its references no longer counted.
+
+    Counting them at each call of a rule costs ten times what a move does. Borrow only a function's
+    arguments, which its caller keeps alive, and never return what was borrowed.
+    """
+
+    def ownerless(context: Any, builder: Any, kind: Any, held: Any) -> Any:
+        if isinstance(kind, numba.types.Array):
+            array = context.make_array(kind)(context, builder, held)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        if isinstance(kind, numba.types.BaseTuple):
+            for at, member in enumerate(kind):
+                item = ownerless(context, builder, member, builder.extract_value(held, at))
+                held = builder.insert_value(held, item, at)
+        return held
+
+    return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
+
+
+class _KeyedCache(FunctionCache):
+    """Numba's own key pickles a closure's contents, which differ from process to process."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return sig, codegen.magic_tuple()
+
+
+@cache
+def _source_digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
+    """Compile a function on its first call, and keep the result on disk.
+
+    `key` must tell apart everything that the function closes over, and None keeps nothing. Numba
+    notices edits to the function's own file only, so the cache's name also covers the source of this
+    package and of the function's folder. `options` go to `numba.njit`.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        if key is not None:
+            folders = Path(__file__).parents[1], Path(function.__code__.co_filename).parent
+            identity = repr((key, options, *map(_source_digest, folders)))
+            function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
+        dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+        if key is not None:
+            dispatcher._cache = _KeyedCache(function)
+        return cast(Function, dispatcher)
+
+    return compile_lazily

@@ -1,0 +1,57 @@
+"""Everything about an episode as one flat array, for centralised critics."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete, Space
+
+from .arrays import Array
+from .game import Game
+from .problem import Problem
+from .world import ARCHITECT, BUILDER
+
+
+def _parts(problem: Problem) -> dict[str, Space[Any]]:
+    """The spaces of the game's values that the array starts with, in order."""
+    architect, builder = problem.observation_space(ARCHITECT), problem.observation_space(BUILDER)
+    own_scene = {} if problem.world.architect_scene_space is None else {"scene": builder["scene"]}
+    return {
+        "view": architect["scene"],
+        "goal": architect["goal"],
+        **own_scene,
+        "message": builder["message"],
+        "builder_action": architect["builder_action"],
+    }
+
+
+class GlobalState:
+    """Scenes, goal, message, last action (one-hot where discrete), turn, share of moves used, success."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._parts = _parts(problem)
+        boxes = [
+            part if isinstance(part, Box) else Box(0, 1, (int(part.n),))  # type: ignore[attr-defined]
+            for part in self._parts.values()
+        ]
+        boxes.append(Box(0, 1, (3,)))
+        low = np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32)
+        high = np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32)
+        self.space = Box(low, high)
+
+    def of(self, game: Game) -> Array:
+        game.require_reset("state")
+        rows = game.rows or 1
+        state, at = np.zeros((rows, *self.space.shape), np.float32), 0
+        for name, part in self._parts.items():
+            value = getattr(game, name)
+            if isinstance(part, Discrete):
+                state[np.arange(rows), at + value] = 1
+                at += int(part.n)
+            else:
+                flat = value.reshape(rows, -1)
+                state[:, at : at + flat.shape[1]] = flat
+                at += flat.shape[1]
+        state[:, at] = game.turn == BUILDER
+        state[:, at + 1] = game.moves / game.problem.horizon
+        state[:, at + 2] = game.success
+        return state[0] if game.rows is None else state

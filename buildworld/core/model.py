@@ -1,0 +1,172 @@
+"""A world's public model: its rules over a batch of states, for architects that plan."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from numba.extending import overload
+
+from .actions import action_gate
+from .arrays import Array
+from .compiler import kernel, rule, unchecked_rule
+from .errors import ActionError, SettingError
+from .kernels import advancing
+from .world import BUILDER, Rules, World
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Four functions over N states at once. Numba code can call each of them too."""
+
+    from_observation: Callable[[Any], Array]
+    """The states behind an architect's observations, or one state for one observation (N = 1). Compiled
+    code, which has no such dictionaries, passes the pair `(scenes, goals)`."""
+    step: Callable[[Array, Any], tuple[Array, Array]]
+    """`step(states, actions)` gives the states after the builder's actions, and the rewards [N]."""
+    builder_scene: Callable[[Array], Array]
+    """What the builder would see in each state."""
+    moves_to_go: Callable[[Array], Array]
+    """An estimate [N] of the moves that each state needs. It is 0 just where the goal holds."""
+    action_space: Discrete | Box
+    """The builder's."""
+    key: str | None
+    """Names this model for `buildworld.kernel`, so that a planner compiled over it is kept on disk."""
+
+
+def _also_compiled(compiled: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Have Numba code that calls the decorated function run `compiled` instead."""
+
+    def register(function: Function) -> Function:
+        overload(function, strict=False)(lambda *arguments: compiled)
+        return function
+
+    return register
+
+
+@unchecked_rule
+def _check_states(states: Array, low: Array, high: Array) -> None:
+    if states.shape[1:] != low.shape:
+        raise SettingError("states must have the shape that model.from_observation gives them")
+    values, lows, highs = states.ravel(), low.ravel(), high.ravel()
+    inside = True
+    for row in range(len(states)):
+        entries = values[row * len(lows) : (row + 1) * len(lows)]
+        for entry in range(len(lows)):
+            inside &= (lows[entry] <= entries[entry]) & (entries[entry] <= highs[entry])
+    if not inside:
+        raise SettingError("a state is out of this world's bounds: it comes from elsewhere, or was edited")
+
+
+@unchecked_rule
+def _check_actions(actions: Array, rows: int, least: Any, most: Any) -> None:
+    if len(actions) != rows:
+        raise ActionError("model.step needs one action for each state")
+    for action in actions.flat:
+        if not least <= action <= most:
+            raise ActionError("model.step was given an action outside the builder's action space")
+
+
+@cache
+def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
+    """The four functions as kernels. Bounds and shapes are arguments, so one compilation serves all sizes."""
+    read, scene, estimate = rule(rules.read), rule(rules.scene), rule(rules.moves_to_go)
+    advance = advancing(rules)
+
+    @kernel(rules.key)
+    def read_all(scenes: Array, goals: Array, shapes: Any, low: Array, high: Array) -> Array:
+        if (scenes.shape[1:], goals.shape[1:]) != shapes or len(scenes) != len(goals):
+            raise SettingError("the scene and goal do not have the shapes of this architect's observation")
+        states = np.empty((len(scenes), *low.shape), low.dtype)
+        for row in range(len(states)):
+            state = states[row].ravel()
+            for entry, value in enumerate(low.flat):
+                state[entry] = value
+            read(scenes[row], goals[row], states[row])
+        _check_states(states, low, high)
+        return states
+
+    @kernel(rules.key)
+    def step_all(states: Array, actions: Array, limits: Any, low: Array, high: Array) -> tuple[Array, Array]:
+        _check_states(states, low, high)
+        _check_actions(actions, len(states), *limits)
+        following, rewards = states.copy(), np.empty(len(states), np.float32)
+        for row in range(len(states)):
+            rewards[row] = advance(following[row], actions[row])[0]
+        return following, rewards
+
+    @kernel(rules.key)
+    def scene_all(states: Array, shape: Any, dtype: Any, low: Array, high: Array) -> Array:
+        _check_states(states, low, high)
+        scenes = np.empty((len(states), *shape), dtype)
+        for row in range(len(states)):
+            scene(states[row], scenes[row])
+        return scenes
+
+    @kernel(rules.key)
+    def estimate_all(states: Array, low: Array, high: Array) -> Array:
+        _check_states(states, low, high)
+        moves = np.empty(len(states), np.float32)
+        for row in range(len(states)):
+            moves[row] = estimate(states[row])
+        return moves
+
+    return read_all, step_all, scene_all, estimate_all
+
+
+_models: dict[tuple[Rules, str], Model] = {}
+
+
+def model_of(world: World) -> Model:
+    """Worlds that differ only in their goals share a model, and so the planners compiled over it."""
+    view = world.architect_scene_space or world.scene_space
+    bounds = world.state_space.low.tobytes() + world.state_space.high.tobytes()
+    spaces = (view.shape, world.scene_space.shape, world.goal_space.shape, world.action_space)
+    form = hashlib.sha256(bounds + repr(spaces).encode()).hexdigest()
+    if (world.rules, form) not in _models:
+        _models[world.rules, form] = _build(world, view, world.rules.key and f"{world.rules.key} {form}")
+    return _models[world.rules, form]
+
+
+def _build(world: World, view: Box, key: str | None) -> Model:
+    read_all, step_all, scene_all, estimate_all = _loops(world.rules)
+    low, high, space = world.state_space.low, world.state_space.high, world.action_space
+    shapes = view.shape, world.goal_space.shape
+    shape, dtype = world.scene_space.shape, world.scene_space.dtype
+    limits = (0, int(space.n) - 1) if isinstance(space, Discrete) else (space.low.min(), space.high.max())
+
+    def batch_of(name: str, values: Any, like: Box) -> Array:
+        array = np.ascontiguousarray(values, like.dtype)
+        if array.shape[-len(like.shape) :] != like.shape or array.ndim > len(like.shape) + 1:
+            raise SettingError(f"{name} must have shape {like.shape} in each row, not {array.shape} in all")
+        return array.reshape(-1, *like.shape)
+
+    @_also_compiled(lambda observation: read_all(observation[0], observation[1], shapes, low, high))
+    def from_observation(observation: Mapping[str, Any]) -> Array:
+        if "goal" not in observation:
+            raise SettingError("the model needs an architect's observation, and this one has no goal")
+        scenes = batch_of("scene", observation["scene"], view)
+        goals = batch_of("goal", observation["goal"], world.goal_space)
+        return np.asarray(read_all(scenes, goals, shapes, low, high))
+
+    @_also_compiled(lambda states, actions: step_all(states, actions, limits, low, high))
+    def step(states: Array, actions: Any) -> tuple[Array, Array]:
+        states = batch_of("states", states, world.state_space)
+        actions = action_gate(BUILDER, space, len(states))(actions)
+        following, rewards = step_all(states, actions, limits, low, high)
+        return following, rewards
+
+    @_also_compiled(lambda states: scene_all(states, shape, dtype, low, high))
+    def builder_scene(states: Array) -> Array:
+        return np.asarray(scene_all(batch_of("states", states, world.state_space), shape, dtype, low, high))
+
+    @_also_compiled(lambda states: estimate_all(states, low, high))
+    def moves_to_go(states: Array) -> Array:
+        return np.asarray(estimate_all(batch_of("states", states, world.state_space), low, high))
+
+    return Model(from_observation, step, builder_scene, moves_to_go, space, key)

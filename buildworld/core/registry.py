@@ -1,0 +1,47 @@
+"""The ids, and the functions that build their worlds."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .errors import SettingError, unknown
+from .problem import Problem
+from .world import World
+
+NAMESPACE = "buildworld/"
+
+_worlds: dict[str, Callable[..., World]] = {}
+
+
+def add(id: str, build: Callable[..., World]) -> str:
+    """Record a world, and return its id without our namespace."""
+    id = id.removeprefix(NAMESPACE)
+    if not re.fullmatch(r"[\w.-]+-v\d+", id):
+        raise SettingError(f"an id is a name and a version, such as 'Corridor-v0', not {id!r}")
+    taken = _worlds.get(id)
+    # A notebook cell or a file that runs twice defines the same function anew, which is no clash.
+    if taken is not None and _origin(taken) != _origin(build):
+        raise SettingError(f"{id} is registered already, by {_origin(taken)}: choose another id")
+    _worlds[id] = build
+    return id
+
+
+def _origin(build: Callable[..., World]) -> str:
+    return f"{build.__module__}.{getattr(build, '__qualname__', build)}"
+
+
+def ids() -> list[str]:
+    """Every registered id."""
+    return list(_worlds)
+
+
+def builder_of(id: str) -> Callable[..., World]:
+    name = id.removeprefix(NAMESPACE) if isinstance(id, str) else None
+    if name not in _worlds:
+        raise SettingError(unknown("environment", id, _worlds))
+    return _worlds[name]
+
+
+def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
+    build = builder_of(id)
+    return Problem(id.removeprefix(NAMESPACE), build, settings)

@@ -1,0 +1,91 @@
+"""What a world supplies: its rules, its spaces and its pictures. Everything else is shared."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gymnasium.spaces import Box, Discrete
+
+from .arrays import Array
+from .streams import Stream
+
+ARCHITECT = "architect"
+BUILDER = "builder"
+ROLES = (ARCHITECT, BUILDER)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rules:
+    """A world's rules: functions over one episode's `state` array, which Numba compiles."""
+
+    start: Callable[[Array, Stream, Any], None]
+    """`start(state, rng, setup)` draws a start, then a goal that it does not meet. The state arrives as
+    `state_space.low`, and `setup` comes from `World.setup`."""
+    move: Callable[[Array, Any], None]
+    """`move(state, action)` carries out the builder's action in place."""
+    holds: Callable[[Array], bool]
+    """`holds(state)` says whether the goal is met now."""
+    scene: Callable[[Array, Array], None]
+    """`scene(state, out)` writes all of what the builder sees, which must not depend on the goal."""
+    goal: Callable[[Array, Array], None]
+    """`goal(state, out)` writes the architect's description of the goal over zeros, once an episode."""
+    read: Callable[[Array, Array, Array], None]
+    """`read(scene, goal, state)` fills in a state from what the architect sees, for planning."""
+    moves_to_go: Callable[[Array], float]
+    """`moves_to_go(state)` is 0 where the goal holds. Elsewhere some action must lower it."""
+    architect_scene: Callable[[Array, Array], None] | None = None
+    """As `scene`, where the architect sees something else than the builder does."""
+    reward: Callable[[Array], float] | None = None
+    """`reward(state)` after a move, where it is not just 1 while the goal holds."""
+    success: Literal["any", "last"] = "any"
+    """Whether an episode succeeds when the goal holds after any move, or after the last."""
+    key: str | None = None
+    """Names these rules in the disk cache of compiled code. With None they compile in each process."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moment:
+    """One instant of an episode: all that a picture of it may show."""
+
+    state: Array
+    message: int | None
+    builder_action: Any
+    """The builder's last action, or None before its first."""
+    turn: str | None
+    move: int
+    horizon: int
+    holds: bool
+    success: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class World:
+    """One world under one choice of its settings. A registered id names a function that returns one."""
+
+    rules: Rules
+    state_space: Box
+    """The bounds of a state. An entry with equal bounds is a constant, such as the width of a grid."""
+    scene_space: Box
+    goal_space: Box
+    action_space: Discrete | Box
+    """The builder's."""
+    horizon: int
+    """The default number of moves: enough for the oracle to solve every start."""
+    draw: Callable[[Moment], Array]
+    """An RGB picture, uint8 [height, width, 3]."""
+    architect_scene_space: Box | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The plain JSON value of each setting that is not stored just as it was given."""
+    goal_settings: tuple[str, ...] = ()
+    """The settings that only choose the goal. A trained agent is allowed to meet other values of them."""
+    options: tuple[str, ...] = ()
+    """The names that `reset(options=...)` may hold."""
+    setup: Callable[[Mapping[str, Any]], Any] = lambda options: 0
+    """Checks a reset's options, and returns the last argument of `Rules.start`."""
+    text: Callable[[Moment], str] | None = None
+    """The picture for `render_mode="ansi"`."""
+    describe: Callable[[str, Array, Array | None], str] | None = None
+    """`describe(role, scene, goal)` in English. The goal is None for the builder."""
+    action_names: tuple[str, ...] = ()
+    no_oracle: str | None = None
+    """Why following `moves_to_go` does not solve these settings, if it does not."""

@@ -1,0 +1,1 @@
+"""Windows, shared drawing and animations. Importing this package loads no pygame."""

@@ -1,0 +1,129 @@
+"""Drawing an episode: first the start, then a goal that the start does not meet."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.compiler import unchecked_rule
+from ..core.errors import SettingError
+from ..core.streams import Stream
+from .goals import PLACE, SHAPE
+from .rules import (
+    BLOCK_COUNT,
+    FIRST_BLOCK,
+    GRIPPER,
+    HELD,
+    NOTHING,
+    TARGET_COUNT,
+    TASK,
+    X,
+    Y,
+    block_at,
+    board_of,
+)
+
+GOAL_TRIES = 64
+START_TRIES = 100_000
+
+
+class Setup(NamedTuple):
+    tasks: Array
+    """The tasks to draw from."""
+    shapes: Array
+    """[shapes, cells, 2], to draw the target of `shape` from."""
+    start: Array
+    """The pinned slots from GRIPPER to the last block, or none."""
+    target: Array
+    """The pinned cells, or none."""
+
+
+@unchecked_rule
+def add_target_cell(state: Array, x: int, y: int) -> None:
+    """Keeps the cells in the order of the goal's mask, so that equal goals are equal states."""
+    board = board_of(state)
+    if not (0 <= x < board.width and 0 <= y < board.height):
+        raise SettingError("a task's draw function returned a cell outside the grid")
+    first = FIRST_BLOCK + state[BLOCK_COUNT]
+    end = at = first + state[TARGET_COUNT]
+    while at > first and (state[at - 1, Y], state[at - 1, X]) >= (y, x):
+        at -= 1
+    if at < end and state[at, X] == x and state[at, Y] == y:
+        return
+    if end == len(state):
+        raise SettingError("a target has more cells than there is room for: raise the task's max_cells")
+    for slot in range(end, at, -1):
+        state[slot, X], state[slot, Y] = state[slot - 1, X], state[slot - 1, Y]
+    state[at, X], state[at, Y] = x, y
+    state[TARGET_COUNT] += 1
+
+
+@unchecked_rule
+def _clear_target(state: Array) -> None:
+    for slot in range(FIRST_BLOCK + state[BLOCK_COUNT], len(state)):
+        state[slot, X] = state[slot, Y] = 0
+    state[TARGET_COUNT] = 0
+
+
+@unchecked_rule
+def _add_target(state: Array, cells: Array) -> None:
+    for cell in range(len(cells)):
+        add_target_cell(state, cells[cell, X], cells[cell, Y])
+
+
+@unchecked_rule
+def _draw_board(state: Array, rng: Stream) -> None:
+    board = board_of(state)
+    state[GRIPPER, X], state[GRIPPER, Y] = rng.integers(board.width), rng.integers(board.height)
+    state[HELD] = NOTHING
+    taken, placed = np.zeros((board.height, board.width), np.bool_), 0
+    while placed < len(board.blocks):
+        x, y = rng.integers(board.width), rng.integers(board.height)
+        if not taken[y, x]:
+            taken[y, x] = True
+            board.blocks[placed, X], board.blocks[placed, Y] = x, y
+            placed += 1
+
+
+@unchecked_rule
+def draw_target(task: int, state: Array, rng: Stream, shapes: Array) -> None:
+    """For the published tasks."""
+    board = board_of(state)
+    if task == SHAPE:
+        _add_target(state, shapes[rng.integers(len(shapes))])
+    while task == PLACE and state[TARGET_COUNT] == 0:
+        x, y = rng.integers(board.width), rng.integers(board.height)
+        if block_at(board, x, y) == NOTHING:
+            add_target_cell(state, x, y)
+
+
+def starting(holds: Callable[[Array], bool], draw: Callable[..., None]) -> Callable[..., None]:
+    """The rule that starts an episode, given the rules that judge a state and that draw a target."""
+
+    @unchecked_rule
+    def draw_unmet_goal(state: Array, rng: Stream, setup: Setup) -> bool:
+        for _ in range(GOAL_TRIES):
+            _clear_target(state)
+            state[TASK] = setup.tasks[rng.integers(len(setup.tasks))]
+            if len(setup.target):
+                _add_target(state, setup.target)
+            else:
+                draw(state[TASK], state, rng, setup.shapes)
+            if not holds(state):
+                return True
+        return False
+
+    @unchecked_rule
+    def start(state: Array, rng: Stream, setup: Any) -> None:
+        for slot in range(len(setup.start)):
+            state[GRIPPER + slot, X], state[GRIPPER + slot, Y] = setup.start[slot, X], setup.start[slot, Y]
+        for _ in range(START_TRIES):
+            if not len(setup.start):
+                _draw_board(state, rng)
+            # A pinned episode may be solved already.
+            if draw_unmet_goal(state, rng, setup) or len(setup.start) or len(setup.target):
+                return
+        raise SettingError("the task holds in every start that was drawn, so there is nothing to solve")
+
+    return start

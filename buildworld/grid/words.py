@@ -1,0 +1,72 @@
+"""The grid in characters and in English."""
+
+from ..core.arrays import Array
+from ..core.world import Moment
+from .config import Config
+from .observations import VIEWS, read_goal
+from .rules import ACTION_NAMES, NOTHING, TASK, Board, block_at, board_of
+
+_GOALS = {
+    "grasp": "hold a block",
+    "place": "put a block on the target cell",
+    "hline": "lay all blocks side by side in one row",
+    "vline": "lay all blocks side by side in one column",
+    "shape": "put a block on every target cell",
+}
+
+
+def goal_in_words(config: Config, state: Array) -> str:
+    name = config.task_names[state[TASK]]
+    return _GOALS.get(name, name)
+
+
+def _cell_text(board: Board, x: int, y: int, is_target: bool) -> str:
+    floor = ("x@" if is_target else ".#")[int(block_at(board, x, y) != NOTHING)]
+    left, right = "  " if (x, y) != board.gripper else "()" if board.held == NOTHING else "[]"
+    return left + floor + right
+
+
+def text(config: Config, moment: Moment) -> str:
+    board = board_of(moment.state)
+    target = {(x, y) for x, y in board.target.tolist()}
+    rows = [
+        "".join(_cell_text(board, x, y, (x, y) in target) for x in range(board.width))
+        for y in reversed(range(board.height))
+    ]
+    message = "none" if moment.message is None else moment.message
+    action = "none" if moment.builder_action is None else ACTION_NAMES[moment.builder_action]
+    status = f"move {moment.move}/{moment.horizon}, message {message}, action {action}"
+    return "\n".join(
+        [
+            f"goal (architect only): {goal_in_words(config, moment.state)}",
+            *rows,
+            status + (", success" if moment.success else ""),
+            "# block, x target, @ block on target, ( ) empty gripper, [ ] loaded gripper",
+        ]
+    )
+
+
+def _listed(cells: list[list[int]]) -> str:
+    return ", ".join(f"({x}, {y})" for x, y in sorted(cells)) or "none"
+
+
+def describe(config: Config, blank: Array, role: str, scene: Array, goal: Array | None) -> str:
+    state = blank.copy()
+    VIEWS[config.view][1](scene, state)
+    if goal is not None:
+        read_goal(goal, state)
+    board = board_of(state)
+    floor = [cell for block, cell in enumerate(board.blocks.tolist()) if block != board.held]
+    sentences = [
+        f"The grid is {board.width} cells wide and {board.height} high.",
+        "A cell is (x, y), with (0, 0) at the bottom left.",
+        f"The gripper is at ({board.gripper[0]}, {board.gripper[1]}) and",
+        "is empty." if board.held == NOTHING else "holds a block.",
+        f"Blocks on the floor: {_listed(floor)}.",
+        "Toggle picks up the block under the gripper, or drops the held one on an empty cell.",
+    ]
+    if goal is not None:
+        sentences.append(f"The goal is: {goal_in_words(config, state)}.")
+        if len(board.target):
+            sentences.append(f"Target cells: {_listed(board.target.tolist())}.")
+    return " ".join(sentences)

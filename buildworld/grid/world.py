@@ -1,0 +1,138 @@
+"""BuildWorld, put together from its parts."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from ..core.arrays import Array
+from ..core.compiler import rule, unchecked_rule
+from ..core.streams import Stream
+from ..core.world import Moment, Rules, World
+from . import goals, oracle, words
+from .config import Config, checked
+from .goals import TASKS, Task
+from .observations import VIEWS, read_goal, write_goal
+from .rules import ACTION_NAMES, BLOCK_COUNT, HELD, NOTHING, SIZE, TARGET_COUNT, TASK, Board, board_of, move
+from .starts import add_target_cell, draw_target, starting
+
+
+class TaskRules(NamedTuple):
+    """Rules for several tasks. Each takes a task's index first."""
+
+    holds: Callable[[int, Board], bool]
+    moves_to_go: Callable[[int, Board], float]
+    draw: Callable[[int, Array, Stream, Array], None]
+
+
+def _with_task(others: TaskRules, index: int, task: Task) -> TaskRules:
+    other_holds, other_moves, other_draw = others
+    own_holds = rule(task.holds)
+    own_moves = rule(task.moves_to_go or (lambda board: 1))
+    own_draw = rule(task.draw or (lambda board, rng: np.empty((0, 2), np.int32)))
+
+    @unchecked_rule
+    def holds(which: int, board: Board) -> bool:
+        return bool(own_holds(board)) if which == index else other_holds(which, board)
+
+    @unchecked_rule
+    def moves_to_go(which: int, board: Board) -> float:
+        if which != index:
+            return other_moves(which, board)
+        return 0.0 if own_holds(board) else max(own_moves(board), 1e-3)
+
+    @unchecked_rule
+    def draw(which: int, state: Array, rng: Stream, shapes: Array) -> None:
+        if which != index:
+            other_draw(which, state, rng, shapes)
+            return
+        for x, y in own_draw(board_of(state), rng):
+            add_target_cell(state, int(x), int(y))
+
+    return TaskRules(holds, moves_to_go, draw)
+
+
+@cache
+def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
+    tasks = TaskRules(goals.holds, oracle.moves_to_go, draw_target)
+    for index, task in enumerate(own_tasks, len(TASKS)):
+        tasks = _with_task(tasks, index, task)
+    task_holds, task_moves, draw = tasks
+    write_scene, read_scene = VIEWS[view]
+
+    @unchecked_rule
+    def holds(state: Array) -> bool:
+        return task_holds(state[TASK], board_of(state))
+
+    @unchecked_rule
+    def moves_to_go(state: Array) -> float:
+        return task_moves(state[TASK], board_of(state))
+
+    @unchecked_rule
+    def read(scene: Array, goal: Array, state: Array) -> None:
+        read_scene(scene, state)
+        read_goal(goal, state)
+
+    return Rules(
+        start=starting(holds, draw),
+        move=move,
+        holds=holds,
+        scene=write_scene,
+        goal=write_goal,
+        read=read,
+        moves_to_go=moves_to_go,
+        key=None if own_tasks else f"grid {view}",
+    )
+
+
+def _state_space(config: Config) -> Box:
+    low = np.zeros((4 + config.blocks + config.max_cells, 2), np.int32)
+    high = low + np.array(config.size, np.int32) - 1
+    low[SIZE] = high[SIZE] = config.size
+    low[BLOCK_COUNT] = high[BLOCK_COUNT] = config.blocks
+    low[HELD], high[HELD] = NOTHING, config.blocks - 1
+    high[TARGET_COUNT], high[TASK] = config.max_cells, len(config.task_names) - 1
+    return Box(low, high, dtype=np.int32)
+
+
+def _draw(config: Config, moment: Moment) -> Array:
+    from .render import draw  # pygame loads only when something is drawn
+
+    return draw(config, moment)
+
+
+def build_world(
+    task: str | Task | Sequence[str | Task] = "place",
+    size: tuple[int, int] | None = None,
+    blocks: int | None = None,
+    shape: Any = None,
+    view: str = "vector",
+) -> World:
+    """The builder moves blocks on a grid, guided by the architect's symbols."""
+    config = checked(task, size, blocks, shape, view)
+    width, height = config.size
+    unguided = [task.name for task in config.own_tasks if task.moves_to_go is None]
+    return World(
+        rules=_rules(config.view, config.own_tasks),
+        state_space=_state_space(config),
+        scene_space=Box(0, 1, (height, width, 3) if view == "tiles" else (3 + 3 * config.blocks,)),
+        goal_space=Box(0, 1, (len(config.task_names) + width * height,)),
+        action_space=Discrete(len(ACTION_NAMES)),
+        action_names=ACTION_NAMES,
+        horizon=config.horizon,
+        settings={
+            "task": config.tasks[0] if len(config.tasks) == 1 else config.tasks,
+            "size": config.size,
+            "blocks": config.blocks,
+            "shape": shape if shape is None or isinstance(shape, str) else config.shapes[0],
+        },
+        goal_settings=("task", "shape"),
+        options=("start", "target"),
+        setup=config.setup,
+        no_oracle=f"the task {unguided[0]!r} has no moves_to_go" if unguided else None,
+        draw=partial(_draw, config),
+        text=partial(words.text, config),
+        describe=partial(words.describe, config, _state_space(config).low),
+    )

@@ -1,0 +1,74 @@
+"""PettingZoo's agent-by-agent interface."""
+
+from typing import Any
+
+from pettingzoo import AECEnv
+
+from ..core.arrays import Observation
+from ..core.errors import ActionError, EpisodeError
+from ..core.problem import Problem
+from ..core.world import ARCHITECT, BUILDER, ROLES
+from .base import Capped
+
+
+class AEC(Capped, AECEnv[str, Any, Any]):
+    """One step a turn. With simultaneous timing, a message waits here until the builder has acted."""
+
+    _kept = (
+        *("agents", "agent_selection", "rewards", "_cumulative_rewards", "terminations", "truncations"),
+        *("infos", "_waiting", "_skip_agent_selection"),
+    )
+
+    def __init__(self, problem: Problem, render_mode: str | None, max_cycles: int | None) -> None:
+        super().__init__(problem, None, render_mode)
+        self._steps_per_cycle = 1 if self._game.turn is None else 2
+        self.max_cycles = max_cycles
+        self.agents = []
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._game.reset(seed, options)
+        self.agents = list(ROLES)
+        self.agent_selection = ARCHITECT
+        self.terminations = {ARCHITECT: False, BUILDER: False}
+        self._cumulative_rewards = {ARCHITECT: 0.0, BUILDER: 0.0}
+        self._waiting = self._skip_agent_selection = None  # type: ignore[assignment]
+        self._report(0.0)
+
+    def observe(self, agent: str) -> Observation:
+        return self._game.observe(agent)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._require_agents("last")
+        return super().last(observe)
+
+    def step(self, action: Any) -> None:
+        self._require_agents("step")
+        game, agent = self._game, self.agent_selection
+        if not game.running:
+            if action is not None:
+                raise ActionError(f"the episode is over, so the {agent}'s action must be None, not {action!r}")
+            self._was_dead_step(None)
+            return
+        if game.turn is not None:
+            reward = game.step({agent: action})
+        elif agent == ARCHITECT:
+            self._waiting, reward = game.check_message(action), 0.0
+        else:
+            reward = game.step({ARCHITECT: self._waiting, BUILDER: action})
+        self._cumulative_rewards[agent] = 0.0
+        self.agent_selection = BUILDER if agent == ARCHITECT else ARCHITECT
+        self._report(reward)
+
+    def _require_agents(self, call: str) -> None:
+        if not self.agents:
+            self._game.require_reset(call)
+            raise EpisodeError(f"the episode is over: call reset() before the next {call}()")
+
+    def _report(self, reward: float) -> None:
+        over = not self._game.running
+        self.rewards = {ARCHITECT: reward, BUILDER: reward if self.problem.share_reward else 0.0}
+        self.truncations = {ARCHITECT: over, BUILDER: over}
+        self.infos = {ARCHITECT: {"is_success": self._game.success}, BUILDER: {}}
+        self._accumulate_rewards()
+        if self.render_mode == "human":
+            self.render()
