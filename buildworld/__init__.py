@@ -1,7 +1,11 @@
 """Fast multi-agent environments for research on teaching, guiding and exploring."""
 
+from .agents.loading import construct, load_agent, load_run
+from .agents.protocol import Agent, BatchAgent, Shipped
+from .agents.runs import Run, trainer
+from .agents.scripted import RandomAgent
 from .core.arrays import Array, Observation
-from .core.compiler import kernel, rule, unchecked_rule
+from .core.compiler import borrowed, kernel, rule, unchecked_rule
 from .core.errors import (
     ActionError,
     AgentError,

@@ -21,7 +21,15 @@ class EpisodeError(BuildWorldError, RuntimeError):
 
 
 class AgentError(BuildWorldError, ValueError):
-    """An agent that cannot be loaded, or does not fit the environment."""
+    """An agent that cannot be loaded."""
+
+
+class UnfitError(AgentError):
+    """An agent that was made for another id, role or value of a setting."""
+
+
+class UserCodeError(BuildWorldError, RuntimeError):
+    """The user's own code raised. The message holds that code's traceback."""
 
 
 class MissingExtraError(BuildWorldError, ImportError):

@@ -1,0 +1,173 @@
+"""From a spec to an agent."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from ..core.arrays import Array, Observation
+from ..core.code import load_object, names_code, naming_extras, plugins, user_traceback
+from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
+from ..core.problem import Problem, check_role
+from ..core.world import ARCHITECT
+from .protocol import Agent, BatchAgent, Shipped
+from .runs import MANIFEST, Run, trainer
+from .scripted import SCRIPTED
+
+
+@cache
+def _shipped(name: str) -> Any:
+    return SCRIPTED.get(name) or plugins("agents")[name].load()
+
+
+def _names() -> list[str]:
+    return list(dict.fromkeys([*SCRIPTED, *plugins("agents")]))
+
+
+def shipped_agents() -> dict[str, Shipped]:
+    """The named agents that describe themselves: ours, and those of other installed packages."""
+    return {name: _shipped(name) for name in _names() if isinstance(_shipped(name), Shipped)}
+
+
+def problem_of(env: Any) -> Problem:
+    problem = env if isinstance(env, Problem) else getattr(getattr(env, "unwrapped", env), "problem", None)
+    if not isinstance(problem, Problem):
+        raise AgentError(f"env must be a BuildWorld environment, not {env!r}")
+    return problem
+
+
+def load_agent(spec: Any, env: Any, role: str, /, **arguments: Any) -> Agent:
+    """The agent that `spec` names, ready to play `role` in `env`. It has `act` and `reset`.
+
+    A spec is a shipped name, a run folder, `file.py:name`, `module:name`, or a live function, class or
+    object. `arguments` go to its constructor.
+    """
+    problem, role = problem_of(env), check_role(role)
+    if not isinstance(spec, str | os.PathLike):
+        return _seated(spec, problem, role, arguments)
+    text = os.fspath(spec)
+    with naming_extras(text):
+        if isinstance(spec, str) and text in _names():
+            return _from_name(text, problem, role, arguments)
+        if Path(text).expanduser().is_dir():
+            return load_run(Run.read(Path(text).expanduser()), problem, role, **arguments)
+    if names_code(text):
+        return _seated(load_object(text), problem, role, arguments)
+    if text.endswith(".py"):
+        raise AgentError(f"say which agent in {text} you mean, as in {text}:{role.title()}")
+    if Path(text).name == MANIFEST or os.sep in text or not isinstance(spec, str):
+        raise AgentError(f"there is no run folder {text}")
+    raise AgentError(f"{unknown('agent', text, _names())}; or give a run folder, or file.py:name")
+
+
+def load_run(run: Run, problem: Problem, role: str, /, **arguments: Any) -> Agent:
+    note = run.check_fit(problem)
+    with naming_extras(run.algorithm):
+        agent = _call(trainer(run.algorithm).load, str(run.path), (run, problem, role), arguments)
+    agent.note, agent.origin = note, (run, role)
+    return cast(Agent, agent)
+
+
+def _from_name(name: str, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
+    shipped = _shipped(name)
+    if not isinstance(shipped, Shipped):
+        return _seated(shipped, problem, role, arguments)
+    if role not in shipped.roles:
+        raise UnfitError(f"{name} cannot be the {role}: it plays only the {shipped.roles[0]}")
+    return cast(Agent, _call(shipped.load, name, (problem, role), arguments))
+
+
+def _call(make: Callable[..., Any], name: str, given: tuple[Any, ...], arguments: Mapping[str, Any]) -> Any:
+    try:
+        inspect.signature(make).bind(*given, **arguments)
+    except TypeError as error:
+        raise AgentError(f"{name} cannot be made with these constructor arguments: {error}") from None
+    return make(*given, **arguments)
+
+
+def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> Any:
+    """An instance of a user's class, given whichever of its spaces and the model it asks for."""
+    asked = inspect.signature(kind).parameters
+    if "observation_space" in asked:
+        arguments.setdefault("observation_space", problem.observation_space(role))
+    if "action_space" in asked:
+        arguments.setdefault("action_space", problem.action_space(role))
+    if "model" in asked and "model" not in arguments:
+        default = asked["model"].default
+        # A default such as model="small" shows that the parameter means something else.
+        if role == ARCHITECT and (default is None or default is inspect.Parameter.empty):
+            arguments["model"] = problem.model
+        elif default is inspect.Parameter.empty:
+            raise AgentError(f"{kind.__name__} asks for `model`, which only an architect is given")
+    try:
+        return _call(kind, kind.__name__, (), arguments)
+    except BuildWorldError:
+        raise
+    except Exception as error:
+        raise UserCodeError(f"making {kind.__name__} failed:\n{user_traceback(error)}") from error
+
+
+def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
+    name = getattr(thing, "__name__", type(thing).__name__)
+    if isinstance(thing, type):
+        thing = construct(thing, problem, role, **arguments)
+    elif arguments:
+        raise AgentError(f"{name} is not a class, so it takes no constructor arguments")
+    if isinstance(thing, BatchAgent) and thing.origin is not None:
+        run, own_role = thing.origin
+        if own_role != role:
+            raise UnfitError(f"the {own_role} of {run.path} cannot be the {role}")
+        thing.note = run.check_fit(problem)
+    if hasattr(thing, "act") and hasattr(thing, "reset"):
+        return cast(Agent, thing)
+    if hasattr(thing, "act_batch") and not hasattr(thing, "act"):
+        return _Unbatched(thing)
+    if hasattr(thing, "act") or callable(thing):
+        return _Completed(thing)
+    raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
+
+
+class _Completed:
+    """A function, or an object that lacks `reset`."""
+
+    def __init__(self, agent: Any) -> None:
+        self.agent = agent
+        self.act = getattr(agent, "act", agent)
+
+    def reset(self, seed: int | None = None) -> None:
+        if hasattr(self.agent, "reset"):
+            self.agent.reset(seed)
+        elif hasattr(self.agent, "reset_batch") and seed is not None:
+            self.agent.reset_batch([seed])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("agent"), name)
+
+
+class _Unbatched(BatchAgent):
+    """An object that has only `act_batch`."""
+
+    def __init__(self, agent: Any) -> None:
+        self.agent = agent
+
+    def act_batch(self, observations: Observation) -> Array:
+        return np.asarray(self.agent.act_batch(observations))
+
+    def reset_batch(self, seeds: Any) -> None:
+        if hasattr(self.agent, "reset_batch"):
+            self.agent.reset_batch(np.asarray(seeds))
+        elif hasattr(self.agent, "reset"):
+            self.agent.reset(int(seeds[0]))
+
+
+def plays_batches(agent: Agent) -> bool:
+    """Whether an agent can be given many episodes at once.
+
+    One that has `reset` but no `reset_batch` cannot: it would miss the start of each episode.
+    """
+    own = agent.agent if isinstance(agent, _Completed | _Unbatched) else agent
+    return hasattr(own, "act_batch") and (hasattr(own, "reset_batch") or not hasattr(own, "reset"))

@@ -1,0 +1,64 @@
+"""What an agent is. A user's needs no base class: these are for ours, and for type checkers."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..core.arrays import Array, Observation
+from ..core.errors import AgentError
+from ..core.streams import seeded_streams
+from ..core.world import ROLES
+from .runs import Run
+
+
+class Agent(Protocol):
+    def act(self, observation: Observation) -> Any: ...
+
+    def reset(self, seed: int) -> None: ...
+
+
+class BatchAgent(ABC):
+    """An agent written for batches. One episode is a batch of one row, so both ways give the same."""
+
+    _streams: Array | None = None
+    note: str | None = None
+    """What a table should say beside this agent's name."""
+    origin: tuple[Run, str] | None = None
+    """The run and role that it was loaded from, so that a live agent is checked as its folder would be."""
+
+    @abstractmethod
+    def act_batch(self, observations: Observation) -> Array: ...
+
+    def reset_batch(self, seeds: Sequence[int] | Array) -> None:
+        self._streams = seeded_streams(seeds)
+
+    def streams(self, rows: int) -> Array:
+        """A random stream for each row. An agent that was never reset behaves as with seeds 0, 1, ..."""
+        if self._streams is None:
+            self._streams = seeded_streams(range(rows))
+        if len(self._streams) != rows:
+            raise AgentError(f"the agent was reset for {len(self._streams)} rows, and now gets {rows}")
+        return self._streams
+
+    def act(self, observation: Observation) -> Any:
+        action = self.act_batch({key: np.asarray(value)[None] for key, value in observation.items()})[0]
+        return action if action.ndim else action.item()
+
+    def reset(self, seed: int | None = None) -> None:
+        self.reset_batch([secrets.randbits(32) if seed is None else seed])
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """An agent that is loaded by name. Packages add these under the entry points `buildworld.agents`."""
+
+    load: Callable[..., Agent]
+    """`load(problem, role, **arguments)`, which raises `UnfitError` for settings that it cannot play."""
+    summary: str
+    roles: tuple[str, ...] = ROLES
+    partner: bool = True
+    """Whether `compare` tries it in a seat that the user leaves empty."""

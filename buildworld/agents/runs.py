@@ -1,0 +1,96 @@
+"""Run folders: `run.json`, which says what was trained, and the files that it vouches for."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.code import plugins
+from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
+from ..core.files import write_whole
+from ..core.problem import Problem
+from ..core.stored import stamped, unstamped
+
+MANIFEST = "run.json"
+
+
+def trainer(algorithm: str) -> Any:
+    """The module behind `train <algorithm>`: it has `Config`, `train` and `load`."""
+    if algorithm not in plugins("trainers"):
+        raise SettingError(unknown("algorithm", algorithm, plugins("trainers")))
+    return plugins("trainers")[algorithm].load()
+
+
+def _digest(name: str, content: bytes) -> str:
+    # Git and editors change the line endings of text, which is no damage.
+    return hashlib.sha256(content.replace(b"\r\n", b"\n") if name.endswith(".csv") else content).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One training run. All but `path` is stored in `run.json`."""
+
+    path: Path
+    algorithm: str
+    id: str
+    settings: dict[str, Any]
+    """The environment's."""
+    config: dict[str, Any]
+    """The algorithm's."""
+    seed: int
+    result: dict[str, Any] | None = None
+    """The final scores, or None until the run has finished."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file of a finished run."""
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Run":
+        manifest = Path(path) / MANIFEST
+        if not manifest.is_file():
+            raise StoredDataError(f"{path} is not a run folder: it has no {MANIFEST}")
+        content = unstamped("run", manifest.read_bytes(), manifest)
+        try:
+            return cls(path=Path(path), **content)
+        except TypeError as error:
+            raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
+
+    def write(self) -> None:
+        content = {name: value for name, value in vars(self).items() if name != "path"}
+        write_whole(self.path / MANIFEST, json.dumps(stamped("run", content), indent=2).encode() + b"\n")
+
+    def finish(self, result: dict[str, Any], files: Mapping[str, bytes]) -> "Run":
+        """Store the files, then the manifest that declares the run finished."""
+        for name, content in files.items():
+            write_whole(self.path / name, content)
+        run = replace(self, result=result, files={name: _digest(name, files[name]) for name in files})
+        run.write()
+        return run
+
+    def file(self, name: str) -> bytes:
+        """A file of a finished run, once it is known to be as it was written."""
+        path = self.path / name
+        if self.result is None:
+            raise StoredDataError(f"the run in {self.path} is unfinished: train it again to resume it")
+        if name not in self.files or not path.is_file():
+            raise StoredDataError(f"{path} is missing")
+        content = path.read_bytes()
+        if _digest(name, content) != self.files[name]:
+            raise StoredDataError(f"{path} is cut short or edited: its checksum is not the one in {MANIFEST}")
+        return content
+
+    def check_fit(self, problem: Problem) -> str | None:
+        """Refuse settings that this run's agents cannot play. Returns a label if only the goals differ."""
+        if self.id != problem.id:
+            raise UnfitError(f"{self.path} was trained on {self.id}, not on {problem.id}")
+        other_goals = []
+        for name, ours in problem.settings.items():
+            theirs = self.settings.get(name)
+            if theirs == ours or name in ("horizon", "share_reward"):
+                continue
+            if name not in problem.world.goal_settings:
+                raise UnfitError(f"{self.path} was trained with {name}={theirs}, and here {name}={ours}")
+            if theirs is not None:
+                other_goals.append(f"{name}={theirs}")
+        return f"trained on {', '.join(other_goals)}" if other_goals else None

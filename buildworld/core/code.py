@@ -1,0 +1,123 @@
+"""Finding code by name: in the user's files and modules, and in installed packages.
+
+Only what the user passes comes here. A name read from a stored result is never imported.
+"""
+
+import hashlib
+import importlib
+import importlib.util
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .errors import BuildWorldError, MissingExtraError, SettingError, UserCodeError, unknown
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+def names_code(text: str) -> bool:
+    """Whether `text` has the form `file.py:name` or `module:name`."""
+    return re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*", text) is not None
+
+
+def user_traceback(error: BaseException) -> str:
+    """An error's traceback without the frames that led to the user's code."""
+    frame = error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename.startswith((_PACKAGE, "<frozen", importlib.__path__[0])):
+        frame = frame.tb_next
+    return "".join(traceback.format_exception(type(error), error, frame)).rstrip()
+
+
+def _on_path(folder: Path) -> None:
+    """As when Python runs a script, so that a file can import its neighbours. Installed names still win."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise SettingError(f"there is no file {path}")
+    path = path.resolve()
+    _on_path(path.parent)
+    importlib.invalidate_caches()
+    plain = path.stem.isidentifier() and path.stem != "__main__"
+    found = importlib.util.find_spec(path.stem) if plain else None
+    if found and found.origin and Path(found.origin).resolve() == path:
+        return importlib.import_module(path.stem)
+    name = f"buildworld_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"  # its own name is taken
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def import_source(source: str) -> ModuleType:
+    """Import `file.py` or `module`, once."""
+    try:
+        if source.endswith(".py"):
+            return _import_file(Path(source).expanduser())
+        _on_path(Path.cwd())
+        return importlib.import_module(source)
+    except BuildWorldError:
+        raise
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
+            raise SettingError(f"there is no module {source!r}: for a file, write path.py:name") from None
+        raise UserCodeError(f"importing {source} failed:\n{user_traceback(error)}") from error
+
+
+def load_object(spec: str) -> Any:
+    """What `file.py:name` or `module:name` names."""
+    if not names_code(spec):
+        raise SettingError(f"{spec!r} should have the form file.py:name or module:name")
+    source, _, name = spec.rpartition(":")
+    found: Any = import_source(source)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            public = [each for each, value in vars(found).items() if each[0] != "_" and not _is_module(value)]
+            raise SettingError(f"{source}: {unknown('name', part, public)}")
+        found = getattr(found, part)
+    return found
+
+
+def _is_module(value: Any) -> bool:
+    return isinstance(value, ModuleType)
+
+
+@cache
+def plugins(group: str) -> dict[str, EntryPoint]:
+    """What installed packages add under the entry-point group `buildworld.<group>`."""
+    return {point.name: point for point in entry_points(group=f"buildworld.{group}")}
+
+
+_EXTRAS = {
+    "baselines": ("torch", "stable_baselines3", "safetensors", "joblib", "cloudpickle"),
+    "cluster": ("dask", "distributed"),
+    "minari": ("minari", "h5py"),
+}
+
+
+@contextmanager
+def naming_extras(feature: str) -> Iterator[None]:
+    """Turn the absence of an optional dependency into an error that says how to get it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        for extra, modules in _EXTRAS.items():
+            if (error.name or "").partition(".")[0] in modules:
+                raise MissingExtraError.of(feature, extra, error) from None
+        raise

@@ -1,0 +1,48 @@
+"""The stamp that every stored record carries: what it is, what wrote it, and a checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from .errors import StoredDataError
+
+FORMAT_VERSION = 1
+__version__ = version("buildworld")
+
+
+def _checksum(record: Mapping[str, Any]) -> str:
+    """Over the content, so that another indentation or line ending is no damage."""
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def stamped(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
+    record = {"kind": kind, "format": FORMAT_VERSION, "buildworld": __version__, **content}
+    record = json.loads(json.dumps(record))
+    return {**record, "checksum": _checksum(record)}
+
+
+def parse_record(text: str | bytes, where: object) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise StoredDataError(f"{where} is cut short or damaged: {error}") from None
+    if not isinstance(record, dict):
+        raise StoredDataError(f"{where} is damaged: it holds no JSON object")
+    return record
+
+
+def unstamped(kind: str, text: str | bytes, where: object) -> dict[str, Any]:
+    """The content of a stamped record, once it is known to be whole and readable."""
+    record = parse_record(text, where)
+    if record.get("kind") != kind or not isinstance(record.get("format"), int):
+        raise StoredDataError(f"{where} is not a BuildWorld {kind}")
+    if record["format"] > FORMAT_VERSION:
+        raise StoredDataError(
+            f"{where} has the newer format {record['format']}, and BuildWorld {__version__} reads up to "
+            f"format {FORMAT_VERSION}: upgrade BuildWorld"
+        )
+    if record.pop("checksum", None) != _checksum(record):
+        raise StoredDataError(f"{where} was edited or damaged: its checksum does not match")
+    return {name: value for name, value in record.items() if name not in ("kind", "format", "buildworld")}
