@@ -1,0 +1,139 @@
+"""The frame around every architect-builder world: its scene on the left, and the exchange on the right."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pygame import Rect, Surface
+
+from ..core.arrays import Array
+from ..core.world import ARCHITECT, BUILDER, Moment
+from . import icons, palette
+from .glyphs import glyph
+from .palette import INK, LINE, MUTED, PAPER, Colour, tint
+from .sketch import Size, blank, plate, put, to_array
+from .text import label, paragraph
+
+MARGIN = 24
+STAGE_HEIGHT = 528
+"""Of the area for a world's scene. Its width is the world's choice."""
+GOAL_SIDE = 96
+ACTION_SIDE = 56
+
+_WIDTH, _PADDING = 352, 16
+_COUNTER = Rect(0, 0, _WIDTH, 36)
+_ARCHITECT = Rect(0, 50, _WIDTH, 190)
+_MESSAGE = Rect(0, 240, _WIDTH, 100)
+_BUILDER = Rect(0, 340, _WIDTH, 126)
+_OUTCOME = Rect(0, 480, _WIDTH, 48)
+_ICON_X = _PADDING + GOAL_SIDE // 2
+_WORDS_X = 2 * _PADDING + GOAL_SIDE
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A few words, with a picture beside them."""
+
+    words: str
+    picture: Surface | None = None
+
+
+def new_frame(stage_width: int) -> tuple[Surface, Rect]:
+    """An empty frame with even sides, and the stage on it. A scene may spill `MARGIN` past the stage."""
+    width = stage_width + stage_width % 2 + _WIDTH + 3 * MARGIN
+    return blank((width, STAGE_HEIGHT + 2 * MARGIN), PAPER), Rect(MARGIN, MARGIN, stage_width, STAGE_HEIGHT)
+
+
+def finish_frame(
+    frame: Surface, moment: Moment, goal: Caption, action: Caption | None, status: str = ""
+) -> Array:
+    """Add the panel, and return uint8 [height, width, 3].
+
+    The goal's picture is at most `GOAL_SIDE` square. That of the builder's last action is at most
+    `ACTION_SIDE`. Cards are cached by the identity of these pictures, so cache them too. `status` is
+    two or three words that follow the builder's name.
+    """
+    panel = frame.subsurface(frame.width - MARGIN - _WIDTH, MARGIN, _WIDTH, STAGE_HEIGHT)
+    is_running = moment.move < moment.horizon
+    turn = moment.turn if is_running else None
+    _counter(panel.subsurface(_COUNTER), moment.move, moment.horizon)
+    panel.blit(_architect_card(goal, turn == ARCHITECT), _ARCHITECT)
+    _message(panel.subsurface(_MESSAGE), moment.message)
+    panel.blit(_builder_card(action, status, turn == BUILDER), _BUILDER)
+    panel.blit(_outcome(moment.holds, moment.success, is_running), _OUTCOME)
+    return to_array(frame)
+
+
+def _counter(area: Surface, move: int, horizon: int) -> None:
+    words = put(area, label(f"Move {move:,}", 20, INK), topleft=(0, 0))
+    put(area, label(f"of {horizon:,}", 20, MUTED), topleft=(words.right + 6, 0))
+    track = Rect(0, area.height - 6, area.width, 6)
+    area.blit(plate(track.size, LINE, 3), track)
+    area.blit(plate(track.size, MUTED, 3), track, (0, 0, area.width * move // horizon, track.height))
+
+
+def _card(size: Size, title: str, colour: Colour, has_turn: bool) -> Surface:
+    card = blank(size, PAPER)
+    edge, outline = (colour, 3) if has_turn else (tint(colour, 0.25), 2)
+    card.blit(plate(size, tint(colour, 0.05), 14, edge, outline), (0, 0))
+    put(card, label(title, 22, colour), midleft=(_PADDING, 29))
+    if has_turn:
+        pill = put(card, plate((72, 26), colour, 13), midright=(size[0] - _PADDING, 28))
+        put(card, label("to act", 15, PAPER), center=pill.center)
+    return card
+
+
+def _captioned(card: Surface, area: Rect, heading: str, caption: Caption, size: int, colour: Colour) -> None:
+    """The picture on the left of `area`, and the words under their heading on the right."""
+    if caption.picture is not None:
+        put(card, caption.picture, center=(_ICON_X, area.centery))
+    words = paragraph(caption.words, size, colour, (area.right - _WORDS_X, area.height - 20))
+    top = area.centery - (words.height + 18) // 2
+    card.blit(label(heading, 14, MUTED), (_WORDS_X, top))
+    card.blit(words, (_WORDS_X, top + 18))
+
+
+@lru_cache(maxsize=16)
+def _architect_card(goal: Caption, has_turn: bool) -> Surface:
+    card = _card(_ARCHITECT.size, "Architect", palette.ARCHITECT, has_turn)
+    _captioned(card, Rect(0, 51, _WIDTH - _PADDING, GOAL_SIDE), "GOAL", goal, 20, INK)
+    lock = put(card, icons.padlock(17, palette.ARCHITECT), midleft=(_PADDING, 166))
+    put(card, label("known to the architect only", 16, palette.ARCHITECT), midleft=(lock.right + 7, 168))
+    return card
+
+
+@lru_cache(maxsize=32)
+def _builder_card(action: Caption | None, status: str, has_turn: bool) -> Surface:
+    card = _card(_BUILDER.size, "Builder", palette.BUILDER, has_turn)
+    put(card, label(status, 16, MUTED), midleft=(_WORDS_X, 30))
+    area = Rect(0, 52, _WIDTH - _PADDING, ACTION_SIDE + 4)
+    caption = action or Caption("none yet", icons.ring(ACTION_SIDE, tint(palette.BUILDER, 0.25)))
+    _captioned(card, area, "LAST ACTION", caption, 24, INK if action else MUTED)
+    return card
+
+
+def _message(area: Surface, message: int | None) -> None:
+    for top in (0, area.height - 14):
+        area.fill(LINE, (_ICON_X - 1, top, 3, 14))
+    if message is None:
+        caption, colour = Caption("none yet", icons.ring(64, LINE)), MUTED
+    else:
+        caption, colour = Caption(str(message), glyph(message, 64)), INK
+    _captioned(area, Rect(0, 0, _WIDTH - _PADDING, area.height), "MESSAGE", caption, 24, colour)
+
+
+@lru_cache(maxsize=8)
+def _outcome(holds: bool, success: bool, is_running: bool) -> Surface:
+    green = palette.SUCCESS
+    if holds:
+        words, ink, fill, edge = "Success: goal met" if success else "Goal met", PAPER, green, green
+    elif success:
+        words, ink, fill, edge = "Success: goal met earlier", green, tint(green, 0.08), green
+    else:
+        words, ink, fill, edge = "Goal not met" + " yet" * is_running, MUTED, palette.FLOOR, palette.FLOOR
+    banner = blank(_OUTCOME.size, PAPER)
+    banner.blit(plate(banner.size, fill, 14, edge), (0, 0))
+    sign, text = (icons.tick if holds or success else icons.ring)(22, ink), label(words, 20, ink)
+    left = (banner.width - sign.width - 10 - text.width) // 2
+    put(banner, sign, midleft=(left, banner.height // 2))
+    put(banner, text, midleft=(left + sign.width + 10, banner.height // 2 + 1))
+    return banner

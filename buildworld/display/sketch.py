@@ -1,0 +1,89 @@
+"""Anti-aliased shapes, and the canvas that they are put on."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+import pygame
+from pygame import Surface, Vector2
+
+from ..core.arrays import Array
+from .palette import Colour
+
+Point = tuple[float, float]
+Size = tuple[int, int]
+
+_SAMPLES = 4  # along each side of a pixel
+
+
+class Sketch:
+    """A transparent sprite in the making. Lengths count in `unit` pixels, with `y` growing downwards.
+
+    Sketching is slow, so cache what `finished` returns.
+    """
+
+    def __init__(self, size: Size, unit: float = 1) -> None:
+        self._size = size
+        self._scale = unit * _SAMPLES
+        self._fine = Surface((size[0] * _SAMPLES, size[1] * _SAMPLES), pygame.SRCALPHA)
+
+    def box(self, colour: Colour, centre: Point, size: Point, radius: float = 0, outline: float = 0) -> None:
+        """A rounded rectangle. An outline lies inside it, and without one it is filled."""
+        middle, half = Vector2(centre) * self._scale, Vector2(size) * self._scale / 2
+        left, top, right, bottom = map(round, (*(middle - half), *(middle + half)))
+        width = max(1, round(outline * self._scale)) if outline else 0
+        bounds = (left, top, right - left, bottom - top)
+        pygame.draw.rect(self._fine, colour, bounds, width, round(radius * self._scale))
+
+    def disc(self, colour: Colour, centre: Point, radius: float, outline: float = 0) -> None:
+        self.box(colour, centre, (2 * radius, 2 * radius), radius, outline)
+
+    def polygon(self, colour: Colour, corners: Sequence[Point | Vector2]) -> None:
+        pygame.draw.polygon(self._fine, colour, [Vector2(corner) * self._scale for corner in corners])
+
+    def stroke(self, colour: Colour, points: Sequence[Point], width: float) -> None:
+        """A line through `points`, with round ends and joints."""
+        for start, end in pairwise(map(Vector2, points)):
+            side = (end - start).normalize().rotate(90) * width / 2
+            self.polygon(colour, [start + side, end + side, end - side, start - side])
+        for point in points:
+            self.disc(colour, point, width / 2)
+
+    def finished(self) -> Surface:
+        width, height = self._size
+        fine = np.frombuffer(pygame.image.tobytes(self._fine, "RGBA"), np.uint8)
+        rows = fine.reshape(height, _SAMPLES, width, _SAMPLES, 4).sum(1, np.float32)
+        total = sum((rows[:, :, sample] for sample in range(1, _SAMPLES)), rows[:, :, 0])
+        # Averaging the colour over covered samples only keeps edges free of dark fringes.
+        total[..., :3] /= np.maximum(total[..., 3:] / 255, 1)
+        total[..., 3] /= _SAMPLES**2
+        return pygame.image.frombytes(total.round().astype(np.uint8).tobytes(), self._size, "RGBA")
+
+
+@lru_cache(maxsize=64)
+def plate(size: Size, fill: Colour, radius: float, edge: Colour | None = None, outline: float = 2) -> Surface:
+    """A rounded rectangle that fills its sprite."""
+    sketch, centre = Sketch(size), (size[0] / 2, size[1] / 2)
+    sketch.box(edge or fill, centre, size, radius)
+    sketch.box(fill, centre, (size[0] - 2 * outline, size[1] - 2 * outline), radius - outline)
+    return sketch.finished()
+
+
+def put(canvas: Surface, sprite: Surface, **anchor: Point) -> pygame.Rect:
+    """Place a sprite by one of `pygame.Rect`'s points, such as `center=(x, y)`, and say where it went."""
+    return canvas.blit(sprite, sprite.get_rect(**anchor))
+
+
+def blank(size: Size, colour: Colour) -> Surface:
+    # An explicit layout keeps pictures the same whether or not a window is open.
+    canvas = Surface(size, 0, 32, (0xFF0000, 0xFF00, 0xFF, 0))
+    canvas.fill(colour)
+    return canvas
+
+
+def to_array(canvas: Surface) -> Array:
+    """A new uint8 [height, width, 3]."""
+    picture = np.empty((canvas.height, canvas.width, 3), np.uint8)
+    pygame.image.frombuffer(picture.data, canvas.size, "RGB").blit(canvas, (0, 0))
+    return picture
