@@ -5,6 +5,9 @@ from .agents.protocol import Agent, BatchAgent, Shipped
 from .agents.runs import Run, trainer
 from .agents.scripted import RandomAgent
 from .core.arrays import Array, Observation
+from .core.assignments import load_typed
+from .core.checks import one_of, whole_number
+from .core.code import load_object, naming_extras
 from .core.compiler import borrowed, kernel, rule, unchecked_rule
 from .core.errors import (
     ActionError,
@@ -14,14 +17,86 @@ from .core.errors import (
     MissingExtraError,
     SettingError,
     StoredDataError,
+    UnfitError,
+    UserCodeError,
 )
+from .core.files import write_whole
 from .core.model import Model
 from .core.problem import Problem
 from .core.registry import ids
-from .core.streams import Stream, agent_seeds, derive_seed, seeded_streams, uniforms
+from .core.stored import __version__
+from .core.streams import Stream, derive_seed, seeded_streams
 from .core.world import Moment, Rules, World
+from .evaluation.compare import compare
+from .evaluation.results import Comparison
+from .evaluation.rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
+from .evaluation.statistics import Estimate, interquartile_mean, success_interval
+from .evaluation.tables import Table
+from .grid import Board, Task
 from .grid.world import build_world
 from .interfaces.batch import Batch
 from .interfaces.making import make, make_aec, make_batch, register
+from .interfaces.words import describe
+
+__all__ = [
+    "ActionError",
+    "Agent",
+    "AgentError",
+    "AgentFailedError",
+    "Array",
+    "Batch",
+    "BatchAgent",
+    "Board",
+    "BuildWorldError",
+    "Comparison",
+    "EpisodeError",
+    "Episodes",
+    "Estimate",
+    "MissingExtraError",
+    "Model",
+    "Moment",
+    "Observation",
+    "Problem",
+    "RandomAgent",
+    "Rules",
+    "Run",
+    "SettingError",
+    "Shipped",
+    "StoredDataError",
+    "Stream",
+    "Table",
+    "Task",
+    "UnfitError",
+    "UserCodeError",
+    "World",
+    "__version__",
+    "borrowed",
+    "compare",
+    "construct",
+    "derive_seed",
+    "describe",
+    "episode_seeds",
+    "ids",
+    "interquartile_mean",
+    "kernel",
+    "load_agent",
+    "load_object",
+    "load_run",
+    "load_typed",
+    "make",
+    "make_aec",
+    "make_batch",
+    "naming_extras",
+    "one_of",
+    "register",
+    "rollouts",
+    "rule",
+    "seeded_streams",
+    "success_interval",
+    "trainer",
+    "unchecked_rule",
+    "whole_number",
+    "write_whole",
+]
 
 register("BuildWorld-v0", build_world)

@@ -1,0 +1,8 @@
+"""Architect-Builder Iterated Guiding: a pair invents a protocol, and the builder never sees a reward."""
+
+from .config import Config
+from .frames import Experience
+from .parts import load
+from .train import train
+
+__all__ = ["Config", "Experience", "load", "train"]

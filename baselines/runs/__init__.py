@@ -1,0 +1,1 @@
+"""Runs: recording them, sweeping over them, and reporting on them."""

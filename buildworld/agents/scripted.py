@@ -28,7 +28,9 @@ class RandomAgent(BatchAgent):
         if isinstance(space, Discrete):
             return (uniforms(streams) * int(space.n)).astype(np.int64)
         shares = np.stack([uniforms(streams) for _ in range(space.low.size)], axis=1)
-        return np.asarray(space.low + shares.reshape(-1, *space.shape) * (space.high - space.low), space.dtype)
+        return np.asarray(
+            space.low + shares.reshape(-1, *space.shape) * (space.high - space.low), space.dtype
+        )
 
 
 @cache
@@ -138,7 +140,9 @@ class BlindBuilder(_Planning):
 
 
 SCRIPTED = {
-    "random": Shipped(lambda problem, role: RandomAgent(problem.action_space(role)), "acts uniformly at random"),
+    "random": Shipped(
+        lambda problem, role: RandomAgent(problem.action_space(role)), "acts uniformly at random"
+    ),
     "oracle": Shipped(
         lambda problem, role: (OracleArchitect if role == ARCHITECT else OracleBuilder)(problem),
         "shares a fixed code, message m for action m, and follows moves-to-go",
@@ -147,5 +151,6 @@ SCRIPTED = {
         lambda problem, role: BlindBuilder(problem),
         "ignores the messages and tries goal after goal",
         roles=(BUILDER,),
+        partner=False,
     ),
 }

@@ -1,0 +1,1 @@
+"""The `buildworld` command: one module for each of its commands."""

@@ -30,7 +30,9 @@ def names_code(text: str) -> bool:
 def user_traceback(error: BaseException) -> str:
     """An error's traceback without the frames that led to the user's code."""
     frame = error.__traceback__
-    while frame and frame.tb_frame.f_code.co_filename.startswith((_PACKAGE, "<frozen", importlib.__path__[0])):
+    while frame and frame.tb_frame.f_code.co_filename.startswith(
+        (_PACKAGE, "<frozen", importlib.__path__[0])
+    ):
         frame = frame.tb_next
     return "".join(traceback.format_exception(type(error), error, frame)).rstrip()
 
@@ -105,7 +107,7 @@ def plugins(group: str) -> dict[str, EntryPoint]:
 
 
 _EXTRAS = {
-    "baselines": ("torch", "stable_baselines3", "safetensors", "joblib", "cloudpickle"),
+    "baselines": ("torch", "stable_baselines3", "safetensors", "joblib"),
     "cluster": ("dask", "distributed"),
     "minari": ("minari", "h5py"),
 }

@@ -5,6 +5,8 @@ once, closed over one world's rules.
 """
 
 import hashlib
+import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMPILES = re.compile(rb"(rule|kernel)\(|@[\w.]*rule\b")
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -66,25 +69,26 @@ class _KeyedCache(FunctionCache):
 
 
 @cache
-def _source_digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _source_digest(module: str, file: str) -> str:
+    """Over the files that hold compiled code in a module's top package, or over a lone script."""
+    folders = getattr(sys.modules.get(module.partition(".")[0]), "__path__", ())
+    paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py")) or [Path(file)]
+    sources = (path.read_bytes() for path in paths if path.is_file())
+    return hashlib.sha256(b"".join(filter(_COMPILES.search, sources))).hexdigest()
 
 
 def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the result on disk.
 
     `key` must tell apart everything that the function closes over, and None keeps nothing. Numba
-    notices edits to the function's own file only, so the cache's name also covers the source of this
-    package and of the function's folder. `options` go to `numba.njit`.
+    notices edits to the function's own file only, so the cache's name also covers the compiled code of
+    this package and of the function's. `options` go to `numba.njit`.
     """
 
     def compile_lazily(function: Function) -> Function:
         if key is not None:
-            folders = Path(__file__).parents[1], Path(function.__code__.co_filename).parent
-            identity = repr((key, options, *map(_source_digest, folders)))
+            theirs = _source_digest(function.__module__, function.__code__.co_filename)
+            identity = repr((key, options, _source_digest(__name__, __file__), theirs))
             function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
         dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
         if key is not None:

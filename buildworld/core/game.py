@@ -69,7 +69,7 @@ class Game:
         self._start = kernels.start
         self._move = kernels.move_one if rows is None else kernels.move_all
         self.check_message = action_gate(ARCHITECT, problem.action_space(ARCHITECT), self.rows)
-        self._check_action = action_gate(BUILDER, world.action_space, self.rows)
+        self.check_action = action_gate(BUILDER, world.action_space, self.rows)
         self._setup = world.setup({})
         self._horizon = problem.horizon
         self._success_lasts = world.rules.success == "any"
@@ -133,7 +133,7 @@ class Game:
             legal = self.running and actions.keys() <= _ROLES
             if legal:
                 message = self.message if turn == BUILDER else self.check_message(actions[ARCHITECT])
-                action = None if turn == ARCHITECT else self._check_action(actions[BUILDER])
+                action = None if turn == ARCHITECT else self.check_action(actions[BUILDER])
         except (AttributeError, KeyError):
             legal = False
         if not legal:

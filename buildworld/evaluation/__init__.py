@@ -1,0 +1,1 @@
+"""Playing episodes, and saying how well they went."""

@@ -42,7 +42,7 @@ class Task:
 @unchecked_rule
 def covered(board: Board) -> bool:
     """Whether a block lies on the floor of every target cell."""
-    for cell in range(len(board.target)):  # noqa: SIM110 - Numba has no generator expressions
+    for cell in range(len(board.target)):
         if block_at(board, board.target[cell, X], board.target[cell, Y]) == NOTHING:
             return False
     return True

@@ -46,7 +46,9 @@ class AEC(Capped, AECEnv[str, Any, Any]):
         game, agent = self._game, self.agent_selection
         if not game.running:
             if action is not None:
-                raise ActionError(f"the episode is over, so the {agent}'s action must be None, not {action!r}")
+                raise ActionError(
+                    f"the episode is over, so the {agent}'s action must be None, not {action!r}"
+                )
             self._was_dead_step(None)
             return
         if game.turn is not None:

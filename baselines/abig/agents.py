@@ -1,0 +1,90 @@
+"""ABIG's two agents."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from buildworld import Array, BatchAgent, Model, Observation
+
+from ..network import Network, predict, sample
+from .config import Config
+from .frames import Experience
+from .search import Search, TreeSearch
+
+Planner = Callable[[Array, Model, Callable[[Array], Array]], Array]
+"""`planner(states, model, builder_model)` gives a message for each state. `builder_model(scenes)` is the
+modelled chance [N, messages, actions] of each action."""
+
+
+def _fresh(scene_size: int, messages: int, actions: int, units: int, rng: np.random.Generator) -> Network:
+    """Uniform weights, scaled as in torch's `Linear`. No message starts out tied to any action."""
+
+    def uniform(fan_in: int, *shape: int) -> Array:
+        return rng.uniform(-(fan_in**-0.5), fan_in**-0.5, shape).astype(np.float32)
+
+    inputs = scene_size + messages
+    symbols = uniform(inputs, messages + 1, units)
+    symbols[messages] = 0  # no message is an empty one-hot
+    first = uniform(inputs, scene_size, units), symbols, uniform(inputs, units)
+    hidden = uniform(units, units, units), uniform(units, units)
+    return Network(*first, *hidden, uniform(units, units, actions), uniform(units, actions))
+
+
+class _Cloner(BatchAgent):
+    """Holds a network from a scene and a message to the builder's action."""
+
+    def __init__(self, observation_space: Any, action_space: Any, config: Config, seed: int) -> None:
+        """The spaces are the builder's."""
+        scene_size, messages = observation_space["scene"].low.size, int(observation_space["message"].n) - 1
+        self._sizes = scene_size, messages, int(action_space.n), config.units
+        self._config = config
+        self.network = _fresh(*self._sizes, np.random.default_rng(seed))
+
+    def _clone(self, experience: Experience, rate: float, seed: Any) -> None:
+        from .cloning import clone  # playing a trained agent needs no torch
+
+        rng = np.random.default_rng(seed)
+        self.network = clone(_fresh(*self._sizes, rng), experience, self._config, rate, rng)
+
+    def weights(self) -> dict[str, Array]:
+        return self.network._asdict()
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        self.network = self.network.with_weights(weights)
+
+
+class Builder(_Cloner):
+    """Samples its actions, and learns by imitating itself."""
+
+    def act_batch(self, observations: Observation) -> Array:
+        scenes, messages = observations["scene"], observations["message"]
+        return sample(self.network, scenes, messages, self.streams(len(scenes)))
+
+    def imitate(self, experience: Experience) -> None:
+        self._clone(experience, self._config.builder_rate, 0 if self._streams is None else self._streams[0])
+
+
+class Architect(_Cloner):
+    """Models the builder by watching it, and plans its messages through that model."""
+
+    def __init__(
+        self, spaces: tuple[Any, Any], model: Model, config: Config, planner: Planner | None
+    ) -> None:
+        super().__init__(*spaces, config, seed=0)
+        self._model, self._planner = model, planner
+        self._search = TreeSearch(
+            model, Search(config.simulations, float(config.exploration), float(config.discount))
+        )
+
+    def model_builder(self, reactions: Experience, seed: int) -> None:
+        self._clone(reactions, self._config.architect_rate, seed)
+
+    def builder_model(self, scenes: Array) -> Array:
+        return predict(self.network, scenes)[:, :-1]
+
+    def act_batch(self, observations: Observation) -> Array:
+        states = self._model.from_observation(observations)
+        if self._planner is not None:
+            return np.asarray(self._planner(states, self._model, self.builder_model))
+        return self._search(states, self.network, self.streams(len(states)))

@@ -1,0 +1,86 @@
+"""Behavioural cloning: how the architect models the builder, and how the builder imitates itself."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+from torch.optim.adam import adam
+
+from buildworld import SettingError
+
+from ..network import Network
+from .config import Config
+from .frames import Experience
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Layers this small are slower on more, and their sums would depend on the machine's core count."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise SettingError(f"device={device!r} cannot be used: {str(error).splitlines()[0]}") from None
+
+
+def _logits(layers: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+    first, bias1, hidden, bias2, output, bias3 = layers
+    units = torch.addmm(bias1, inputs, first).relu_()
+    return torch.addmm(bias3, torch.addmm(bias2, units, hidden).relu_(), output)
+
+
+def clone(fresh: Network, data: Experience, config: Config, rate: float, rng: np.random.Generator) -> Network:
+    """Train a network to predict each action from its scene and message."""
+    device = torch.device(config.device)
+    scenes = data.scenes.reshape(len(data.scenes), -1)
+    features = np.zeros((len(scenes), scenes.shape[1] + len(fresh.symbols)), np.float32)
+    features[:, : scenes.shape[1]] = scenes
+    features[np.arange(len(scenes)), scenes.shape[1] + data.messages] = 1
+    inputs, actions = torch.as_tensor(features, device=device), torch.as_tensor(data.actions, device=device)
+    parts = [np.concatenate([fresh.features, fresh.symbols]), *fresh[2:]]
+    layers = [torch.tensor(part, device=device, requires_grad=True) for part in parts]
+    means, squares = ([torch.zeros_like(layer) for layer in layers] for _ in range(2))
+    counts = [torch.zeros((), device=device) for _ in layers]
+
+    held_out, kept = np.split(rng.permutation(len(scenes)), [int(config.held_out * len(scenes))])
+    best, lowest, waited = layers, math.inf, 0
+    with _one_thread():
+        for _ in range(config.epochs):
+            order = torch.as_tensor(rng.permutation(kept), device=device)
+            batches = zip(inputs[order].split(config.batch), actions[order].split(config.batch), strict=True)
+            for seen, taken in batches:
+                gradients = torch.autograd.grad(cross_entropy(_logits(layers, seen), taken), layers)
+                # The function, because the optimiser class's bookkeeping costs as much as the update.
+                with torch.no_grad():
+                    adam(
+                        *(layers, list(gradients), means, squares, [], counts),
+                        fused=True,
+                        amsgrad=False,
+                        maximize=False,
+                        lr=rate,
+                        beta1=0.9,
+                        beta2=0.999,
+                        eps=1e-8,
+                        weight_decay=0.0,
+                    )
+            if len(held_out):
+                with torch.no_grad():
+                    loss = cross_entropy(_logits(layers, inputs[held_out]), actions[held_out]).item()
+                waited += 1
+                if loss < lowest:
+                    best, lowest, waited = [layer.detach().clone() for layer in layers], loss, 0
+                if waited >= config.patience:
+                    break
+    first, *rest = (layer.detach().cpu().numpy() for layer in best)
+    return Network(*np.split(first, [scenes.shape[1]]), *rest)

@@ -1,0 +1,75 @@
+"""ABIG's settings."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import tyro
+
+from buildworld import SettingError, one_of, whole_number
+
+# A spec on the command line, and in Python a live object too.
+Part = Annotated[
+    Any,
+    tyro.constructors.PrimitiveConstructorSpec(
+        1, "FILE.py:NAME", lambda words: words[0], lambda part: True, lambda part: [str(part)]
+    ),
+]
+
+_WHOLE = {
+    "iterations": (0, 100_000),
+    "episodes": (1, 1_000_000),
+    "units": (1, 4096),
+    "epochs": (1, 100_000),
+    "batch": (1, 1_000_000),
+    "patience": (1, 100_000),
+    "simulations": (0, 100_000),
+}
+_BELOW = {"architect_rate": 10, "builder_rate": 10, "held_out": 1, "exploration": 1000, "discount": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """ABIG's settings."""
+
+    control: Literal["none", "no-intent", "untrained"] = "none"
+    """no-intent sends random messages in the guiding frames; untrained never trains the builder."""
+    iterations: int = 40
+    """Pairs of a modelling and a guiding frame."""
+    episodes: int = 300
+    """In each frame."""
+    units: int = 64
+    """In each of the two hidden layers of both networks."""
+    epochs: int = 60
+    """Of cloning, after each frame."""
+    batch: int = 512
+    """Moves in each update."""
+    architect_rate: float = 3e-3
+    """Adam's learning rate for the model of the builder."""
+    builder_rate: float = 3e-3
+    """Adam's learning rate for the builder."""
+    held_out: float = 0.0
+    """The share of a frame kept aside to stop cloning early. With 0, all epochs run."""
+    patience: int = 300
+    """Epochs without a better held-out loss before cloning stops."""
+    simulations: int = 100
+    """Of the tree search, for each message."""
+    exploration: float = 1.0
+    """The weight of UCT's bonus."""
+    discount: float = 0.95
+    """Of rewards in the search."""
+    builder: Part = "abig"
+    """A learning builder of your own, in place of ours."""
+    planner: Part = "abig"
+    """A planner of your own, in place of the tree search."""
+    device: str = "cpu"
+    """Where torch clones."""
+
+    def __post_init__(self) -> None:
+        one_of("control", self.control, ("none", "no-intent", "untrained"))
+        for name, (low, high) in _WHOLE.items():
+            whole_number(name, getattr(self, name), low, high)
+        for name, limit in _BELOW.items():
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or math.isnan(value) or not 0 <= value < limit:
+                raise SettingError(f"{name} must be at least 0 and below {limit}, not {value!r}")

@@ -1,0 +1,29 @@
+"""Playing one frame."""
+
+from typing import NamedTuple
+
+from buildworld import Agent, Array, Episodes, Problem, rollouts
+
+
+class Experience(NamedTuple):
+    """All that a builder lives through in a frame, move by move: no goal, and no reward."""
+
+    scenes: Array
+    messages: Array
+    actions: Array
+
+
+class Frame(NamedTuple):
+    seen_by_builder: Experience
+    success: float
+
+
+def play(problem: Problem, architect: Agent, builder: Agent, seeds: Array) -> Frame:
+    """The episodes advance in lock-step, so the architect plans a move for all of them at once."""
+    episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds, keep_scenes=True)))
+    moves = Experience(
+        episodes.scenes.reshape(-1, *episodes.scenes.shape[2:]),
+        episodes.messages.astype("int64").ravel(),
+        episodes.actions.ravel(),
+    )
+    return Frame(moves, float(episodes.success.mean()))

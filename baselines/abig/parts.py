@@ -1,0 +1,105 @@
+"""Making ABIG's agents: for training or from a run, with our parts or the user's."""
+
+import dataclasses
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from gymnasium.spaces import Discrete
+
+from buildworld import (
+    AgentError,
+    Array,
+    Problem,
+    Run,
+    SettingError,
+    StoredDataError,
+    UnfitError,
+    construct,
+    load_agent,
+    load_object,
+)
+
+from .agents import Architect, Builder
+from .config import Config
+
+OURS = "abig"
+MAX_FRAME_BYTES = 2**32
+
+
+def check_trainable(problem: Problem, config: Config) -> None:
+    if problem.timing != "turns":
+        raise SettingError("ABIG needs timing='turns': its builder answers the message of the same move")
+    if not isinstance(problem.action_space("builder"), Discrete):
+        raise SettingError(f"ABIG needs a builder with discrete actions, and that of {problem.id} has none")
+    needed = 4 * config.episodes * problem.horizon * (problem.world.scene_space.low.size + problem.messages)
+    if needed > MAX_FRAME_BYTES:
+        raise SettingError(
+            f"a frame of episodes={config.episodes} would hold {needed / 2**30:,.0f} GiB with these "
+            f"settings, and the limit is {MAX_FRAME_BYTES // 2**30} GiB: use fewer episodes"
+        )
+
+
+def _resolved(part: Any) -> Any:
+    return load_object(part) if isinstance(part, str) else part
+
+
+def _spaces(problem: Problem) -> tuple[Any, Any]:
+    return problem.observation_space("builder"), problem.action_space("builder")
+
+
+def make_architect(problem: Problem, config: Config) -> Architect:
+    planner = None if config.planner == OURS else _resolved(config.planner)
+    if isinstance(planner, type):
+        planner = construct(planner, problem, "architect")
+    if planner is not None and not callable(planner):
+        raise AgentError(
+            f"{config.planner} is not a planner: planner(states, model, builder_model) must work"
+        )
+    return Architect(_spaces(problem), problem.model, config, planner)
+
+
+def make_builder(problem: Problem, config: Config, seed: int) -> Any:
+    if config.builder == OURS:
+        return Builder(*_spaces(problem), config, seed)
+    kind = _resolved(config.builder)
+    if not hasattr(kind, "imitate"):
+        raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
+    seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
+    return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
+
+
+def weights_of(role: str, agent: Any) -> dict[str, Array]:
+    """Nothing, for a user's builder that has no `weights()`."""
+    weights = agent.weights() if hasattr(agent, "weights") else {}
+    return {f"{role}.{name}": array for name, array in weights.items()}
+
+
+def restore(role: str, agent: Any, arrays: Mapping[str, Array]) -> bool:
+    """Give an agent its stored weights, and say whether there were any."""
+    own = {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{role}.")}
+    if own:
+        agent.load_weights(own)
+    return bool(own)
+
+
+def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
+    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
+    from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
+
+    playing = ("simulations", "exploration", "discount", "planner") if role == "architect" else ("builder",)
+    for name in changes.keys() - playing:
+        raise AgentError(f"a trained {role} takes no argument {name!r}. Choose from: {', '.join(playing)}")
+    part = playing[-1]
+    # A stored name is never imported: whoever wants the user's part back names it again.
+    if run.config.get(part) != OURS and part not in changes:
+        raise UnfitError(
+            f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
+            f"code: name it again with --{role}-args {part}=FILE.py:NAME"
+        )
+    known = {each.name for each in dataclasses.fields(Config)}
+    config = Config(**{name: value for name, value in run.config.items() if name in known} | changes)
+    agent = make_architect(problem, config) if role == "architect" else make_builder(problem, config, 0)
+    if not restore(role, agent, read_weights(run)):
+        raise StoredDataError(f"{run.path} holds no weights for its {role}, which had no weights() method")
+    return agent

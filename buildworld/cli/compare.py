@@ -1,0 +1,98 @@
+"""`buildworld compare`"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from ..core.assignments import plain_value
+from ..evaluation.compare import compare
+from ..evaluation.results import Comparison
+from ..evaluation.rollouts import AgentFailedError
+from .arguments import Assignments, Id, parse, typed_problem, typed_values
+
+Specs = Annotated[
+    tuple[list[str], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="SPEC ...", help_behavior_hint="")
+]
+
+
+@dataclass
+class Compare:
+    """Score a pair against its controls and the baselines, all on the same episodes."""
+
+    id: Id
+    """An environment, such as BuildWorld-v0, or file.py:Id for a world of your own."""
+    set: Assignments = ()
+    """The environment's settings."""
+    architect: Specs = ()
+    """A shipped name, a run folder, file.py:name or module:name; several for several training seeds.
+    A role that is left out is played by each shipped partner in turn."""
+    builder: Specs = ()
+    """As for the architect."""
+    architect_args: Assignments = ()
+    """Arguments for the architect's constructor."""
+    builder_args: Assignments = ()
+    """Arguments for the builder's constructor."""
+    episodes: int = 1000
+    """Scored episodes in each row."""
+    warmup: int = 0
+    """Unscored episodes before each of your pairs is scored."""
+    seed: int = 0
+    """Chooses the episodes."""
+    controls: bool = True
+    """Leave out the muted, shuffled and blind rows."""
+    baselines: bool = True
+    """Leave out the shipped pairs."""
+    cross_play: bool = False
+    """Pair every architect with every builder, and show the matrix."""
+    errors_fail: bool = False
+    """Count an agent's error as a failed episode, and go on."""
+    out: Path | None = None
+    """A folder that keeps each episode as it finishes. The same command then resumes."""
+    overwrite: bool = False
+    """Start again, whatever --out holds."""
+    resume_anyway: bool = False
+    """Resume although an agent has changed, such as after fixing a crash."""
+    format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
+    """How to print the result."""
+    json: bool = False
+    """Short for --format json."""
+
+
+def _show(comparison: Comparison, form: str) -> None:
+    print(comparison.formatted(form))
+    for note in comparison["notes"] if form in ("json", "csv") else ():
+        print(note, file=sys.stderr)
+
+
+def main(words: Sequence[str]) -> None:
+    command = parse(Compare, "compare", words)
+    problem, form = typed_problem(command.id, command.set), "json" if command.json else command.format
+    try:
+        comparison = compare(
+            problem.id,
+            architect=list(chain.from_iterable(command.architect)),
+            builder=list(chain.from_iterable(command.builder)),
+            architect_args=typed_values(command.architect_args, plain_value),
+            builder_args=typed_values(command.builder_args, plain_value),
+            episodes=command.episodes,
+            seed=command.seed,
+            warmup=command.warmup,
+            controls=command.controls,
+            baselines=command.baselines,
+            cross_play=command.cross_play,
+            errors_fail=command.errors_fail,
+            out=command.out,
+            overwrite=command.overwrite,
+            resume_anyway=command.resume_anyway,
+            **problem.given,
+        )
+    except AgentFailedError as failure:
+        if failure.partial.rows:
+            _show(failure.partial, form)
+        raise
+    _show(comparison, form)

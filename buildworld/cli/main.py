@@ -1,0 +1,51 @@
+"""Choosing a command, and turning a user's mistakes into short messages."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from ..core.code import naming_extras, plugins
+from ..core.errors import BuildWorldError, SettingError, unknown
+from ..core.stored import __version__
+from .arguments import parse
+
+OWN_COMMANDS = ("list", "train", "compare", "render", "replay")
+SUMMARIES = {
+    "list": "show the environments, agents and algorithms",
+    "train": "train a baseline into a run folder",
+    "compare": "score a pair against its controls and the baselines",
+    "render": "watch a pair, or save it as a GIF",
+    "replay": "verify, draw or export a recorded trajectory",
+    "sweep": "train a grid of settings and seeds from a TOML file",
+    "report": "turn run folders into curves, tables and a page",
+}
+INTERRUPTED = 130
+
+
+def _run(words: Sequence[str]) -> None:
+    names = [*OWN_COMMANDS, *plugins("commands")]
+    if not words or words[0] in ("-h", "--help"):
+        listed = "\n".join(f"  {name:<9}{SUMMARIES.get(name, '')}" for name in names)
+        print(f"usage: buildworld COMMAND [--help]\n\n{listed}")
+        return
+    name, *rest = words
+    if name == "--version":
+        print(__version__)
+    elif name in OWN_COMMANDS:
+        importlib.import_module(f"{__package__}.{name}").main(rest)
+    elif name in names:
+        with naming_extras(name):
+            parse(plugins("commands")[name].load(), name, rest).run()
+    else:
+        raise SettingError(unknown("command", name, names))
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    try:
+        _run(sys.argv[1:] if words is None else words)
+    except (BuildWorldError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("interrupted: what had been saved is kept, and the same command resumes it", file=sys.stderr)
+        sys.exit(INTERRUPTED)

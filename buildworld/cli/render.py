@@ -1,0 +1,74 @@
+"""`buildworld render`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..agents.loading import load_agent
+from ..core.assignments import plain_value
+from ..core.checks import whole_number
+from ..core.world import ARCHITECT, BUILDER, Moment
+from ..evaluation.rollouts import Episodes, episode_seeds, moments, rollouts
+from .arguments import Assignments, Id, parse, typed_problem, typed_values
+from .showing import check_destination, show
+
+MAX_EPISODES = 1000
+FRAMES_OF_SUCCESS = 3
+
+
+@dataclass
+class Render:
+    """Watch a pair in a window, or save it as an animation."""
+
+    id: Id
+    """An environment, such as BuildWorld-v0, or file.py:Id for a world of your own."""
+    set: Assignments = ()
+    """The environment's settings."""
+    architect: str = "oracle"
+    """A shipped name, a run folder, file.py:name or module:name."""
+    builder: str = "oracle"
+    """As for the architect."""
+    architect_args: Assignments = ()
+    """Arguments for the architect's constructor."""
+    builder_args: Assignments = ()
+    """Arguments for the builder's constructor."""
+    out: Path | None = None
+    """A .gif, .mp4 or .png (the last frame). Without it, a window opens."""
+    overwrite: bool = False
+    """Replace --out if it exists."""
+    episodes: int = 1
+    """How many to show, one after another."""
+    seed: int = 0
+    """Chooses the episodes: they are the first that compare plays with this seed."""
+    fps: int = 4
+    """Moves a second."""
+    whole: bool = False
+    """Show each episode to its horizon, and not just until it has succeeded."""
+
+
+def main(words: Sequence[str]) -> None:
+    command = parse(Render, "render", words)
+    problem = typed_problem(command.id, command.set)
+    seeds = episode_seeds(
+        command.seed, whole_number("episodes", command.episodes, 1, MAX_EPISODES), "comparison"
+    )
+    check_destination(command.out, command.overwrite, command.fps)
+    architect = load_agent(
+        command.architect, problem, ARCHITECT, **typed_values(command.architect_args, plain_value)
+    )
+    builder = load_agent(command.builder, problem, BUILDER, **typed_values(command.builder_args, plain_value))
+    episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
+
+    def shown() -> Iterator[Moment]:
+        for row in range(len(seeds)):
+            cut = episodes.success[row] and problem.world.rules.success == "any" and not command.whole
+            for moment in moments(problem, episodes, row):
+                yield moment
+                if cut and moment.success:
+                    yield from [moment] * FRAMES_OF_SUCCESS
+                    break
+
+    show(problem, shown(), command.out, command.fps)
+    saved = f", saved in {command.out}" if command.out else ""
+    print(f"{episodes.success.sum()} of {len(seeds)} episodes succeeded{saved}", file=sys.stderr)

@@ -1,0 +1,69 @@
+"""`buildworld train`"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, make_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from ..agents.runs import trainer
+from ..core.code import naming_extras, plugins
+from ..core.errors import SettingError
+from ..evaluation.statistics import Estimate
+from .arguments import Assignments, parse, typed_problem
+
+
+@dataclass(kw_only=True)
+class Train:
+    """What every algorithm takes. Its own `Config` adds the rest."""
+
+    out: Path | None = None
+    """The run folder, runs/ALGORITHM-TASK-SEED by default. An unfinished run in it is resumed."""
+    env: str = "BuildWorld-v0"
+    """An environment's id, or file.py:Id for a world of your own."""
+    task: str | None = None
+    """Short for --set task=TASK."""
+    set: Assignments = ()
+    """The environment's settings."""
+    seed: int = 0
+    """Fixes the whole run."""
+    overwrite: bool = False
+    """Start again, whatever the run folder holds."""
+
+
+def main(words: Sequence[str]) -> None:
+    if not words or words[0].startswith("-"):
+        usage = f"usage: buildworld train {{{','.join(plugins('trainers'))}}} [--help]"
+        if set(words) & {"-h", "--help"}:
+            print(usage)
+            return
+        raise SettingError(f"say which algorithm to train. {usage}")
+    name, algorithm = words[0], trainer(words[0])
+    config = (
+        "config",
+        Annotated[algorithm.Config, tyro.conf.arg(name="")],
+        field(default=algorithm.Config()),
+    )
+    form = make_dataclass(
+        "Train", [config], bases=(Train,), kw_only=True, namespace={"__doc__": algorithm.__doc__}
+    )
+    command: Any = parse(form, f"train {name}", words[1:])
+    problem = typed_problem(command.env, [*command.set, [f"task={command.task}"] if command.task else []])
+    task = problem.settings.get("task", problem.id)
+    out = command.out or Path(
+        "runs", f"{name}-{task if isinstance(task, str) else '+'.join(task)}-{command.seed}"
+    )
+    with naming_extras(f"train {name}"):
+        run = algorithm.train(
+            problem.id,
+            command.config,
+            out=out,
+            seed=command.seed,
+            overwrite=command.overwrite,
+            **problem.given,
+        )
+    success = Estimate(*(run.result[key] for key in ("success", "low", "high")))
+    print(f"success {success} over {run.result['episodes']:,} fresh episodes")
+    print(f"the run is in {run.path}", file=sys.stderr)

@@ -1,0 +1,150 @@
+"""Setting a pair beside its controls and the baselines, on the same episodes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..core.arrays import Array
+from ..core.checks import whole_number
+from ..core.errors import SettingError, StoredDataError
+from ..core.files import write_whole
+from ..core.problem import Problem
+from ..core.registry import problem_of
+from ..core.stored import stamped
+from ..core.world import ARCHITECT, BUILDER, ROLES
+from .journal import JOURNAL, Journal
+from .lineup import Entry, Lineup, as_specs, cross_line_up, fingerprint, line_up, name_of
+from .results import Comparison, summarise
+from .rollouts import AgentFailedError, episode_seeds, rollouts
+
+MAX_EPISODES = 1_000_000
+MAX_MOVES = 10**9  # in one row, whose messages are all kept for the shuffled control
+RESULT = "comparison.json"
+
+
+@dataclass(frozen=True)
+class _Match:
+    """The episodes that every entry plays."""
+
+    problem: Problem
+    seeds: Array
+    warmup_seeds: Array
+    errors_fail: bool
+    journal: Journal
+
+    def _script(self, entry: Entry, pair: int) -> Array | None:
+        if entry.shuffles is not None:
+            # Each episode hears the one before it, so that asking for more episodes changes none.
+            donors = np.abs(np.arange(len(self.seeds)) - 1)
+            return self.journal.column("messages", entry.shuffles, pair)[donors]
+        silence = np.broadcast_to(self.problem.messages, (len(self.seeds), self.problem.horizon))
+        return None if entry.architects else silence
+
+    def play(self, entry: Entry, pair: int, bar: Any) -> None:
+        done = min(self.journal.count(entry.name, pair), len(self.seeds))
+        bar.update(done)
+        if done == len(self.seeds):
+            return
+        agents = entry.architects[pair].agent if entry.architects else None, entry.builders[pair].agent
+        if entry.kind == "pair":
+            for _ in rollouts(self.problem, *agents, self.warmup_seeds, errors_fail=self.errors_fail):
+                pass
+        script = self._script(entry, pair)
+        for episodes in rollouts(
+            self.problem,
+            *agents,
+            self.seeds[done:],
+            script=None if script is None else script[done:],
+            errors_fail=self.errors_fail,
+        ):
+            self.journal.add(entry.name, pair, episodes)
+            bar.update(len(episodes.seeds))
+
+
+def compare(
+    id: str,
+    *,
+    architect: Any = None,
+    builder: Any = None,
+    episodes: int = 1000,
+    seed: int = 0,
+    warmup: int = 0,
+    architect_args: Mapping[str, Any] | None = None,
+    builder_args: Mapping[str, Any] | None = None,
+    controls: bool = True,
+    baselines: bool = True,
+    cross_play: bool = False,
+    errors_fail: bool = False,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    resume_anyway: bool = False,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Score a pair, its controls and the baselines. The parameters are those of `buildworld compare`.
+
+    `architect` and `builder` are specs as for `load_agent`, or lists with one for each training seed.
+    `progress=None` shows a bar only on a terminal.
+    """
+    problem = problem_of(id, settings)
+    episodes = whole_number("episodes", episodes, 1, min(MAX_EPISODES, MAX_MOVES // problem.horizon))
+    seeds = episode_seeds(seed, episodes, "comparison")
+    warmup_seeds = episode_seeds(seed, whole_number("warmup", warmup, 0, MAX_EPISODES), "warm-up")
+    specs = {ARCHITECT: as_specs(architect), BUILDER: as_specs(builder)}
+    arguments = {ARCHITECT: architect_args or {}, BUILDER: builder_args or {}}
+    for role in ROLES:
+        if arguments[role] and not specs[role]:
+            raise SettingError(f"there are constructor arguments for the {role}, but no {role} was given")
+    if cross_play:
+        lineup = cross_line_up(problem, specs, arguments)
+    else:
+        lineup = line_up(
+            problem, specs, arguments, controls=controls, shuffle=episodes > 1, baselines=baselines
+        )
+
+    about = {"id": problem.id, "settings": problem.settings, "seed": int(seed), "warmup": int(warmup)}
+    journal = Journal()
+    if out is not None:
+        if Path(out, RESULT).exists() and not Path(out, JOURNAL).exists() and not overwrite:
+            raise StoredDataError(f"{Path(out, RESULT)} exists: choose another --out, or pass --overwrite")
+        plan = {"id": problem.id, **problem.settings, "seed": int(seed), "warmup": int(warmup)}
+        plan |= {"errors_fail": errors_fail, "cross_play": cross_play}
+        plan |= {role: [name_of(spec) for spec in specs[role]] for role in ROLES}
+        # Arguments may be secrets such as a key, so only their fingerprints are stored.
+        agents = [[fingerprint(each) for each in (*specs[role], dict(arguments[role]))] for role in ROLES]
+        journal.open(Path(out), plan, agents, overwrite, resume_anyway)
+
+    match = _Match(problem, seeds, warmup_seeds, errors_fail, journal)
+    total = episodes * sum(len(entry.builders) for entry in lineup.entries)
+    hidden = None if progress is None else not progress
+    try:
+        with tqdm(total=total, unit="episode", leave=False, disable=hidden) as bar:
+            for entry in lineup.entries:
+                bar.set_description(entry.name, refresh=False)
+                for pair in range(len(entry.builders)):
+                    match.play(entry, pair, bar)
+    except AgentFailedError as failure:
+        lineup.notes.append("An agent failed: these are the episodes that had finished.")
+        failure.partial = _comparison(about, lineup, match, cross_play)
+        raise
+    comparison = _comparison(about, lineup, match, cross_play)
+    if out is not None:
+        write_whole(Path(out, RESULT), json.dumps(stamped("result", comparison), indent=2).encode())
+    return comparison
+
+
+def _comparison(about: dict[str, Any], lineup: Lineup, match: _Match, cross_play: bool) -> Comparison:
+    rows = summarise(lineup.entries, match.journal, len(match.seeds), lead=not cross_play)
+    comparison = Comparison(rows=rows, notes=lineup.notes, **about)
+    if cross_play:
+        cells = {(row["architect"], row["builder"]): row["success"] for row in rows}
+        architects = list(dict.fromkeys(entry.architects[0].name for entry in lineup.entries))
+        builders = list(dict.fromkeys(entry.builders[0].name for entry in lineup.entries))
+        success = [[cells.get((architect, builder)) for builder in builders] for architect in architects]
+        comparison["matrix"] = {"architects": architects, "builders": builders, "success": success}
+    return comparison

@@ -1,0 +1,181 @@
+"""Who plays in a comparison: the user's pairs, their controls, and the baselines."""
+
+import hashlib
+import inspect
+import os
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import cloudpickle
+
+from ..agents.loading import load_agent, shipped_agents
+from ..agents.protocol import Agent, BatchAgent
+from ..agents.runs import MANIFEST
+from ..core.code import load_object, names_code
+from ..core.errors import MissingExtraError, SettingError, UnfitError
+from ..core.problem import Problem
+from ..core.world import ARCHITECT, BUILDER, ROLES
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    name: str
+    agent: Agent
+
+    @property
+    def note(self) -> str | None:
+        return self.agent.note if isinstance(self.agent, BatchAgent) else None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the table, with an architect and a builder for each training seed."""
+
+    name: str
+    kind: Literal["pair", "control", "baseline"]
+    architects: tuple[Player, ...]
+    """Empty for a control, whose builder hears no architect."""
+    builders: tuple[Player, ...]
+    shuffles: str | None = None
+    """The entry whose messages this one hears, each in another episode."""
+
+
+@dataclass
+class Lineup:
+    entries: list[Entry] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def as_specs(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def name_of(spec: Any) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return str(os.fspath(spec))
+    if isinstance(spec, BatchAgent) and spec.origin:
+        return str(spec.origin[0].path)
+    return str(getattr(spec, "__name__", type(spec).__name__))
+
+
+def fingerprint(spec: Any) -> str:
+    """Changes when the agent does: its run, its source file, or a live object's contents."""
+    content = b""
+    if isinstance(spec, BatchAgent) and spec.origin:
+        spec = spec.origin[0].path
+    if isinstance(spec, str | os.PathLike):
+        manifest = Path(spec).expanduser() / MANIFEST
+        if manifest.is_file() or not names_code(os.fspath(spec)):
+            return hashlib.sha256(manifest.read_bytes() if manifest.is_file() else b"").hexdigest()
+        spec = load_object(os.fspath(spec))
+    else:
+        try:
+            content = cloudpickle.dumps(spec)
+        except Exception:  # an object may raise anything here; then it cannot be told from another
+            return secrets.token_hex()
+    source = getattr(inspect.getmodule(spec if hasattr(spec, "__name__") else type(spec)), "__file__", None)
+    return hashlib.sha256(content + (Path(source).read_bytes() if source else b"")).hexdigest()
+
+
+def _players(specs: list[Any], problem: Problem, role: str, arguments: Mapping[str, Any]) -> list[Player]:
+    names = [name_of(spec) for spec in specs]
+    names = [f"{name} #{at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
+    agents = [load_agent(spec, problem, role, **arguments) for spec in specs]
+    return [Player(name, agent) for name, agent in zip(names, agents, strict=True)]
+
+
+def _group_name(players: list[Player]) -> str:
+    if len(players) == 1:
+        return players[0].name
+    return os.path.commonprefix([player.name for player in players]) + "*"  # noqa: RUF071 - not paths alone
+
+
+def _pair(architects: list[Player], builders: list[Player]) -> Entry:
+    seeds = max(len(architects), len(builders))
+    if min(len(architects), len(builders)) not in (1, seeds):
+        raise SettingError(
+            f"{len(architects)} architects cannot be paired with {len(builders)} builders: "
+            "give one of each for every training seed, or ask for cross-play"
+        )
+    name = " + ".join(dict.fromkeys(map(_group_name, (architects, builders))))
+    repeated = [tuple(players * (seeds // len(players))) for players in (architects, builders)]
+    return Entry(name, "pair", *repeated)
+
+
+class _Shipped:
+    """Loads each named agent once, and notes why one cannot play."""
+
+    def __init__(self, problem: Problem, notes: list[str]) -> None:
+        self._problem, self._notes = problem, notes
+        self._loaded: dict[tuple[str, str], list[Player]] = {}
+
+    def __call__(self, name: str, role: str) -> list[Player]:
+        if (name, role) not in self._loaded:
+            try:
+                self._loaded[name, role] = _players([name], self._problem, role, {})
+            except (UnfitError, MissingExtraError) as reason:
+                self._loaded[name, role] = []
+                if (note := f"{name} is left out: {reason}") not in self._notes:
+                    self._notes.append(note)
+        return self._loaded[name, role]
+
+
+def _controls(pairs: list[Entry], shuffle: bool) -> list[Entry]:
+    controls: dict[str, Entry] = {}
+    for pair in pairs:
+        alone = len(pairs) == 1
+        # A muted builder plays the same whoever its architect is.
+        name = "muted" if alone else f"{_group_name(list(dict.fromkeys(pair.builders)))}, muted"
+        controls[name] = Entry(name, "control", (), pair.builders)
+        if shuffle:
+            name = "shuffled" if alone else f"{pair.name}, shuffled"
+            controls[name] = Entry(name, "control", (), pair.builders, shuffles=pair.name)
+    return list(controls.values())
+
+
+def line_up(
+    problem: Problem,
+    specs: Mapping[str, list[Any]],
+    arguments: Mapping[str, Mapping[str, Any]],
+    *,
+    controls: bool,
+    shuffle: bool,
+    baselines: bool,
+) -> Lineup:
+    lineup = Lineup()
+    shipped, named = _Shipped(problem, lineup.notes), shipped_agents()
+    own = {role: _players(specs[role], problem, role, arguments[role]) for role in ROLES}
+    if all(own.values()):
+        lineup.entries.append(_pair(own[ARCHITECT], own[BUILDER]))
+    elif any(own.values()):
+        empty = BUILDER if own[ARCHITECT] else ARCHITECT
+        partners = [name for name, each in named.items() if each.partner and empty in each.roles]
+        for name in sorted(partners, key=lambda name: name == "random"):
+            if partner := shipped(name, empty):
+                lineup.entries.append(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
+    if controls:
+        lineup.entries += _controls(lineup.entries, shuffle)
+    for name, each in named.items():
+        alone = ARCHITECT not in each.roles  # a builder that needs no architect is a control
+        if BUILDER not in each.roles or not (controls if alone else baselines):
+            continue
+        if any(entry.name == name for entry in lineup.entries):
+            continue
+        architects = [] if alone else shipped(name, ARCHITECT)
+        if (alone or architects) and (builders := shipped(name, BUILDER)):
+            lineup.entries.append(Entry(name, "baseline", tuple(architects), tuple(builders)))
+    return lineup
+
+
+def cross_line_up(
+    problem: Problem, specs: Mapping[str, list[Any]], arguments: Mapping[str, Mapping[str, Any]]
+) -> Lineup:
+    """Every architect with every builder. Agents given for one role alone play both."""
+    given = specs[ARCHITECT] or specs[BUILDER]
+    if not given:
+        raise SettingError("cross-play needs agents to pair: give several run folders as the architect")
+    architects, builders = (_players(specs[role] or given, problem, role, arguments[role]) for role in ROLES)
+    return Lineup([_pair([architect], [builder]) for architect in architects for builder in builders])

@@ -1,0 +1,120 @@
+"""What a comparison found, as plain data and as tables."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.checks import one_of
+from .journal import KEPT, Journal
+from .lineup import Entry
+from .statistics import Estimate, interquartile_mean, paired_difference, success_interval
+from .tables import Cell, Table
+
+FORMATS = ("table", "json", "csv", "markdown", "latex")
+
+
+class Comparison(dict[str, Any]):
+    """The dictionary that `compare --json` prints. Printing it shows the table."""
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self["rows"])
+
+    def formatted(self, form: str) -> str:
+        if one_of("format", form, FORMATS) == "json":
+            return json.dumps(self, indent=2)
+        return (self._matrix() if "matrix" in self else self._table()).formatted(form)
+
+    def __str__(self) -> str:
+        return self.formatted("table")
+
+    def _table(self) -> Table:
+        rows = self.rows
+        leads = rows[0]["differences"] if rows else {}
+        columns: dict[str, list[Cell]] = {
+            "name": [row["name"] for row in rows],
+            "success": [_success(row) for row in rows],
+            "IQM": [row["iqm"] for row in rows],
+            "at last move": [row["success_last"] for row in rows],
+            "moves": [row["moves"] for row in rows],
+            "first row's lead": [
+                Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
+            ],
+            "episodes": [row["episodes"] for row in rows],
+            "seeds": [row["seeds"] for row in rows] if any(row["seeds"] > 1 for row in rows) else [],
+            "errors": [row["errors"] for row in rows] if any(row["errors"] for row in rows) else [],
+            "note": [row["note"] or "" for row in rows] if any(row["note"] for row in rows) else [],
+        }
+        shown = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+        return Table(list(shown), list(zip(*shown.values(), strict=True)), self._notes())
+
+    def _matrix(self) -> Table:
+        cells = {(row["architect"], row["builder"]): _success(row) for row in self.rows}
+        architects, builders = self["matrix"]["architects"], self["matrix"]["builders"]
+        rows = [
+            [architect, *(cells.get((architect, builder)) for builder in builders)]
+            for architect in architects
+        ]
+        return Table(["architect \\ builder", *builders], rows, self._notes())
+
+    def _notes(self) -> list[str]:
+        return ["Brackets hold 95% intervals. Every row played the same episodes.", *self["notes"]]
+
+
+def _success(row: dict[str, Any]) -> Estimate:
+    return Estimate(row["success"], row["low"], row["high"])
+
+
+def _scores(entry: Entry, journal: Journal, episodes: int) -> dict[str, Array] | None:
+    """[seeds, episodes] of each score, as far as the seeds that have begun have all come."""
+    counts = [count for pair in range(len(entry.builders)) if (count := journal.count(entry.name, pair))]
+    if not counts:
+        return None
+    length, names = min(episodes, *counts), [name for name in KEPT if name != "messages"]
+    return {
+        name: np.stack([journal.column(name, entry.name, pair)[:length] for pair in range(len(counts))])
+        for name in names
+    }
+
+
+def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
+    success = scores["success"]
+    rates = success.mean(axis=1)
+    estimate = success_interval(rates, success.shape[1])
+    notes = dict.fromkeys(player.note for player in (*entry.architects, *entry.builders) if player.note)
+    return {
+        "name": entry.name,
+        "success": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+        "episodes": success.shape[1],
+        "kind": entry.kind,
+        "architect": ", ".join(dict.fromkeys(player.name for player in entry.architects)) or None,
+        "builder": ", ".join(dict.fromkeys(player.name for player in entry.builders)),
+        "seeds": len(rates),
+        "success_by_seed": rates.tolist(),
+        "iqm": interquartile_mean(rates),
+        "success_last": float(scores["held_last"].mean()),
+        "moves": round(float(scores["moves"][success].mean()), 3) if success.any() else None,
+        "errors": int(scores["failed"].sum()),
+        "note": "; ".join(notes) if notes and entry.kind != "control" else None,
+        "differences": {},
+    }
+
+
+def summarise(entries: Sequence[Entry], journal: Journal, episodes: int, lead: bool) -> list[dict[str, Any]]:
+    """A row for each entry that has begun. With `lead`, the user's pairs are set against all other rows."""
+    played = [(entry, scores) for entry in entries if (scores := _scores(entry, journal, episodes))]
+    rows = [_row(entry, scores) for entry, scores in played]
+    for row, (entry, ours) in zip(rows, played, strict=True):
+        for other, theirs in played if lead and entry.kind == "pair" else ():
+            first, second = ours["success"], theirs["success"]
+            if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
+                difference = paired_difference(first, second)
+                row["differences"][other.name] = dict(
+                    zip(("difference", "low", "high"), difference, strict=True)
+                )
+    return rows
