@@ -58,8 +58,8 @@ def clone(fresh: Network, data: Experience, config: Config, rate: float, rng: np
     with _one_thread():
         for _ in range(config.epochs):
             order = torch.as_tensor(rng.permutation(kept), device=device)
-            batches = zip(inputs[order].split(config.batch), actions[order].split(config.batch), strict=True)
-            for seen, taken in batches:
+            batches = (torch.split(column[order], config.batch) for column in (inputs, actions))
+            for seen, taken in zip(*batches, strict=True):
                 gradients = torch.autograd.grad(cross_entropy(_logits(layers, seen), taken), layers)
                 # The function, because the optimiser class's bookkeeping costs as much as the update.
                 with torch.no_grad():

@@ -39,8 +39,7 @@ def unchecked_rule(function: Function) -> Function:
     return _register(function, error_model="numpy", forceinline=True)
 
 
-@intrinsic
-def borrowed(typing_context: Any, value: Any) -> Any:
+def _borrowed(typing_context: Any, value: Any) -> Any:
     """In compiled code, an array or a tuple of arrays with its references no longer counted.
 
     Counting them at each call of a rule costs ten times what a move does. Borrow only a function's
@@ -53,12 +52,15 @@ def borrowed(typing_context: Any, value: Any) -> Any:
             array.meminfo = array.meminfo.type(None)
             return array._getvalue()
         if isinstance(kind, numba.types.BaseTuple):
-            for at, member in enumerate(kind):
+            for at, member in enumerate(cast(Any, kind)):
                 item = ownerless(context, builder, member, builder.extract_value(held, at))
                 held = builder.insert_value(held, item, at)
         return held
 
     return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
+
+
+borrowed = cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 
 class _KeyedCache(FunctionCache):
@@ -92,7 +94,7 @@ def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
             function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
         dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
         if key is not None:
-            dispatcher._cache = _KeyedCache(function)
+            dispatcher._cache = _KeyedCache(function)  # type: ignore[no-untyped-call]
         return cast(Function, dispatcher)
 
     return compile_lazily

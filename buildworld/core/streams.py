@@ -48,12 +48,12 @@ class Stream(NamedTuple):
         return low + int(self.random() * (high - low))
 
 
-@overload_method(types.NamedTuple, "random", strict=False)
+@overload_method(types.NamedTuple, "random", strict=False)  # type: ignore[call-arg]
 def _compiled_random(self: Any) -> Any:
     return Stream.random if self.instance_class is Stream else None
 
 
-@overload_method(types.NamedTuple, "integers", strict=False)
+@overload_method(types.NamedTuple, "integers", strict=False)  # type: ignore[call-arg]
 def _compiled_integers(self: Any, low: Any, high: Any = None) -> Any:
     return Stream.integers if self.instance_class is Stream else None
 

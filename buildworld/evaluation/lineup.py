@@ -101,8 +101,8 @@ def _pair(architects: list[Player], builders: list[Player]) -> Entry:
             "give one of each for every training seed, or ask for cross-play"
         )
     name = " + ".join(dict.fromkeys(map(_group_name, (architects, builders))))
-    repeated = [tuple(players * (seeds // len(players))) for players in (architects, builders)]
-    return Entry(name, "pair", *repeated)
+    architects, builders = (players * (seeds // len(players)) for players in (architects, builders))
+    return Entry(name, "pair", tuple(architects), tuple(builders))
 
 
 class _Shipped:

@@ -24,7 +24,7 @@ class Batch(Interface):
     def reset(
         self, seed: int | Sequence[int] | Array | None = None, options: Mapping[str, Any] | None = None
     ) -> None:
-        """Row `i` plays the episode of `seed + i`, or of `seed[i]`. With no seed, each goes on to its next."""
+        """Row `i` plays the episode of `seed + i`, or of `seed[i]`. With no seed, it goes on to its next."""
         self._game.reset(seed, options)
         if self.render_mode == "human":
             self.render()
@@ -35,8 +35,7 @@ class Batch(Interface):
     def step(self, actions: Any) -> dict[str, Array]:
         """Take the actions of whoever has the turn, or `{role: actions}`. Returns each role's rewards."""
         game = self._game
-        named = game.turn is None or isinstance(actions, dict)
-        rewards = game.step(actions if named else {game.turn: actions})
+        rewards = game.step(actions if game.turn is None or isinstance(actions, dict) else {game.turn: actions})
         if self.render_mode == "human":
             self.render()
         shared = rewards.copy() if self.problem.share_reward else np.zeros(self.num_envs, np.float32)

@@ -32,7 +32,7 @@ def describe(env: Any, role: str, observation: Observation) -> str:
         seen = {key: np.asarray(observation[key], part.dtype) for key, part in space.items()}
     except (KeyError, TypeError, ValueError, IndexError):
         seen = {}
-    if seen not in space:
+    if not space.contains(seen):
         raise SettingError(f"this is not one observation of the {role}'s, which has {', '.join(space)}")
     scene, goal = seen["scene"], seen.get("goal")
     if world.describe is not None:
