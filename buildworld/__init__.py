@@ -35,7 +35,7 @@ from .evaluation.tables import Table
 from .grid import Board, Task
 from .grid.world import build_world
 from .interfaces.batch import Batch
-from .interfaces.making import make, make_aec, make_batch, register
+from .interfaces.making import make, make_aec, make_batch, make_sb3, make_single, make_vector, register
 from .interfaces.words import describe
 
 __all__ = [
@@ -86,6 +86,9 @@ __all__ = [
     "make",
     "make_aec",
     "make_batch",
+    "make_sb3",
+    "make_single",
+    "make_vector",
     "naming_extras",
     "one_of",
     "register",

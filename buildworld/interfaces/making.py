@@ -1,16 +1,26 @@
 """The functions that turn an id and its settings into an environment, and that add ids."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import pettingzoo
 
 from ..core import registry
+from ..core.checks import whole_number
+from ..core.code import naming_extras
 from ..core.world import World
 from .aec import AEC
-from .batch import Batch
+from .batch import MAX_ROWS, Batch
 from .parallel import Parallel
+from .seat import Seat
+from .single import Single
+from .vector import Vector
+
+if TYPE_CHECKING:
+    from .sb3 import SB3
 
 
 def make(
@@ -32,6 +42,46 @@ def make_batch(id: str, num_envs: int, *, render_mode: str | None = None, **sett
     return Batch(registry.problem_of(id, settings), num_envs, render_mode)
 
 
+def make_single(
+    id: str, role: str | None = None, partner: Any = None, *, render_mode: str | None = None, **settings: Any
+) -> Single:
+    """A `gymnasium.Env` for `role`. `partner` is a spec as for `load_agent`, and plays the other role."""
+    env = Single(Seat(registry.problem_of(id, settings), None, role, partner, render_mode))
+    arguments = {"role": role, "partner": partner, "render_mode": render_mode, **settings}
+    env.spec = replace(gymnasium.registry[registry.NAMESPACE + env.problem.id], kwargs=arguments)
+    return env
+
+
+def make_vector(
+    id: str,
+    num_envs: int,
+    role: str | None = None,
+    partner: Any = None,
+    *,
+    render_mode: str | None = None,
+    **settings: Any,
+) -> Vector:
+    """`num_envs` of `make_single` in lock-step, as a Gymnasium `VectorEnv`."""
+    rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
+    return Vector(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode), rows)
+
+
+def make_sb3(
+    id: str,
+    num_envs: int,
+    role: str | None = None,
+    partner: Any = None,
+    *,
+    render_mode: str | None = None,
+    **settings: Any,
+) -> "SB3":
+    """`num_envs` of `make_single` in lock-step, as a Stable-Baselines3 `VecEnv`."""
+    with naming_extras("make_sb3"):
+        from .sb3 import SB3
+    rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
+    return SB3(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode), rows)
+
+
 def register(id: str, build: Callable[..., World]) -> None:
     """Give a world every interface. The parameters of `build` are its settings."""
     id = registry.add(id, build)
@@ -39,3 +89,12 @@ def register(id: str, build: Callable[..., World]) -> None:
     if full_id not in pettingzoo.parallel_registry:
         pettingzoo.register("parallel", full_id, partial(make, id))
         pettingzoo.register("aec", full_id, partial(make_aec, id))
+    if full_id not in gymnasium.registry:
+        # The environment checks its own order of calls and its actions, so it needs no wrappers.
+        gymnasium.register(
+            full_id,
+            partial(make_single, id),
+            vector_entry_point=partial(make_vector, id),
+            order_enforce=False,
+            disable_env_checker=True,
+        )

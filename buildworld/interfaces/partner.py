@@ -1,0 +1,88 @@
+"""The fixed agent in the seat that a single-role environment does not hand out."""
+
+import copy
+import io
+import pickle
+from typing import Any
+
+from ..agents.loading import load_agent, plays_batches
+from ..agents.protocol import Agent
+from ..core.arrays import Array, Observation
+from ..core.errors import AgentError
+from ..core.problem import Problem
+from ..core.streams import agent_seeds
+
+
+def row_of(observations: Observation, row: int) -> Observation:
+    """One row of a batch, in the form that a single environment gives."""
+    return {
+        key: each[row].copy() if each.ndim > 1 else each[row].item() for key, each in observations.items()
+    }
+
+
+def _owner(agent: Agent) -> Any:
+    """The object that holds an agent's state, beneath whatever `load_agent` put around it."""
+    return getattr(agent.act, "__self__", agent.act)
+
+
+class Partner:
+    """Plays `rows` episodes at once, or one with `rows=None`, whether or not its agent takes batches."""
+
+    def __init__(self, spec: Any, problem: Problem, role: str, rows: int | None) -> None:
+        self.role, self._problem, self._rows = role, problem, rows
+        first = load_agent(spec, problem, role)
+        self._batched = rows is not None and plays_batches(first)
+        self._agents: list[Any] = [first]
+        for _ in range(0 if rows is None or self._batched else rows - 1):
+            another = load_agent(spec, problem, role)
+            self._agents.append(self._copied(first) if _owner(another) is _owner(first) else another)
+
+    def reset(self, episode_seeds: Array) -> None:
+        seeds = agent_seeds(episode_seeds, self.role)
+        if not self._batched:
+            for agent, seed in zip(self._agents, seeds.tolist(), strict=True):
+                agent.reset(seed)
+        elif hasattr(self._agents[0], "reset_batch"):
+            self._agents[0].reset_batch(seeds)
+
+    def act(self, observation: Observation) -> Any:
+        if self._batched:
+            return self._agents[0].act_batch(observation)
+        if self._rows is None:
+            return self._agents[0].act(observation)
+        return [agent.act(row_of(observation, row)) for row, agent in enumerate(self._agents)]
+
+    # A planner holds the world's model, which is compiled code and never changes. So copies share it,
+    # and a pickle names it.
+
+    def _copied(self, value: Any) -> Any:
+        model = self._problem.model
+        try:
+            return copy.deepcopy(value, {id(model): model})
+        except (TypeError, RuntimeError, copy.Error) as error:
+            raise AgentError(
+                f"the {self.role} cannot be copied, which a snapshot needs, and so do several rows that "
+                f"are given one object ({error}): give it a __deepcopy__ method"
+            ) from error
+
+    def __deepcopy__(self, memo: Any) -> "Partner":
+        twin = object.__new__(Partner)
+        vars(twin).update(self._copied(vars(self)))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        model, file = self._problem.model, io.BytesIO()
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, value: Any) -> str | None:
+                return "model" if value is model else None
+
+        Pickler(file).dump(self._agents)
+        return vars(self) | {"_agents": file.getvalue()}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, name: Any) -> Any:
+                return values["_problem"].model
+
+        vars(self).update(values, _agents=Unpickler(io.BytesIO(values["_agents"])).load())

@@ -1,0 +1,107 @@
+"""Stable-Baselines3's vector interface, for one role. Importing this loads torch."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from ..core.arrays import Observation
+from ..core.checks import whole_number
+from ..core.errors import SettingError
+from ..core.streams import MAX_SEED
+from .partner import row_of
+from .seat import Seat, Seated
+
+
+class SB3(Seated, VecEnv):
+    """An episode's last step returns the next one's start, with its own end as `terminal_observation`."""
+
+    def __init__(self, seat: Seat, num_envs: int) -> None:
+        self._seat, self.render_mode = seat, seat.render_mode
+        super().__init__(num_envs, seat.observation_spaces[seat.role], seat.action_spaces[seat.role])
+        self.metadata = seat.metadata
+        self._actions: Any = None
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Row `i` gets `seed + i` at the next reset. SB3's own would draw from NumPy's global generator."""
+        first = secrets.randbits(32) if seed is None else seed
+        return super().seed(whole_number("seed", first, 0, MAX_SEED))
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if isinstance(options, list):
+            if not all(data_equivalence(each, options[0], exact=True) for each in options):
+                raise SettingError("all rows take the same reset options: pass one dictionary")
+            options = options[0] if options else None
+        elif not isinstance(options, dict | None):
+            raise SettingError(f"options must be a dictionary, not {options!r}")
+        super().set_options(options)
+
+    def reset(self) -> Observation:
+        observations = self._start(self._seeds[0], self._options[0] or None)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def _start(self, seed: int | None, options: dict[str, Any] | None) -> Observation:
+        self._seat.reset(seed, options)
+        self.reset_infos = self._infos({})
+        return self._seat.observation()
+
+    def _infos(self, shared: dict[str, Any]) -> list[dict[str, Any]]:
+        infos = [shared.copy() for _ in range(self.num_envs)]
+        for name, values in self._seat.info().items():
+            for info, value in zip(infos, values.tolist(), strict=True):
+                info[name] = value
+        return infos
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        seat = self._seat
+        rewards = seat.step(self._actions)
+        observations, over = seat.observation(), seat.truncated
+        infos = self._infos({"TimeLimit.truncated": over})
+        if over:
+            for row, info in enumerate(infos):
+                info["terminal_observation"] = row_of(observations, row)
+            observations = self._start(None, None)
+        return observations, rewards, np.full(self.num_envs, over), infos
+
+    def get_images(self) -> list[Any]:
+        return self._seat.pictures()
+
+    def render(self, mode: str | None = None) -> Any:
+        """With `rgb_array`, every row in one tiled picture. Otherwise the first row."""
+        return super().render(mode) if self.render_mode == "rgb_array" else self._seat.render()
+
+    def close(self) -> None:
+        self._seat.close()
+
+    # There is no environment object for each row, so this one answers for them all.
+
+    def _for_rows(self, value: Any, indices: VecEnvIndices) -> list[Any]:
+        return [value for _ in self._get_indices(indices)]
+
+    def _require_all(self, call: str, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise SettingError(f"the rows are one batch, so {call} acts on all of them: leave out `indices`")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return self._for_rows(getattr(self, attr_name), indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._require_all("set_attr", indices)
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
+    ) -> list[Any]:
+        self._require_all("env_method", indices)
+        return self._for_rows(getattr(self, method_name)(*method_args, **method_kwargs), indices)
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return self._for_rows(False, indices)
