@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,6 +36,8 @@ MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
     "checkpoint.safetensors",
 )
 EVALUATION_EPISODES = 1000
+_TRAINERS = "trainer/"
+"""Keeps the trainer's names in a checkpoint apart from ours."""
 
 
 def _packed(arrays: Mapping[str, Array]) -> bytes:
@@ -51,14 +54,15 @@ def read_weights(run: Run) -> dict[str, Array]:
 
 
 def read_metrics(run: Run) -> list[dict[str, float]]:
-    rows = csv.DictReader(run.file(METRICS).decode().splitlines())
-    return [{name: float(value) for name, value in row.items()} for row in rows]
+    """The rows of a finished run. A row leaves out the metrics that were not measured then."""
+    rows = csv.DictReader(io.StringIO(run.file(METRICS).decode(), newline=""))
+    return [{name: float(value) for name, value in row.items() if value} for row in rows]
 
 
 def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
     """The run that these arguments describe, with the plain values that its folder will hold."""
     derive_seed(seed)  # refuses a bad one
-    plain = {name: stored_form(getattr(config, name)) for name in _field_names(config)}
+    plain = {each.name: stored_form(getattr(config, each.name)) for each in dataclasses.fields(config)}
     return Run(
         path=Path(out),
         algorithm=algorithm,
@@ -69,15 +73,26 @@ def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, 
     )
 
 
-def _field_names(config: Any) -> list[str]:
-    return [each.name for each in dataclasses.fields(config)]
+def recipe(run: Run) -> str:
+    """All that fixes a run but its seed, as text that is equal for equal settings."""
+    text = json.dumps([run.algorithm, run.id, run.settings, run.config])
+    return json.dumps(json.loads(text, parse_int=float), sort_keys=True)  # 1 and 1.0 are one value
+
+
+def identity(run: Run) -> str:
+    """The same for two runs that train the same thing, wherever they lie."""
+    return f"{run.seed} {recipe(run)}"
 
 
 def stored_form(value: Any) -> Any:
     """A live part is stored by its name alone."""
 
     def named(part: Any) -> Any:
-        return part.item() if isinstance(part, np.generic) else getattr(part, "__name__", type(part).__name__)
+        if isinstance(part, np.generic | np.ndarray):
+            return part.tolist()
+        if isinstance(part, os.PathLike):
+            return os.fspath(part)
+        return getattr(part, "__name__", type(part).__name__)
 
     return json.loads(json.dumps(value, default=named))
 
@@ -105,6 +120,11 @@ def existing_run(planned: Run) -> Run | None:
     return found
 
 
+def holds_no_work(folder: Path) -> bool:
+    """Whether a folder has only the manifest of a run that never reached a checkpoint."""
+    return [path.name for path in folder.glob("[!.]*")] == [MANIFEST] and Run.read(folder).result is None
+
+
 class Recorder:
     """Opens a run folder, and takes up its checkpoint if it has one.
 
@@ -120,11 +140,20 @@ class Recorder:
         """The arrays of the checkpoint to resume from, if there is one."""
         self._began = time.perf_counter()
         if found is None:
-            for name in (CHECKPOINT, MANIFEST, METRICS, WEIGHTS):
-                (planned.path / name).unlink(missing_ok=True)
+            # In this order, a crash at any point leaves a folder that the same command can take up.
+            self._remove(CHECKPOINT)
             planned.write()
-        elif not self.finished and (planned.path / CHECKPOINT).exists():
+            self._remove(METRICS, WEIGHTS)
+        elif self.finished:
+            self._remove(CHECKPOINT)
+        elif (planned.path / CHECKPOINT).exists():
             self._resume(planned.path / CHECKPOINT)
+        self._remove(".partial-*")  # what `write_whole` leaves if it is killed
+
+    def _remove(self, *patterns: str) -> None:
+        for pattern in patterns:
+            for path in self.run.path.glob(pattern):
+                path.unlink(missing_ok=True)
 
     @property
     def finished(self) -> bool:
@@ -134,26 +163,32 @@ class Recorder:
         advice = "delete it to train this run from its start"
         try:
             arrays = safetensors.numpy.load(path.read_bytes())
-        except SafetensorError as error:
+        except (SafetensorError, KeyError) as error:
             raise StoredDataError(f"{path} is cut short or damaged ({error}): {advice}") from None
         if not np.array_equal(arrays.pop("checksum", ()), _checksum(arrays)):
             raise StoredDataError(f"{path} was edited or damaged, as its checksum shows: {advice}")
         progress = json.loads(arrays.pop("progress").tobytes())
-        self.metrics, self.checkpoint = progress["metrics"], arrays
+        if progress.get("run") != identity(self.run):
+            raise StoredDataError(f"{path} is the checkpoint of another run: {advice}")
+        self.metrics = progress["metrics"]
+        self.checkpoint = {name.removeprefix(_TRAINERS): array for name, array in arrays.items()}
         self._began -= progress["seconds"]
 
     def _metrics_file(self) -> bytes:
         text = io.StringIO()
-        writer = csv.DictWriter(text, self.metrics[0] if self.metrics else ["episodes"], lineterminator="\n")
+        columns = dict.fromkeys(name for row in self.metrics for name in row)
+        writer = csv.DictWriter(text, list(columns) or ["episodes"], lineterminator="\n")
         writer.writeheader()
         writer.writerows(self.metrics)
         return text.getvalue().encode()
 
     def save(self, metrics: Mapping[str, float], arrays: Mapping[str, Array]) -> None:
         """Add a row of metrics, with `episodes` and `success` among them, and all that resuming needs."""
-        self.metrics.append(dict(metrics))
-        progress = json.dumps({"metrics": self.metrics, "seconds": time.perf_counter() - self._began})
-        arrays = {**arrays, "progress": np.frombuffer(progress.encode(), np.uint8)}
+        self.metrics.append(stored_form(dict(metrics)))
+        seconds = time.perf_counter() - self._began
+        progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, "seconds": seconds})
+        arrays = {_TRAINERS + name: array for name, array in arrays.items()}
+        arrays["progress"] = np.frombuffer(progress.encode(), np.uint8)
         write_whole(self.run.path / CHECKPOINT, _packed({**arrays, "checksum": _checksum(arrays)}))
         write_whole(self.run.path / METRICS, self._metrics_file())
 
@@ -166,5 +201,5 @@ class Recorder:
         result["success_last"] = float(episodes.held_last.mean())
         result["seconds"] = round(time.perf_counter() - self._began, 1)
         self.run = self.run.finish(result, {WEIGHTS: _packed(weights), METRICS: self._metrics_file()})
-        (self.run.path / CHECKPOINT).unlink(missing_ok=True)
+        self._remove(CHECKPOINT)
         return self.run

@@ -1,0 +1,59 @@
+"""`buildworld sweep` and `buildworld report`"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from buildworld import Estimate, Run, Table
+
+from .sweeping import SweepFailedError, sweep
+
+
+def _listing(runs: list[Run]) -> str:
+    rows = [
+        (str(run.path), Estimate(*(run.result[key] for key in ("success", "low", "high"))))
+        if run.result
+        else (str(run.path), "to train")
+        for run in runs
+    ]
+    return Table(("run", "success"), rows).formatted("table")
+
+
+@dataclass
+class Sweep:
+    """Train a grid of settings and seeds from a TOML file. The same command resumes it."""
+
+    study: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="STUDY.toml")]
+    """Names the algorithm, the seeds, the fixed settings and the grid."""
+    out: Path | None = None
+    """The folder for the run folders, runs/STUDY by default."""
+    jobs: int | None = None
+    """Runs to train at once, one for each core by default."""
+    scheduler: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None
+    """Train on the Dask cluster at this address, such as tcp://host:8786."""
+    overwrite: bool = False
+    """Train every run again, whatever its folder holds."""
+    dry_run: bool = False
+    """Check the file and list its runs, and train nothing."""
+
+    def run(self) -> None:
+        out = self.out or Path("runs", self.study.stem)
+        try:
+            runs = sweep(
+                self.study,
+                out,
+                jobs=self.jobs,
+                scheduler=self.scheduler,
+                overwrite=self.overwrite,
+                dry_run=self.dry_run,
+            )
+        except SweepFailedError as failure:
+            if failure.runs:
+                print(_listing(failure.runs))
+            raise
+        print(_listing(runs))
+        finished = sum(run.result is not None for run in runs)
+        print(f"{finished} of {len(runs)} runs are finished in {out}", file=sys.stderr)
