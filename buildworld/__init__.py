@@ -1,5 +1,7 @@
 """Fast multi-agent environments for research on teaching, guiding and exploring."""
 
+import importlib
+
 from .agents.loading import construct, load_agent, load_run
 from .agents.protocol import Agent, BatchAgent, Shipped
 from .agents.runs import Run, trainer
@@ -32,6 +34,9 @@ from .evaluation.results import Comparison
 from .evaluation.rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
 from .evaluation.statistics import Estimate, interquartile_mean, success_interval
 from .evaluation.tables import Table
+from .evaluation.trajectories.exporting import export_minari
+from .evaluation.trajectories.recording import record
+from .evaluation.trajectories.trajectory import Trajectory, read_trajectory
 from .grid import Board, Task
 from .grid.world import build_world
 from .interfaces.batch import Batch
@@ -66,6 +71,7 @@ __all__ = [
     "Stream",
     "Table",
     "Task",
+    "Trajectory",
     "UnfitError",
     "UserCodeError",
     "World",
@@ -76,6 +82,7 @@ __all__ = [
     "derive_seed",
     "describe",
     "episode_seeds",
+    "export_minari",
     "ids",
     "interquartile_mean",
     "kernel",
@@ -91,6 +98,8 @@ __all__ = [
     "make_vector",
     "naming_extras",
     "one_of",
+    "read_trajectory",
+    "record",
     "register",
     "rollouts",
     "rule",
@@ -103,3 +112,10 @@ __all__ = [
 ]
 
 register("BuildWorld-v0", build_world)
+
+
+def __getattr__(name: str) -> object:
+    """`buildworld.testing` loads on first use, as the libraries' checkers are slow to import."""
+    if name != "testing":
+        raise AttributeError(f"module 'buildworld' has no attribute {name!r}")
+    return importlib.import_module(".testing", __name__)

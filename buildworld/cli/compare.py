@@ -53,8 +53,10 @@ class Compare:
     """Count an agent's error as a failed episode, and go on."""
     out: Path | None = None
     """A folder that keeps each episode as it finishes. The same command then resumes."""
+    record: Path | None = None
+    """A file for the trajectory of the first pair's episodes. It resumes along with --out."""
     overwrite: bool = False
-    """Start again, whatever --out holds."""
+    """Start again, whatever --out and --record hold."""
     resume_anyway: bool = False
     """Resume although an agent has changed, such as after fixing a crash."""
     format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
@@ -87,6 +89,7 @@ def main(words: Sequence[str]) -> None:
             cross_play=command.cross_play,
             errors_fail=command.errors_fail,
             out=command.out,
+            record=command.record,
             overwrite=command.overwrite,
             resume_anyway=command.resume_anyway,
             **problem.given,

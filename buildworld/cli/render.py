@@ -1,15 +1,17 @@
 """`buildworld render`"""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..agents.loading import load_agent
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
+from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
 from ..evaluation.rollouts import Episodes, episode_seeds, moments, rollouts
+from ..evaluation.trajectories.scored import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 from .showing import check_destination, show
 
@@ -34,9 +36,11 @@ class Render:
     builder_args: Assignments = ()
     """Arguments for the builder's constructor."""
     out: Path | None = None
-    """A .gif, .mp4 or .png (the last frame). Without it, a window opens."""
+    """A .gif, .mp4 or .png (the last frame). Without it or --record, a window opens."""
+    record: Path | None = None
+    """A file for the trajectory of the whole episodes, which buildworld replay reads."""
     overwrite: bool = False
-    """Replace --out if it exists."""
+    """Replace --out and --record if they exist."""
     episodes: int = 1
     """How many to show, one after another."""
     seed: int = 0
@@ -45,6 +49,23 @@ class Render:
     """Moves a second."""
     whole: bool = False
     """Show each episode to its horizon, and not just until it has succeeded."""
+
+
+def until_success(problem: Problem, moments: Iterable[Moment]) -> Iterator[Moment]:
+    """An episode up to the moment that settles its success, which lingers."""
+    for moment in moments:
+        yield moment
+        if moment.success and problem.world.rules.success == "any":
+            yield from [moment] * FRAMES_OF_SUCCESS
+            return
+
+
+def _recorded(command: Render, problem: Problem, path: Path, parts: Iterable[Episodes]) -> Iterator[Episodes]:
+    about = {ARCHITECT: command.architect, BUILDER: command.builder, "seed": command.seed}
+    with recording_rollouts(problem, path, about, command.overwrite) as record:
+        for part in parts:
+            record(part)
+            yield part
 
 
 def main(words: Sequence[str]) -> None:
@@ -58,17 +79,18 @@ def main(words: Sequence[str]) -> None:
         command.architect, problem, ARCHITECT, **typed_values(command.architect_args, plain_value)
     )
     builder = load_agent(command.builder, problem, BUILDER, **typed_values(command.builder_args, plain_value))
-    episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
+    parts = rollouts(problem, architect, builder, seeds)
+    if command.record is not None:
+        parts = _recorded(command, problem, command.record, parts)
+    episodes = Episodes.joined(list(parts))
 
     def shown() -> Iterator[Moment]:
         for row in range(len(seeds)):
-            cut = episodes.success[row] and problem.world.rules.success == "any" and not command.whole
-            for moment in moments(problem, episodes, row):
-                yield moment
-                if cut and moment.success:
-                    yield from [moment] * FRAMES_OF_SUCCESS
-                    break
+            played = moments(problem, episodes, row)
+            yield from played if command.whole else until_success(problem, played)
 
-    show(problem, shown(), command.out, command.fps)
+    if command.out is not None or command.record is None:
+        show(problem, shown(), command.out, command.fps)
     saved = f", saved in {command.out}" if command.out else ""
+    saved += f", recorded in {command.record}" if command.record else ""
     print(f"{episodes.success.sum()} of {len(seeds)} episodes succeeded{saved}", file=sys.stderr)

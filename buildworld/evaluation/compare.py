@@ -1,7 +1,8 @@
 """Setting a pair beside its controls and the baselines, on the same episodes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from ..core.world import ARCHITECT, BUILDER, ROLES
 from .journal import JOURNAL, Journal
 from .lineup import Entry, Lineup, as_specs, cross_line_up, fingerprint, line_up, name_of
 from .results import Comparison, summarise
-from .rollouts import AgentFailedError, episode_seeds, rollouts
+from .rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
+from .trajectories.scored import recording_rollouts
 
 MAX_EPISODES = 1_000_000
 MAX_MOVES = 10**9  # in one row, whose messages are all kept for the shuffled control
@@ -45,7 +47,16 @@ class _Match:
         silence = np.broadcast_to(self.problem.messages, (len(self.seeds), self.problem.horizon))
         return None if entry.architects else silence
 
-    def play(self, entry: Entry, pair: int, bar: Any) -> None:
+    def recording(
+        self, entry: Entry, path: Path, seed: int, overwrite: bool, resuming: bool
+    ) -> AbstractContextManager[Callable[[Episodes], None]]:
+        """For the entry's first pair."""
+        about = {ARCHITECT: entry.architects[0].name, BUILDER: entry.builders[0].name, "seed": int(seed)}
+        begun = self.journal.count(entry.name, 0)
+        scored = self.journal.column("messages", entry.name, 0) if begun else np.empty(0)
+        return recording_rollouts(self.problem, path, about, overwrite, scored if resuming else None)
+
+    def play(self, entry: Entry, pair: int, bar: Any, record: Callable[[Episodes], None] | None) -> None:
         done = min(self.journal.count(entry.name, pair), len(self.seeds))
         bar.update(done)
         if done == len(self.seeds):
@@ -62,6 +73,8 @@ class _Match:
             script=None if script is None else script[done:],
             errors_fail=self.errors_fail,
         ):
+            if record is not None:  # first, so that the file never lacks an episode that the journal has
+                record(episodes)
             self.journal.add(entry.name, pair, episodes)
             bar.update(len(episodes.seeds))
 
@@ -81,6 +94,7 @@ def compare(
     cross_play: bool = False,
     errors_fail: bool = False,
     out: str | Path | None = None,
+    record: str | Path | None = None,
     overwrite: bool = False,
     resume_anyway: bool = False,
     progress: bool | None = None,
@@ -108,6 +122,10 @@ def compare(
         )
 
     about = {"id": problem.id, "settings": problem.settings, "seed": int(seed), "warmup": int(warmup)}
+    recorded = next((entry for entry in lineup.entries if entry.architects), None)
+    if record is not None and recorded is None:
+        raise SettingError("there is no pair to record: give an architect and a builder")
+    resuming = out is not None and Path(out, JOURNAL).exists() and not overwrite
     journal = Journal()
     if out is not None:
         if Path(out, RESULT).exists() and not Path(out, JOURNAL).exists() and not overwrite:
@@ -127,7 +145,11 @@ def compare(
             for entry in lineup.entries:
                 bar.set_description(entry.name, refresh=False)
                 for pair in range(len(entry.builders)):
-                    match.play(entry, pair, bar)
+                    recording: AbstractContextManager[Any] = nullcontext()
+                    if record is not None and entry is recorded and pair == 0:
+                        recording = match.recording(entry, Path(record), seed, overwrite, resuming)
+                    with recording as add:
+                        match.play(entry, pair, bar, add)
     except AgentFailedError as failure:
         lineup.notes.append("An agent failed: these are the episodes that had finished.")
         failure.partial = _comparison(about, lineup, match, cross_play)

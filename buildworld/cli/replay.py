@@ -1,0 +1,102 @@
+"""`buildworld replay`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from ..core.assignments import load_typed
+from ..core.checks import whole_number
+from ..core.errors import SettingError, StoredDataError
+from ..core.registry import NAMESPACE
+from ..core.world import Moment
+from ..evaluation.trajectories.exporting import export_minari
+from ..evaluation.trajectories.trajectory import Trajectory, read_trajectory
+from .arguments import Assignments, parse, typed_values
+from .render import until_success
+from .showing import check_destination, show
+
+DRAWN_EPISODES = 10
+
+
+@dataclass
+class Replay:
+    """Verify a recorded trajectory by simulating it again, and draw or export it."""
+
+    file: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="FILE")]
+    """A trajectory, from --record or buildworld.record."""
+    set: Assignments = ()
+    """Your own code again, such as task=my_tasks.py:corner. The file holds only its name."""
+    env: str | None = None
+    """A world of your own, as file.py:Id."""
+    out: Path | None = None
+    """Draw it into a .gif, .mp4 or .png (the last frame)."""
+    window: bool = False
+    """Draw it in a window."""
+    episodes: Annotated[tuple[int, ...], tyro.conf.arg(metavar="NUMBER ...", help_behavior_hint="")] = ()
+    """The episodes to draw, counted from 0. Without it, the first ten."""
+    fps: int = 4
+    """Moves a second."""
+    whole: bool = False
+    """Draw each episode to its end, and not just until it has succeeded."""
+    minari: Annotated[str | None, tyro.conf.arg(metavar="DATASET_ID")] = None
+    """Export it as this Minari dataset, such as buildworld/place-v0."""
+    role: Literal["architect", "builder"] | None = None
+    """Whose view to export."""
+    overwrite: bool = False
+    """Replace --out or the Minari dataset if it exists."""
+
+
+def _open(command: Replay) -> Trajectory:
+    id, settings = load_typed(command.env or "", typed_values(command.set))
+    trajectory = read_trajectory(command.file, **settings)
+    if command.env and id.removeprefix(NAMESPACE) != trajectory.id:
+        raise SettingError(f"{command.file} was recorded in {trajectory.id!r}, not {id!r}")
+    return trajectory
+
+
+def _chosen(command: Replay, trajectory: Trajectory) -> frozenset[int]:
+    if command.out is None and not command.window:
+        if command.episodes:
+            raise SettingError("--episodes chooses what to draw: add --out FILE or --window")
+        return frozenset()
+    if not trajectory:
+        raise StoredDataError(f"{command.file} holds no episodes to draw")
+    numbers = command.episodes or range(min(len(trajectory), DRAWN_EPISODES))
+    return frozenset(whole_number("each of --episodes", each, 0, len(trajectory) - 1) for each in numbers)
+
+
+def _shown(trajectory: Trajectory, chosen: frozenset[int], whole: bool) -> Iterator[Moment]:
+    for episode in islice(trajectory, max(chosen) + 1):
+        if episode.number in chosen:
+            moments = trajectory.moments(episode)
+            yield from moments if whole else until_success(trajectory.problem, moments)
+
+
+def main(words: Sequence[str]) -> None:
+    command = parse(Replay, "replay", words)
+    if (command.minari is None) != (command.role is None):
+        raise SettingError("an export needs both --minari DATASET_ID and --role architect or builder")
+    check_destination(command.out, command.overwrite, command.fps)
+    trajectory = _open(command)
+    chosen = _chosen(command, trajectory)
+    if not trajectory.finished:
+        print(f"{command.file} is unfinished: it has no end record. Using its whole lines", file=sys.stderr)
+    trajectory.verify()
+    print(
+        f"{command.file}: verified {trajectory.moves:,} moves of {trajectory.id}. "
+        f"{trajectory.successes:,} of {len(trajectory):,} episodes succeeded"
+        + ("" if trajectory.finished else " (unfinished)")
+    )
+    if command.minari is not None and command.role is not None:
+        dataset = export_minari(trajectory, command.minari, command.role, overwrite=command.overwrite)
+        print(f"saved the {command.role}'s view in {dataset.storage.data_path.parent}", file=sys.stderr)
+    if command.out is not None:
+        show(trajectory.problem, _shown(trajectory, chosen, command.whole), command.out, command.fps)
+        print(f"drew {len(chosen)} of {len(trajectory):,} episodes in {command.out}", file=sys.stderr)
+    if command.window:
+        show(trajectory.problem, _shown(trajectory, chosen, command.whole), None, command.fps)

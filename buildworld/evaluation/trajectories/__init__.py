@@ -1,0 +1,1 @@
+"""Episodes kept as JSON Lines: recording them, reading them, and playing them again."""

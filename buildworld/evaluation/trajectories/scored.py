@@ -1,0 +1,75 @@
+"""Recording the episodes that `rollouts` has played, for `render` and `compare`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ...core.arrays import Array
+from ...core.errors import StoredDataError
+from ...core.game import Game
+from ...core.problem import Problem
+from ...core.world import ARCHITECT, BUILDER
+from ..rollouts import Episodes
+from .episodes import gather
+from .lines import Line, LineWriter, read_lines
+from .recorder import Recorder, header_of
+from .recording import RecordedGame
+
+
+def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line | None:
+    """The last line of the episodes that were scored, if the file holds just those or was cut off."""
+    lines = read_lines(path)
+    point = last = next(lines)
+    if point.record != header:
+        return None
+    results = 0
+    for last in lines:
+        if last.record.get("kind") == "result" and results < len(scored):
+            point, results = last, results + 1
+    if results < len(scored) or last.record.get("episodes", results) != results:
+        return None
+    for episode in islice(gather(path, islice(read_lines(path), 1, None)), results):
+        messages = [move.message for move in episode.moves]
+        if messages != scored[episode.number, : len(messages)].tolist():
+            return None
+    return point
+
+
+def _lines(path: Path, header: Mapping[str, Any], overwrite: bool, scored: Array | None) -> LineWriter:
+    if scored is not None and path.exists() and (point := _resume_point(path, header, scored)):
+        return LineWriter.after(path, point)
+    if scored is not None and len(scored):
+        raise StoredDataError(
+            f"{path} does not hold the {len(scored):,} episodes that were scored before, and their actions "
+            "were not kept: leave out --record, or pass --overwrite to play them again"
+        )
+    return LineWriter.begin(path, header, overwrite)
+
+
+@contextmanager
+def recording_rollouts(
+    problem: Problem, path: Path, metadata: Mapping[str, Any], overwrite: bool, scored: Array | None = None
+) -> Iterator[Callable[[Episodes], None]]:
+    """A function that adds finished episodes to `path`.
+
+    A comparison that resumes gives the messages [N, T] that it has `scored`, and the file goes on from there.
+    """
+    lines = _lines(path.expanduser(), header_of(problem, metadata), overwrite, scored)
+    recorder = Recorder(lines, episodes=0 if scored is None else len(scored))
+    game = RecordedGame(Game(problem), recorder)
+
+    def add(episodes: Episodes) -> None:
+        for seed, messages, actions in zip(episodes.seeds, episodes.messages, episodes.actions, strict=True):
+            game.reset(seed)
+            for message, action in zip(messages.tolist(), actions.tolist(), strict=True):
+                if message == problem.messages:  # an agent failed here
+                    recorder.end("error")
+                    lines.flush()
+                    break
+                for _ in range(1 if game.turn is None else 2):
+                    game.step({ARCHITECT: message, BUILDER: action})
+
+    with recorder:
+        yield add

@@ -1,0 +1,127 @@
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import buildworld
+from buildworld.cli.main import main
+from buildworld.core import registry
+
+RECORD = "render BuildWorld-v0 --set task=grasp horizon=12 --episodes 2 --record games.jsonl"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(line, fails=False):
+        try:
+            main(shlex.split(line))
+        except SystemExit:
+            assert fails, capsys.readouterr().err
+        else:
+            assert not fails
+        return capsys.readouterr()
+
+    return run
+
+
+def test_replay_draws_what_render_drew(run):
+    run(f"{RECORD} --out live.gif")
+    printed = run("replay games.jsonl --out again.gif")
+    assert printed.out == "games.jsonl: verified 24 moves of BuildWorld-v0. 2 of 2 episodes succeeded\n"
+    assert Path("again.gif").read_bytes() == Path("live.gif").read_bytes()
+
+
+def test_episodes_can_be_chosen(run):
+    run(f"{RECORD} --out live.png")
+    for episode in (0, 1):
+        run(f"replay games.jsonl --episodes {episode} --out {episode}.png")
+    with Image.open("0.png") as first, Image.open("1.png") as last, Image.open("live.png") as live:
+        assert first.tobytes() != last.tobytes() == live.tobytes()
+
+
+def test_a_window_shows_every_move(run, monkeypatch):
+    frames = []
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(
+        "buildworld.display.window.Window.show", lambda self, frame, fps: frames.append(frame)
+    )
+    run(RECORD)
+    run("replay games.jsonl --window --whole --episodes 1")
+    assert len(frames) == 13
+
+
+def test_compare_records_the_episodes_that_render_does(run):
+    run(RECORD)
+    pair = "--architect oracle --builder oracle --no-baselines --no-controls"
+    run(f"compare BuildWorld-v0 --set task=grasp horizon=12 --episodes 2 {pair} --record scored.jsonl")
+    assert Path("scored.jsonl").read_text() == Path("games.jsonl").read_text()
+
+
+def test_an_unfinished_file_is_reported_and_used(run):
+    run(RECORD)
+    Path("cut.jsonl").write_text("".join(Path("games.jsonl").read_text().splitlines(True)[:6])[:-9])
+    printed = run("replay cut.jsonl --out cut.png")
+    assert "verified 3 moves" in printed.out
+    assert "cut.jsonl is unfinished" in printed.err
+    assert Path("cut.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (RECORD, "games.jsonl exists"),
+        ("replay missing.jsonl", "missing.jsonl"),
+        ("replay .", "directory"),
+        ("replay games.jsonl --out games.jsonl", "exists"),
+        ("replay games.jsonl --episodes 2 --out a.gif", "from 0 to 1"),
+        ("replay games.jsonl --episodes 0", "add --out"),
+        ("replay games.jsonl --minari games-v0", "--role"),
+        ("replay games.jsonl --set task=place", "recorded with task='grasp'"),
+        ("replay games.jsonl --set taks=place", "Did you mean 'task'"),
+        ("replay games.jsonl --env Other-v0", "recorded in 'BuildWorld-v0'"),
+    ],
+)
+def test_a_mistake_is_one_line(line, cause, run):
+    run(RECORD)
+    (error,) = run(line, fails=True).err.splitlines()
+    assert cause in error
+
+
+def test_a_task_of_your_own_is_named_again(run):
+    Path("replayed_tasks.py").write_text(
+        "import buildworld\nempty = buildworld.Task('empty', lambda board: board.blocks[0, 0] == 0)"
+    )
+    own = "--set task=replayed_tasks.py:empty"
+    run(f"render BuildWorld-v0 {own} --architect random --builder random --record games.jsonl")
+    assert "replayed_tasks" not in Path("games.jsonl").read_text()
+    assert len(buildworld.read_trajectory("games.jsonl")) == 1
+    assert "--set task=my_file.py:name" in run("replay games.jsonl", fails=True).err
+    assert "verified" in run(f"replay games.jsonl {own}").out
+
+
+def test_a_world_of_your_own_is_named_again(run, monkeypatch):
+    monkeypatch.setattr(registry, "_worlds", dict(registry._worlds))
+    monkeypatch.setattr("pettingzoo.register", lambda *arguments: None)
+    Path("replayed_world.py").write_text(
+        "import buildworld.grid.world as grid, buildworld\nbuildworld.register('Mine-v0', grid.build_world)"
+    )
+    run("render replayed_world.py:Mine-v0 --record games.jsonl")
+    del registry._worlds["Mine-v0"], sys.modules["replayed_world"]
+    assert "--env my_world.py:Id" in run("replay games.jsonl", fails=True).err
+    assert "verified" in run("replay games.jsonl --env replayed_world.py:Mine-v0").out
+
+
+def test_replay_exports_to_minari(run, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    run(RECORD)
+    export = "replay games.jsonl --minari lab/grasp-v0 --role builder"
+    run(export)
+    assert "--overwrite" in run(export, fails=True).err
+    run(f"{export} --overwrite")
+    assert minari.load_dataset("lab/grasp-v0").total_steps == 24

@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import buildworld
+from buildworld import export_minari
+
+ROLES = ("architect", "builder")
+GRID = "BuildWorld-v0"
+
+
+@pytest.fixture
+def minari(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    return pytest.importorskip("minari")
+
+
+def record_oracles(path, id=GRID, **settings):
+    """Returns what each role saw, did and earned."""
+    env = buildworld.make(id, **settings)
+    agents = {role: buildworld.load_agent("oracle", env, role) for role in ROLES}
+    live = {role: {"observations": [], "actions": [], "rewards": []} for role in ROLES}
+    with buildworld.record(env, path):
+        observations, _ = env.reset(seed=4)
+        while env.agents:
+            actions = {
+                role: agents[role].act(observations[role]) for role in ROLES if env.turn in (role, None)
+            }
+            for role, action in actions.items():
+                live[role]["observations"].append(observations[role])
+                live[role]["actions"].append(action)
+            observations, rewards, *_ = env.step(actions)
+            for role in ROLES if "builder" in actions else ():
+                live[role]["rewards"].append(rewards[role])
+    for role in ROLES:
+        live[role]["observations"].append(observations[role])
+    return env, live
+
+
+@pytest.mark.parametrize("id", buildworld.ids())
+@pytest.mark.parametrize("settings", [{}, {"timing": "simultaneous", "share_reward": True}])
+@pytest.mark.parametrize("role", ROLES)
+def test_minari_reads_back_the_live_episode(minari, id, settings, role, tmp_path):
+    env, live = record_oracles(tmp_path / "games", id, **settings)
+    export_minari(tmp_path / "games", "lab/games-v0", role)
+    dataset = minari.load_dataset("lab/games-v0")
+    (episode,) = dataset
+    assert (dataset.observation_space, dataset.action_space) == (
+        env.observation_space(role),
+        env.action_space(role),
+    )
+    assert dataset.total_steps == env.horizon
+    assert set(episode.observations) == set(env.observation_space(role))
+    for key, values in episode.observations.items():
+        np.testing.assert_array_equal(values, [each[key] for each in live[role]["observations"]])
+    np.testing.assert_array_equal(episode.actions, live[role]["actions"])
+    np.testing.assert_array_equal(episode.rewards, live[role]["rewards"])
+    assert episode.rewards.any() == (role == "architect" or bool(settings))
+    assert episode.truncations.tolist() == [False] * (env.horizon - 1) + [True]
+    assert not episode.terminations.any()
+    assert list(minari.list_local_datasets()) == ["lab/games-v0"]
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_only_the_architects_dataset_tells_the_task_seed_and_success(minari, role, tmp_path):
+    record_oracles(tmp_path / "games", task="hline")
+    dataset = export_minari(tmp_path / "games", "games-v0", role)
+    (about,) = dataset.storage.get_episode_metadata([0])
+    told = ["hline" in str(dataset.storage.metadata), "seed" in about, bool(dataset[0].infos)]
+    assert told == [role == "architect"] * 3
+
+
+def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(minari, tmp_path):
+    record_oracles(tmp_path / "games")
+    export_minari(tmp_path / "games", "games-v0", "builder")
+    with pytest.raises(buildworld.StoredDataError, match="games-v0 exists"):
+        export_minari(tmp_path / "games", "games-v0", "architect")
+    drifted = buildworld.read_trajectory(tmp_path / "games")
+    drifted.settings["task"] = "grasp"
+    with pytest.raises(buildworld.StoredDataError, match="does not replay"):
+        export_minari(drifted, "games-v0", "architect", overwrite=True)
+    assert "message" in minari.load_dataset("games-v0")[0].observations
+    assert (
+        "goal" in export_minari(tmp_path / "games", "games-v0", "architect", overwrite=True)[0].observations
+    )
+    assert [each.name for each in (tmp_path / "datasets").iterdir()] == ["games-v0"]
+
+
+@pytest.mark.parametrize("dataset_id", ["games", "../games-v0", ""])
+def test_a_bad_dataset_id_is_refused(minari, dataset_id):
+    with pytest.raises(buildworld.SettingError, match="a name and a version"):
+        export_minari("games", dataset_id, "builder")
+
+
+def test_without_minari_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "minari", None)
+    with pytest.raises(buildworld.MissingExtraError, match=r"\[minari\]"):
+        export_minari("games", "games-v0", "builder")
+
+
+def test_importing_buildworld_does_not_import_minari():
+    code = "import sys, buildworld; assert not {'minari', 'h5py'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
