@@ -13,7 +13,8 @@ GRID = "BuildWorld-v0"
 
 @pytest.fixture
 def minari(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
     return pytest.importorskip("minari")
 
 

@@ -79,8 +79,9 @@ def export_minari(
         raise StoredDataError(f"{trajectory.path} holds no moves to export")
     spaces = trajectory.problem.observation_space(role), trajectory.problem.action_space(role)
 
+    root = minari.storage.get_dataset_path().absolute()  # Minari cannot write to a relative path
     # Minari skips hidden folders, so the dataset appears whole or not at all.
-    with TemporaryDirectory(prefix=PARTIAL, dir=minari.storage.get_dataset_path()) as hidden:
+    with TemporaryDirectory(prefix=PARTIAL, dir=root) as hidden:
         new, old = Path(hidden, "new"), Path(hidden, "old")
         new.mkdir()
         storage = minari.dataset.minari_storage.MinariStorage.new(new / "data", *spaces, jpeg_encoding=False)
