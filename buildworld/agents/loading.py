@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import secrets
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -9,12 +10,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..core.arrays import Array, Observation
+from ..core.arrays import Observation
 from ..core.code import load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.problem import Problem, check_role
 from ..core.world import ARCHITECT
-from .protocol import Agent, BatchAgent, Shipped
+from .protocol import Agent, BatchAgent, Shipped, act_as_one_row
 from .runs import MANIFEST, Run, trainer
 from .scripted import SCRIPTED
 
@@ -124,44 +125,34 @@ def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any
         thing.note = run.check_fit(problem)
     if hasattr(thing, "act") and hasattr(thing, "reset"):
         return cast(Agent, thing)
-    if hasattr(thing, "act_batch") and not hasattr(thing, "act"):
-        return _Unbatched(thing)
-    if hasattr(thing, "act") or callable(thing):
+    if hasattr(thing, "act") or hasattr(thing, "act_batch") or callable(thing):
         return _Completed(thing)
     raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
 
 
 class _Completed:
-    """A function, or an object that lacks `reset`."""
+    """Gives `act` and `reset` to a function or object that lacks one. All else is the user's own."""
 
     def __init__(self, agent: Any) -> None:
-        self.agent = agent
-        self.act = getattr(agent, "act", agent)
+        self._agent = agent
+
+    def act(self, observation: Observation) -> Any:
+        if hasattr(self._agent, "act"):
+            return self._agent.act(observation)
+        if hasattr(self._agent, "act_batch"):
+            return act_as_one_row(self._agent, observation)
+        return self._agent(observation)
 
     def reset(self, seed: int | None = None) -> None:
-        if hasattr(self.agent, "reset"):
-            self.agent.reset(seed)
-        elif hasattr(self.agent, "reset_batch") and seed is not None:
-            self.agent.reset_batch([seed])
+        if hasattr(self._agent, "reset"):
+            self._agent.reset(seed)
+        elif hasattr(self._agent, "reset_batch"):
+            self._agent.reset_batch(np.array([secrets.randbits(32) if seed is None else seed]))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("agent"), name)
-
-
-class _Unbatched(BatchAgent):
-    """An object that has only `act_batch`."""
-
-    def __init__(self, agent: Any) -> None:
-        self.agent = agent
-
-    def act_batch(self, observations: Observation) -> Array:
-        return np.asarray(self.agent.act_batch(observations))
-
-    def reset_batch(self, seeds: Any) -> None:
-        if hasattr(self.agent, "reset_batch"):
-            self.agent.reset_batch(np.asarray(seeds))
-        elif hasattr(self.agent, "reset"):
-            self.agent.reset(int(seeds[0]))
+        if name.startswith("_"):  # copy and pickle ask for such names before `_agent` is there
+            raise AttributeError(name)
+        return getattr(self._agent, name)
 
 
 def plays_batches(agent: Agent) -> bool:
@@ -169,5 +160,5 @@ def plays_batches(agent: Agent) -> bool:
 
     One that has `reset` but no `reset_batch` cannot: it would miss the start of each episode.
     """
-    own = agent.agent if isinstance(agent, _Completed | _Unbatched) else agent
+    own = agent._agent if isinstance(agent, _Completed) else agent
     return hasattr(own, "act_batch") and (hasattr(own, "reset_batch") or not hasattr(own, "reset"))

@@ -21,6 +21,13 @@ class Agent(Protocol):
     def reset(self, seed: int) -> None: ...
 
 
+def act_as_one_row(agent: Any, observation: Observation) -> Any:
+    action = np.asarray(
+        agent.act_batch({key: np.asarray(value)[None] for key, value in observation.items()})
+    )[0]
+    return action if np.ndim(action) else np.asarray(action).item()
+
+
 class BatchAgent(ABC):
     """An agent written for batches. One episode is a batch of one row, so both ways give the same."""
 
@@ -45,8 +52,7 @@ class BatchAgent(ABC):
         return self._streams
 
     def act(self, observation: Observation) -> Any:
-        action = self.act_batch({key: np.asarray(value)[None] for key, value in observation.items()})[0]
-        return action if action.ndim else action.item()
+        return act_as_one_row(self, observation)
 
     def reset(self, seed: int | None = None) -> None:
         self.reset_batch([secrets.randbits(32) if seed is None else seed])

@@ -7,6 +7,7 @@ once, closed over one world's rules.
 import hashlib
 import re
 import sys
+import textwrap
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.errors import NumbaError
 from numba.extending import intrinsic, register_jitable
+
+from .errors import UserCodeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,6 +83,27 @@ def _source_digest(module: str, file: str) -> str:
     return hashlib.sha256(b"".join(filter(_COMPILES.search, sources))).hexdigest()
 
 
+def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Numba's complaint runs to hundreds of lines, one level for each rule. The innermost is the cause."""
+
+    def compile_or_explain(signature: Any) -> Any:
+        try:
+            return compile(signature)
+        except NumbaError as error:
+            text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+            first_place = re.search(r'(?s).*?File "(?!unknown).*?\^', text)
+            cause = re.split(
+                r"Failed in nopython mode pipeline.*\n", first_place[0] if first_place else text
+            )[-1]
+            lines = "\n".join(line for line in textwrap.dedent(cause).splitlines() if line.strip())
+            raise UserCodeError(
+                "Numba cannot compile a rule. Rules may use numbers, NumPy arrays, and functions that are "
+                f"marked @buildworld.rule.\n{lines}"
+            ) from error
+
+    return compile_or_explain
+
+
 def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the result on disk.
 
@@ -93,6 +118,7 @@ def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
             identity = repr((key, options, _source_digest(__name__, __file__), theirs))
             function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
         dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+        dispatcher.compile = _explained(dispatcher.compile)
         if key is not None:
             dispatcher._cache = _KeyedCache(function)  # type: ignore[no-untyped-call]
         return cast(Function, dispatcher)

@@ -51,13 +51,16 @@ def kernels_of(rules: Rules) -> Kernels:
     def start(
         streams: Array, setup: Any, states: Array, scenes: Array, views: Array, goals: Array, met: Array
     ) -> None:
-        # An episode takes one number from its row's stream however much it draws, so that the next
-        # start says nothing about this goal.
-        episode = np.empty(1, np.uint64)
-        states, scenes, views, goals = borrowed(states), borrowed(scenes), borrowed(views), borrowed(goals)
+        streams, setup, states, scenes, views, goals = borrowed(
+            (streams, setup, states, scenes, views, goals)
+        )
         for row in range(len(states)):
-            episode[0] = next_bits(streams, row)
-            draw(states[row], Stream(episode, 0), setup)
+            # The episode draws from a stream of its own, put in the row's place meanwhile. So however
+            # much it draws, the next start says nothing about this goal.
+            episode = next_bits(streams, row)
+            following, streams[row] = streams[row], episode
+            draw(states[row], Stream(streams, row), setup)
+            streams[row] = following
             scene(states[row], scenes[row])
             architect_scene(states[row], views[row])
             goal(states[row], goals[row])
@@ -77,7 +80,7 @@ def kernels_of(rules: Rules) -> Kernels:
     @kernel(rules.key)
     def move_all(states: Array, scenes: Array, views: Array, actions: Array) -> tuple[Array, Array]:
         rewards, met = np.empty(len(states), np.float32), np.empty(len(states), np.bool_)
-        states, scenes, views = borrowed(states), borrowed(scenes), borrowed(views)
+        states, scenes, views, actions = borrowed((states, scenes, views, actions))
         for row in range(len(states)):
             rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
         return rewards, met

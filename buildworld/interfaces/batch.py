@@ -35,7 +35,9 @@ class Batch(Interface):
     def step(self, actions: Any) -> dict[str, Array]:
         """Take the actions of whoever has the turn, or `{role: actions}`. Returns each role's rewards."""
         game = self._game
-        rewards = game.step(actions if game.turn is None or isinstance(actions, dict) else {game.turn: actions})
+        rewards = game.step(
+            actions if game.turn is None or isinstance(actions, dict) else {game.turn: actions}
+        )
         if self.render_mode == "human":
             self.render()
         shared = rewards.copy() if self.problem.share_reward else np.zeros(self.num_envs, np.float32)

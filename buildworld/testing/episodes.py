@@ -1,0 +1,98 @@
+"""Guarantees 2 to 4: what episodes hide, that they can be solved, and that a seed fixes them."""
+
+import random
+from typing import Any
+
+import numpy as np
+
+from ..agents.loading import load_agent
+from ..core.errors import UnfitError
+from ..core.world import ARCHITECT, BUILDER, ROLES
+from ..evaluation.rollouts import Episodes, rollouts
+from .subject import Subject, played, require, same
+
+ROWS = 256
+
+
+def barrier(subject: Subject) -> None:
+    """Plays each of several starts under several goals, and compares all that the builder gets."""
+    env, batch = subject.parallel(share_reward=False), subject.batch(ROWS)
+    batch.reset(seed=0)
+    goals = list({goal.tobytes(): goal for goal in batch.observe(ARCHITECT)["goal"]}.values())[:4]
+    model = env.problem.model
+
+    def builders_side(seed: int, goal: Any) -> list[Any]:
+        scene = env.reset(seed=seed)[0][ARCHITECT]["scene"]
+        state = model.from_observation({"scene": scene, "goal": goal})
+        env._game.states[...], env._game.goal[...] = state[0], goal
+        steps = played(env, subject.script(seed))
+        return [model.builder_scene(state), *([part[BUILDER] for part in step[:-1]] for step in steps)]
+
+    for seed in range(4):
+        first, *others = (builders_side(seed, goal) for goal in goals)
+        require(all(same(first, other) for other in others), "what the builder gets depends on the goal")
+        require(
+            all(step[1] == 0 and step[4] == {} for step in first[1:]), "the builder gets a reward or info"
+        )
+
+
+def _model_agrees(subject: Subject) -> None:
+    batch, model = subject.batch(ROWS), subject.problem().model
+    batch.reset(seed=0)
+    space = batch.action_space(BUILDER)
+    space.seed(0)
+    while not batch.done.all():
+        states = model.from_observation(batch.observe(ARCHITECT))
+        actions = {ARCHITECT: np.zeros(ROWS, int), BUILDER: np.array([space.sample() for _ in range(ROWS)])}
+        if batch.turn == ARCHITECT:
+            batch.step(actions)
+        rewards = batch.step(actions)[ARCHITECT]
+        states, expected = model.step(states, actions[BUILDER])
+        scenes = model.builder_scene(states)
+        agree = np.allclose(scenes, batch.observe(BUILDER)["scene"], atol=1e-4) and np.allclose(
+            rewards, expected
+        )
+        require(agree, "the model disagrees with the environment: does `read` undo `scene` and `goal`?")
+        require(
+            same(model.moves_to_go(states) == 0, batch.holds),
+            "moves_to_go must be 0 just where the goal holds",
+        )
+
+
+def fair_starts(subject: Subject) -> None:
+    batch = subject.batch(ROWS)
+    batch.reset(seed=0)
+    require(not batch.holds.any(), f"the episode of seed {np.argmax(batch.holds)} starts solved")
+    _model_agrees(subject)
+    problem = subject.problem(horizon=None)
+    try:
+        pair = [load_agent("oracle", problem, role) for role in ROLES]
+    except UnfitError:
+        return  # such a world or such settings have no oracle, and `compare` says why
+    solved = Episodes.joined(list(rollouts(problem, pair[0], pair[1], np.arange(ROWS)))).success
+    require(solved.all(), f"the oracle does not solve seed {np.argmin(solved)} within the default horizon")
+
+
+def _global_generators() -> Any:
+    return random.getstate(), np.random.get_state()  # noqa: NPY002 - this is the one to watch
+
+
+def determinism(subject: Subject) -> None:
+    before, scripts = _global_generators(), [subject.script(seed) for seed in range(3)]
+    fresh, used, batch = subject.parallel(), subject.parallel(), subject.batch(len(scripts))
+    used.reset()
+    played(used, scripts[1][:3])
+    for seed in (7, None):
+        first, second = ((env.reset(seed=seed), played(env, scripts[0])) for env in (fresh, used))
+        require(same(first, second), "the same seed and actions gave different episodes")
+
+    singles = [subject.parallel() for _ in scripts]
+    for seed in (7, None):
+        batch.reset(seed=seed)
+        for row, env in enumerate(singles):
+            env.reset(seed=seed and seed + row)
+        for actions in zip(*scripts, strict=True):
+            batch.step({role: np.array([each[role] for each in actions]) for role in ROLES})
+            states = [played(env, [each])[0][-1] for env, each in zip(singles, actions, strict=True)]
+            require(same(np.stack(states), batch.state()), "row i of a batch is not the episode of seed + i")
+    require(same(before, _global_generators()), "a global random generator was used")

@@ -1,0 +1,190 @@
+import dataclasses
+import random
+
+import numpy as np
+import pytest
+import torch
+
+import buildworld
+from buildworld import StoredDataError, UnfitError, load_agent
+from buildworld_baselines import abig
+from buildworld_baselines.abig.agents import Builder
+from buildworld_baselines.abig.cloning import _logits
+from buildworld_baselines.network import predict
+from buildworld_baselines.runs.recorder import read_metrics, read_weights
+
+ID = "BuildWorld-v0"
+TINY = abig.Config(iterations=2, episodes=10, epochs=2, simulations=3, units=16)
+
+
+def train(out, seed=0, settings=None, **changes):
+    config = dataclasses.replace(TINY, **changes)
+    return abig.train(ID, config, out=out, seed=seed, progress=False, **{"horizon": 10} | (settings or {}))
+
+
+def builder_weights(run):
+    return {name: array.tolist() for name, array in read_weights(run).items() if name.startswith("builder")}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("run"))
+
+
+def test_a_pair_learns_where_an_untrained_builder_cannot_be_guided(tmp_path):
+    settings = {"config": abig.Config(iterations=7, simulations=10), "progress": False, "task": "place"}
+    learned = abig.train(ID, out=tmp_path / "abig", **settings)
+    untrained = abig.train(
+        ID,
+        out=tmp_path / "control",
+        **settings | {"config": abig.Config(control="untrained", simulations=10)},
+    )
+    assert learned.result["low"] > 0.4 > 0.1 > untrained.result["high"]
+    assert [row["iteration"] for row in read_metrics(learned)] == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_nothing_but_scenes_messages_and_its_own_actions_reaches_the_builder(tmp_path):
+    made, acted, taught = [], [], []
+
+    class Spy(Builder):
+        def __init__(self, observation_space, action_space, seed, **others):
+            made.append(others)
+            super().__init__(observation_space, action_space, TINY, seed)
+
+        def act_batch(self, observations):
+            assert observations.keys() == {"scene", "message", "turn"}
+            acted.append((observations["scene"], observations["message"], super().act_batch(observations)))
+            return acted[-1][2]
+
+        def imitate(self, experience):
+            lived = [np.stack(column, axis=1).reshape(100, -1) for column in zip(*acted[-10:], strict=True)]
+            np.testing.assert_equal([part.reshape(100, -1) for part in experience], lived)
+            taught.append(experience._fields)
+            super().imitate(experience)
+
+    spied = train(tmp_path / "spied", builder=Spy)
+    assert made == [{}]
+    assert taught == [("scenes", "messages", "actions")] * 2
+    assert builder_weights(spied) == builder_weights(train(tmp_path / "ours"))
+
+
+def test_the_goal_changes_the_builder_through_the_messages_alone(tmp_path):
+    def trained(task, control, share_reward=False):
+        settings = {"task": task, "share_reward": share_reward}
+        return builder_weights(train(tmp_path / f"{task}-{control}", control=control, settings=settings))
+
+    assert trained("place", "no-intent") == trained("grasp", "no-intent", share_reward=True)
+    assert trained("place", "none") != trained("grasp", "none")
+
+
+def test_a_new_builder_ties_no_message_to_an_action():
+    env = buildworld.make(ID)
+    spaces, scene = (
+        (env.observation_space("builder"), env.action_space("builder")),
+        env.reset(seed=0)[0]["builder"]["scene"],
+    )
+    chances = np.array(
+        [predict(Builder(*spaces, abig.Config(), seed).network, scene)[0] for seed in range(300)]
+    )
+    assert np.abs(chances - 1 / 6).max() < 0.07
+    assert np.abs(chances.mean(axis=0) - 1 / 6).max() < 0.004
+
+
+def test_the_network_that_plays_is_the_one_that_torch_trains(run):
+    network = load_agent(run.path, buildworld.make(ID), "builder").network
+    scene = np.random.default_rng(0).random(12, np.float32)
+    inputs = np.hstack([np.tile(scene, (19, 1)), np.eye(19, dtype=np.float32)])
+    layers = [torch.tensor(layer) for layer in (np.concatenate(network[:2]), *network[2:])]
+    assert predict(network, scene)[0] == pytest.approx(
+        _logits(layers, torch.tensor(inputs)).softmax(1).numpy(), abs=1e-6
+    )
+
+
+def test_a_seed_fixes_a_run_and_no_global_generator_is_touched(run, tmp_path):
+    def generators():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    before = generators()
+    assert train(tmp_path / "same").files == run.files
+    assert generators() == before
+    assert train(tmp_path / "other", seed=1).files != run.files
+
+
+def test_a_loaded_pair_scores_what_training_reported(tmp_path):
+    run = train(
+        tmp_path, settings={"task": "grasp", "view": "tiles", "size": (3, 3)}, held_out=0.3, patience=1
+    )
+    problem = buildworld.make(ID, **run.settings).problem
+    pair = [load_agent(run.path, problem, role) for role in ("architect", "builder")]
+    (episodes,) = buildworld.rollouts(problem, *pair, buildworld.episode_seeds(0, 1000, "evaluation"))
+    assert episodes.success.mean() == run.result["success"] > 0
+
+
+@pytest.mark.parametrize(
+    "setting", [{"messages": 6}, {"size": (6, 5)}, {"view": "tiles"}, {"timing": "simultaneous"}]
+)
+def test_a_run_that_does_not_fit_is_refused_by_the_settings_name(run, setting):
+    live = load_agent(run.path, buildworld.make(ID), "builder")
+    for spec in (run.path, live):
+        with pytest.raises(UnfitError, match=f"trained with {next(iter(setting))}="):
+            load_agent(spec, buildworld.make(ID, **setting), "builder")
+
+
+def test_a_run_on_another_task_is_labelled(run):
+    row = buildworld.compare(
+        ID, architect=run.path, builder=run.path, task="hline", episodes=2, baselines=False
+    ).rows[0]
+    assert row["note"] == "trained on task=place"
+
+
+def test_another_run_is_not_overwritten_unasked(run):
+    with pytest.raises(StoredDataError, match="seed=0, not 1"):
+        train(run.path, seed=1)
+    assert train(run.path) == run
+
+
+def test_a_users_builder_and_planner_drop_in_and_are_never_imported_from_the_run(tmp_path, repository):
+    parts = {
+        "builder": f"{repository}/examples/abig_parts.py:Counter",
+        "planner": f"{repository}/examples/abig_parts.py:one_move",
+    }
+    run = train(tmp_path, settings={"horizon": 40}, iterations=8, episodes=100, epochs=20, **parts)
+    assert run.result["success"] > 0.5
+    with pytest.raises(UnfitError, match="--builder-args builder="):
+        load_agent(run.path, buildworld.make(ID), "builder")
+    arguments = {
+        "architect_args": {"planner": parts["planner"]},
+        "builder_args": {"builder": parts["builder"]},
+    }
+    row = buildworld.compare(
+        ID, architect=run.path, builder=run.path, episodes=300, baselines=False, **arguments
+    ).rows[0]
+    assert row["success"] == pytest.approx(run.result["success"], abs=0.1)
+
+
+def test_a_builder_needs_only_act_and_imitate(tmp_path):
+    class Plain:
+        frames = 0
+
+        def act(self, observation):
+            return observation["message"] % 6
+
+        def imitate(self, experience):
+            self.frames += 1
+
+    builder = Plain()
+    train(tmp_path, builder=builder)
+    assert builder.frames == 2
+
+
+def test_it_trains_on_a_task_and_in_a_world_of_the_users(tmp_path, repository, command):
+    quick = ("--iterations", 1, "--episodes", 10, "--epochs", 1, "--simulations", 2)
+    world, task = (
+        f"{repository}/examples/corridor.py:Corridor-v0",
+        f"{repository}/examples/corner_task.py:corner",
+    )
+    assert command("train", "abig", "--env", world, *quick, "--out", tmp_path / "world")[0] == 0
+    assert command("train", "abig", "--task", task, *quick, "--out", tmp_path / "task")[0] == 0
+    status, out, _ = command("compare", world, "--architect", tmp_path / "world", "--episodes", 20)
+    assert (status, "world + oracle" in out) == (0, True)
+    assert buildworld.Run.read(tmp_path / "task").settings["task"] == "corner"

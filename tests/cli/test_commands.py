@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+
+import imageio.v3
+import pytest
+
+from buildworld.core.assignments import assignments
+
+ID = "BuildWorld-v0"
+# Makes the extra's packages unimportable in a real interpreter.
+WITHOUT_BASELINES = """
+import sys
+class Absent:
+    def find_spec(self, name, *rest):
+        if name in ("torch", "stable_baselines3", "safetensors", "joblib"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent())
+from buildworld.cli.main import main
+main(sys.argv[1:])
+"""
+
+
+def test_list_shows_ids_agents_and_algorithms(command):
+    status, out, _ = command("list")
+    assert status == 0
+    assert {ID, "task=place", "oracle", "abig", "ppo"} <= set(out.split())
+
+
+def test_compare_prints_json_alone_on_standard_output(command):
+    status, out, err = command(
+        "compare", ID, "--set", "task=grasp", "size=4x4", "--set", "messages=3", "--episodes", 10, "--json"
+    )
+    result = json.loads(out)
+    assert status == 0
+    assert result["settings"].items() >= {"task": "grasp", "size": [4, 4], "messages": 3}.items()
+    assert list(result["rows"][0])[:5] == ["name", "success", "low", "high", "episodes"]
+    assert "oracle is left out" in err
+
+
+@pytest.mark.parametrize(
+    ("form", "start"),
+    [("csv", "name,success,success low"), ("markdown", "| name |"), ("latex", r"\begin{tabular}")],
+)
+def test_compare_has_other_formats(command, form, start):
+    assert command("compare", ID, "--episodes", 2, "--no-baselines", "--format", form)[1].startswith(start)
+
+
+def test_a_failing_agent_gets_its_traceback_and_the_table_so_far(command, tmp_path):
+    source = "def builder(observation, calls=[]):\n    calls.append(1)\n    return [0][len(calls) > 100]\n"
+    (tmp_path / "fails_later.py").write_text(source)
+    status, out, err = command("compare", ID, "--builder", f"{tmp_path}/fails_later.py:builder", "--json")
+    assert status == 1
+    assert json.loads(out)["rows"][0]["episodes"] == 2
+    assert "the builder failed at step 41 (move 20)" in err
+    assert 'fails_later.py", line 3' in err
+
+
+def test_render_saves_a_gif_and_does_not_overwrite_it(command, tmp_path):
+    words = ("render", ID, "--set", "task=place", "--out", tmp_path / "episode.gif")
+    assert command(*words)[0] == 0
+    assert len(imageio.v3.imread(tmp_path / "episode.gif")) > 2
+    assert "exists" in command(*words)[2]
+    assert command(*words, "--overwrite")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("comapre", "Did you mean 'compare'"),
+        ("compare", "ID"),
+        ("compare Buildworld", "Did you mean 'BuildWorld-v0'"),
+        (f"compare {ID} --epsodes 3", "--episodes"),
+        (f"compare {ID} --episodes 0", "episodes must be"),
+        (f"compare {ID} --seed -1", "seed must be"),
+        (f"compare {ID} --set task", "name=value"),
+        (f"compare {ID} --set task=a task=b", "given twice"),
+        (f"compare {ID} --set episodes=3", "unknown setting 'episodes'"),
+        (f"compare {ID} --builder-args x=1", "no builder was given"),
+        (f"compare {ID} --architect blind", "blind cannot be the architect"),
+        (f"compare {ID} --builder abig --set messages=6", "messages=18, and here messages=6"),
+        (f"render {ID} --out x.bmp", ".bmp"),
+        ("train", "which algorithm"),
+        ("train abog", "Did you mean 'abig'"),
+        ("train abig --task plaec", "Did you mean 'place'"),
+        ("train abig --epochs 0", "epochs must be"),
+        ("train abig --device tpu", "device='tpu'"),
+        ("train abig --set timing=simultaneous", "timing='turns'"),
+        ("train abig --set size=256x256 view=tiles", "use fewer episodes"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_the_cause(command, words, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = command(*words.split())
+    assert (status, out, len(err.splitlines())) == (1, "", 1)
+    assert cause in err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_settings_are_read_as_people_type_them():
+    typed = [
+        "a=5,6",
+        "b=(5, 6)",
+        "c=5X6",
+        "d=place,grasp",
+        "e=[place, grasp]",
+        "share-reward=TRUE",
+        "g=T",
+        "h=[[0,1]]",
+    ]
+    values = [(5, 6), (5, 6), [5, 6], ["place", "grasp"], ["place", "grasp"], True, "T", [[0, 1]]]
+    assert assignments(typed) == dict(zip([*"abcde", "share_reward", *"gh"], values, strict=True))
+
+
+def test_without_the_extra_compare_runs_and_says_which_rows_need_it(tmp_path):
+    def run(*words):
+        return subprocess.run(
+            [sys.executable, "-c", WITHOUT_BASELINES, *words], capture_output=True, text=True, cwd=tmp_path
+        )
+
+    compared = run("compare", ID, "--episodes", "5")
+    assert compared.returncode == 0
+    assert "\noracle " in compared.stdout
+    assert "abig is left out: abig needs the [baselines] extra" in compared.stdout
+    assert run("train", "abig").stderr.startswith("error: train abig needs the [baselines] extra")

@@ -1,0 +1,197 @@
+import json
+
+import pytest
+
+import buildworld
+from buildworld import AgentFailedError, SettingError, StoredDataError
+
+ALONE = {"controls": False, "baselines": False}
+FLAKY = """
+from pathlib import Path
+
+class Builder:
+    def reset(self, seed):
+        log = Path(__file__).with_name("episodes")
+        with log.open("a") as file:
+            file.write("x")
+        assert log.read_text() != "x" * 8
+
+    def act(self, observation):
+        return observation["message"] % 6 * int(observation["scene"][3] > 0)
+"""
+
+
+def compare(**arguments):
+    return buildworld.compare("BuildWorld-v0", **{"episodes": 20} | arguments)
+
+
+def by_name(comparison):
+    return {row["name"]: row for row in comparison.rows}
+
+
+def obedient(observation):
+    return observation["message"] % 6
+
+
+def test_the_users_pair_comes_first_and_controls_show_that_messages_did_the_work():
+    comparison = compare(architect="oracle", builder=obedient, episodes=100)
+    rows = by_name(comparison)
+    assert list(rows)[:6] == ["oracle + obedient", "muted", "shuffled", "random", "oracle", "blind"]
+    first = comparison.rows[0]
+    assert (first["success"], first["high"], first["episodes"]) == (1, 1, 100)
+    assert first["moves"] == rows["oracle"]["moves"]
+    assert (rows["muted"]["success"], rows["muted"]["moves"]) == (0, None)
+    assert rows["shuffled"]["success"] < 0.1
+    assert 0.3 < rows["blind"]["success"] < 0.6
+    assert rows["blind"]["success_last"] < 0.1
+    assert first["differences"]["blind"]["difference"] == pytest.approx(1 - rows["blind"]["success"])
+    assert first["differences"]["oracle"]["low"] < 0 < first["differences"]["muted"]["low"]
+    assert json.loads(comparison.formatted("json")) == comparison
+
+
+@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+def test_controls_hear_nothing_and_then_another_episodes_messages(timing):
+    heard = []
+
+    class Listener:
+        def reset(self, seed):
+            heard.append([])
+
+        def act(self, observation):
+            heard[-1].append(observation["message"])
+            return 0
+
+    compare(architect="random", builder=Listener, episodes=3, baselines=False, timing=timing)
+    own, muted, shuffled = heard[:3], heard[3:6], heard[6:]
+    assert muted == [[18] * 40] * 3
+    assert shuffled == [own[1], own[0], own[1]]
+
+
+def test_a_fixed_line_needs_no_messages_and_the_controls_say_so():
+    rows = by_name(compare(architect="oracle", builder="blind", task="hline", baselines=False))
+    assert rows["muted"]["success"] == rows["blind"]["success"] == 1
+
+
+def test_a_role_left_out_is_played_by_each_partner():
+    names = list(by_name(compare(builder=obedient, **ALONE)))
+    assert names == ["oracle + obedient", "abig + obedient", "ppo + obedient", "random + obedient"]
+
+
+def test_the_oracle_is_left_out_with_a_reason_when_messages_are_too_few():
+    comparison = compare(messages=2)
+    assert "oracle" not in by_name(comparison)
+    assert "oracle is left out: the oracle's code needs a message for each of 6 actions" in str(comparison)
+
+
+def test_one_agent_lasts_through_warm_up_episodes_that_are_not_scored():
+    class Slow:
+        def __init__(self, needs):
+            self.needs, self.seeds = needs, set()
+
+        def reset(self, seed):
+            self.seeds.add(seed)
+
+        def act(self, observation):
+            return observation["message"] * (len(self.seeds) > self.needs)
+
+    def success(warmup):
+        return compare(
+            architect="oracle", builder=Slow, builder_args={"needs": 5}, warmup=warmup, **ALONE
+        ).rows[0]
+
+    assert (success(0)["success"], success(5)["success"], success(5)["episodes"]) == (0.75, 1, 20)
+
+
+def test_several_seeds_widen_the_interval_and_ten_give_the_interquartile_mean():
+    five = compare(architect="oracle", builder=["oracle"] * 4 + ["random"], episodes=200, **ALONE).rows[0]
+    assert five["seeds"] == 5
+    assert five["success"] == pytest.approx(0.8, abs=0.01)
+    assert five["low"] < 0.3
+    assert five["iqm"] is None
+    assert compare(architect="oracle", builder=["oracle"] * 9 + ["random"], **ALONE).rows[0]["iqm"] == 1
+    with pytest.raises(SettingError, match="2 architects cannot be paired with 3 builders"):
+        compare(architect=["oracle"] * 2, builder=["oracle"] * 3)
+
+
+def test_cross_play_pairs_every_architect_with_every_builder():
+    comparison = compare(architect=["oracle", "abig"], cross_play=True, episodes=40)
+    (own, crossed), (other_crossed, other_own) = comparison["matrix"]["success"]
+    assert min(own, other_own) > 0.8 > 0.3 > max(crossed, other_crossed)
+    assert str(comparison).split()[:5] == ["architect", "\\", "builder", "oracle", "abig"]
+
+
+@pytest.fixture
+def flaky(tmp_path):
+    """An agent that crashes once, in the eighth episode that it ever plays."""
+    (tmp_path / "flaky.py").write_text(FLAKY)
+    return {"architect": "oracle", "builder": f"{tmp_path}/flaky.py:Builder", "out": tmp_path / "out"}
+
+
+def crash(flaky):
+    with pytest.raises(AgentFailedError) as error:
+        compare(**flaky, baselines=False)
+    return error.value
+
+
+def test_a_crash_keeps_the_finished_episodes_and_running_again_resumes(flaky, tmp_path):
+    assert crash(flaky).partial.rows[0]["episodes"] == 7
+    with (tmp_path / "out/episodes.jsonl").open("a") as journal:
+        journal.write('{"kind": "scores", "for')
+    resumed = compare(**flaky, baselines=False)
+    assert len((tmp_path / "episodes").read_text()) == 3 * 20 + 1
+    assert resumed == compare(**flaky | {"out": None}, baselines=False)
+    assert json.loads((tmp_path / "out/comparison.json").read_text())["rows"] == resumed.rows
+    more = compare(**flaky, baselines=False, episodes=30)
+    assert more == compare(**flaky | {"out": None}, baselines=False, episodes=30)
+
+
+def test_errors_can_count_as_failures(flaky):
+    row = compare(**flaky, **ALONE, errors_fail=True).rows[0]
+    assert (row["errors"], row["episodes"]) == (1, 20)
+
+
+def test_stored_episodes_are_never_passed_off_as_another_comparisons(flaky, tmp_path):
+    crash(flaky)
+    with pytest.raises(StoredDataError, match="task=place, not grasp"):
+        compare(**flaky, task="grasp")
+    (tmp_path / "flaky.py").write_text(FLAKY + "# improved\n")
+    with pytest.raises(StoredDataError, match="an agent has changed"):
+        compare(**flaky)
+    compare(**flaky, **ALONE, resume_anyway=True)
+    assert len((tmp_path / "episodes").read_text()) == 21
+    assert compare(**flaky, **ALONE, task="grasp", overwrite=True)["settings"]["task"] == "grasp"
+
+
+def test_a_live_agent_that_has_learned_is_not_resumed(tmp_path):
+    class Tunable:
+        action = 0
+
+        def act(self, observation):
+            return self.action
+
+    agent = Tunable()
+    for _ in range(2):
+        compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
+    agent.action = 1
+    with pytest.raises(StoredDataError, match="an agent has changed"):
+        compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (
+            lambda lines: [*lines[:2], lines[2].replace('"failed":[false]', '"failed":[true]'), *lines[3:]],
+            "line 3, was edited",
+        ),
+        (lambda lines: [*lines[:2], lines[2][:50], *lines[3:]], "line 3, is cut short"),
+        (lambda lines: lines[:2] + lines[3:], "line 3, is out of order"),
+        (lambda lines: [lines[0].replace('"format": 1', '"format": 2'), *lines[1:]], "newer format 2"),
+    ],
+)
+def test_a_damaged_journal_is_named(damage, words, flaky, tmp_path):
+    crash(flaky)
+    path = tmp_path / "out/episodes.jsonl"
+    path.write_text("\n".join(damage(path.read_text().split("\n"))))
+    with pytest.raises(StoredDataError, match=f"episodes.jsonl.*{words}"):
+        compare(**flaky)

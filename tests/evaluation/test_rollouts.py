@@ -1,0 +1,123 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import buildworld
+from buildworld import AgentFailedError, Episodes, load_agent, rollouts
+from buildworld.agents.loading import shipped_agents
+
+SEEDS = np.arange(100, 112)
+
+
+class OneByOne:
+    def __init__(self, agent):
+        self.act, self.reset = agent.act, agent.reset
+
+
+def play(problem, architect, builder, **options):
+    pair = load_agent(architect, problem, "architect"), load_agent(builder, problem, "builder")
+    return Episodes.joined(list(rollouts(problem, *pair, SEEDS, **options)))
+
+
+@pytest.fixture
+def problem():
+    return buildworld.make("BuildWorld-v0").problem
+
+
+@pytest.mark.parametrize("name", shipped_agents())
+def test_a_shipped_agent_plays_the_same_batched_or_not(name, problem):
+    architect = load_agent(
+        name if "architect" in shipped_agents()[name].roles else "random", problem, "architect"
+    )
+    builder = load_agent(name, problem, "builder")
+    batched = play(problem, architect, builder, keep_scenes=True)
+    single = play(problem, OneByOne(architect), OneByOne(builder), keep_scenes=True)
+    np.testing.assert_equal(dataclasses.asdict(batched), dataclasses.asdict(single))
+
+
+def test_scores_agree_with_a_plain_loop(problem):
+    episodes = play(problem, "oracle", "oracle")
+    env = buildworld.make("BuildWorld-v0")
+    architect, builder = (load_agent("oracle", env, role) for role in env.possible_agents)
+    for seed, moves in zip(SEEDS, episodes.moves, strict=True):
+        observations, rewards = env.reset(seed=seed)[0], []
+        while env.agents:
+            observations = env.step({"architect": architect.act(observations["architect"])})[0]
+            observations, reward, *_ = env.step({"builder": builder.act(observations["builder"])})
+            rewards.append(reward["architect"])
+        assert rewards.index(1) + 1 == moves
+
+
+def test_an_agents_seed_is_its_own(problem):
+    class Listening:
+        def __init__(self):
+            self.seeds = []
+
+        def reset(self, seed):
+            self.seeds.append(seed)
+
+        def act(self, observation):
+            return 0
+
+    architect, builder = Listening(), Listening()
+    play(problem, architect, builder)
+    assert len({*architect.seeds, *builder.seeds, *SEEDS}) == 3 * len(SEEDS)
+    assert all(type(seed) is int and 0 <= seed < 2**32 for seed in builder.seeds)
+
+
+class FailsInOneScene:
+    def __init__(self, bad):
+        env = buildworld.make("BuildWorld-v0")
+        self.scene, self.bad = env.reset(seed=105)[0]["builder"]["scene"], bad
+
+    def act(self, observation):
+        return self.bad() if np.array_equal(observation["scene"], self.scene) else 0
+
+
+class FailsInOneRow(FailsInOneScene):
+    def act_batch(self, observations):
+        return [self.act({"scene": scene}) for scene in observations["scene"]]
+
+
+@pytest.mark.parametrize("kind", [FailsInOneScene, FailsInOneRow])
+@pytest.mark.parametrize(
+    ("bad", "words"),
+    [
+        (lambda: 1 / 0, r'test_rollouts.py", line \d+, in <lambda>.*ZeroDivisionError'),
+        (lambda: 6, "0 to 5, not 6"),
+    ],
+)
+def test_a_failure_names_role_seed_and_step_after_the_finished_episodes(kind, bad, words, problem):
+    pair, finished = (
+        (load_agent("oracle", problem, "architect"), load_agent(kind(bad), problem, "builder")),
+        [],
+    )
+    with pytest.raises(
+        AgentFailedError, match=f"(?s)the builder failed at step 1 .* seed 105:.*{words}"
+    ) as error:
+        finished.extend(rollouts(problem, *pair, SEEDS))
+    assert Episodes.joined(finished).seeds.tolist() == [100, 101, 102, 103, 104]
+    assert "evaluation/rollouts.py" not in str(error.value)
+    assert play(problem, *pair, errors_fail=True).failed.tolist() == (SEEDS == 105).tolist()
+
+
+def test_an_error_after_the_goal_was_met_is_still_a_failure(problem):
+    class Quits:
+        def reset(self, seed):
+            self.left = 30
+
+        def act(self, observation):
+            self.left -= 1
+            return observation["message"] if self.left else None
+
+    assert not play(problem, "oracle", Quits, errors_fail=True).success.any()
+
+
+def test_a_fault_that_only_batches_have_is_not_swallowed(problem):
+    class OneRowOnly:
+        def act_batch(self, observations):
+            return [0]
+
+    with pytest.raises(AgentFailedError, match="seeds 100 to 111"):
+        play(problem, "oracle", OneRowOnly, errors_fail=True)

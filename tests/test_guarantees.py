@@ -1,0 +1,160 @@
+"""The eight guarantees over every registered id, and proof that the checks can fail."""
+
+import dataclasses
+import hashlib
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box
+
+import buildworld
+from buildworld.core import registry
+from buildworld.testing import GUARANTEES, check
+
+IDS = [id for id in buildworld.ids() if registry.builder_of(id).__module__.startswith("buildworld.")]
+VARIANTS = {
+    "BuildWorld-v0": [
+        {"task": ["grasp", "place", "hline", "vline"], "view": "tiles", "horizon": 12},
+        {"task": "shape", "horizon": 15, "messages": 6},
+        {"task": "hline", "size": (3, 2), "blocks": 2, "share_reward": True, "timing": "simultaneous"},
+    ],
+}
+CASES = [(id, settings) for id in IDS for settings in [{}, {"timing": "simultaneous"}, *VARIANTS.get(id, [])]]
+GOLDEN = {"BuildWorld-v0": "859e6851538b7da6"}
+
+
+@pytest.mark.parametrize("guarantee", GUARANTEES)
+@pytest.mark.parametrize(("id", "settings"), CASES, ids=str)
+def test_guarantee_holds(id, settings, guarantee):
+    check(id, guarantee, **settings)
+
+
+@pytest.mark.parametrize("id", IDS)
+def test_dynamics_are_those_of_the_id(id):
+    """If this fails, the change needs a new version of the id, and not a new digest."""
+    digest = hashlib.sha256()
+    for settings in [{}, *VARIANTS.get(id, [])]:
+        batch = buildworld.make_batch(id, 16, **settings)
+        agents = {role: buildworld.load_agent("random", batch, role) for role in batch.possible_agents}
+        for seed in (2024, None):
+            batch.reset(seed=seed)
+            while not batch.done.all():
+                rewards = batch.step(
+                    {role: agent.act_batch(batch.observe(role)) for role, agent in agents.items()}
+                )
+                digest.update(batch.state().tobytes() + rewards["architect"].tobytes())
+    assert digest.hexdigest()[:16] == GOLDEN[id]
+
+
+@pytest.fixture(scope="module")
+def corridor(repository):
+    return buildworld.load_object(f"{repository}/examples/corridor.py:corridor")
+
+
+def with_rules(corridor, id, **changes):
+    rules = dataclasses.replace(corridor().rules, **changes)
+    buildworld.register(id, lambda: dataclasses.replace(corridor(), rules=rules))
+    return id
+
+
+def test_a_scene_that_shows_the_goal_breaks_the_barrier(corridor):
+    def scene(state, out):
+        for cell in range(len(out)):
+            out[cell] = 1.0 if cell == state[1] else 0.5 * (cell == state[2])
+
+    with pytest.raises(AssertionError, match="barrier: what the builder gets depends on the goal"):
+        check(with_rules(corridor, "Leaky-v0", scene=scene), "the barrier")
+
+
+def test_a_solved_start_is_unfair(corridor):
+    def start(state, rng, setup):
+        state[1], state[2] = rng.integers(8), rng.integers(8)
+
+    with pytest.raises(AssertionError, match="starts solved"):
+        check(with_rules(corridor, "Solved-v0", start=start), "fair starts")
+
+
+def test_too_short_a_horizon_is_unfair(corridor):
+    buildworld.register("Rushed-v0", lambda: dataclasses.replace(corridor(), horizon=3))
+    with pytest.raises(AssertionError, match="oracle does not solve"):
+        check("Rushed-v0", "fair starts")
+
+
+def test_an_observation_outside_its_space_does_not_conform(corridor):
+    buildworld.register("Loud-v0", lambda: dataclasses.replace(corridor(), scene_space=Box(0, 0.5, (8,))))
+    with pytest.raises(AssertionError, match="outside"):
+        check("Loud-v0", "conformance")
+
+
+def test_drawing_from_the_global_generator_is_caught(corridor):
+    def setup(options):
+        return np.random.randint(2)  # noqa: NPY002
+
+    buildworld.register("Global-v0", lambda: dataclasses.replace(corridor(), setup=setup))
+    with pytest.raises(AssertionError, match="global random generator"):
+        check("Global-v0", "determinism")
+
+
+def _slide(state, action):
+    state[0] = min(max(state[0] + 0.25 * action[0], 0.0), 1.0)
+
+
+def _slider_start(state, rng, setup):
+    state[0], state[1] = 0.2 * rng.random(), 0.5 + 0.5 * rng.random()
+
+
+def _write_position(state, out):
+    out[0] = state[0]
+
+
+def _write_map(state, out):
+    out[0], out[1] = state[0], 1 - state[0]
+
+
+def _write_mark(state, out):
+    out[0] = state[1]
+
+
+def _read_slider(scene, goal, state):
+    state[0], state[1] = scene[0], goal[0]
+
+
+SLIDER = buildworld.Rules(
+    start=_slider_start,
+    move=_slide,
+    holds=lambda state: abs(state[0] - state[1]) < 0.1,
+    reward=lambda state: -abs(state[0] - state[1]),
+    scene=_write_position,
+    architect_scene=_write_map,
+    goal=_write_mark,
+    read=_read_slider,
+    moves_to_go=lambda state: int(10 * abs(state[0] - state[1])),
+    success="last",
+)
+
+
+def slider():
+    """What the grid lacks: real numbers, continuous actions, a shaped reward and a scene for each role."""
+    return buildworld.World(
+        rules=SLIDER,
+        state_space=Box(0, 1, (2,)),
+        scene_space=Box(0, 1, (1,)),
+        architect_scene_space=Box(0, 1, (2,)),
+        goal_space=Box(0, 1, (1,)),
+        action_space=Box(-1, 1, (1,)),
+        horizon=10,
+        draw=lambda moment: np.uint8(np.arange(48).reshape(4, 4, 3) + 100 * moment.state[0]),
+    )
+
+
+def test_a_continuous_world_gets_the_guarantees_and_compare():
+    buildworld.register("Slider-v0", slider)
+    check("Slider-v0")
+    env = buildworld.make("Slider-v0", timing="simultaneous")
+    before = env.reset(seed=0)[0]["builder"]["scene"]
+    observations = env.step({"architect": 0, "builder": [50]})[0]
+    assert observations["architect"]["builder_action"].tolist() == [1]
+    assert observations["builder"]["scene"] == pytest.approx(before + 0.25)
+    comparison = buildworld.compare("Slider-v0", episodes=20)
+    assert [row["name"] for row in comparison.rows] == ["random"]
+    assert "oracle is left out: the oracle needs a builder with discrete actions" in comparison["notes"]
