@@ -28,7 +28,7 @@ from .core.problem import Problem
 from .core.registry import ids
 from .core.stored import __version__
 from .core.streams import Stream, derive_seed, seeded_streams
-from .core.world import Moment, Rules, World
+from .core.world import Moment, Rules, Solo, World
 from .evaluation.compare import compare
 from .evaluation.results import Comparison
 from .evaluation.rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
@@ -68,6 +68,7 @@ __all__ = [
     "SettingError",
     "Shipped",
     "StoredDataError",
+    "Solo",
     "Stream",
     "Table",
     "Task",

@@ -58,6 +58,17 @@ class Moment:
     success: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Solo:
+    """Makes a world a Gymnasium id: there is no architect, and the builder is given the goal."""
+
+    scene_keys: Mapping[str, slice]
+    """The observation's keys, each for a part of a flat scene. In order, they cover all of it."""
+    goal_key: str
+    compute_reward: Callable[[Array, Array, Any], Array] | None = None
+    """`compute_reward(achieved_goal, desired_goal, info)` over any leading axes, for hindsight replay."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class World:
     """One world under one choice of its settings. A registered id names a function that returns one."""
@@ -89,3 +100,11 @@ class World:
     action_names: tuple[str, ...] = ()
     no_oracle: str | None = None
     """Why following `moves_to_go` does not solve these settings, if it does not."""
+    controller: Callable[[Array], Array] | None = None
+    """The oracle's action for each of a batch of states. With discrete actions the default is the one
+    that most lowers `moves_to_go`."""
+    goals: Array | None = None
+    """Every goal, where there are few. With continuous actions the oracle architect spells an index here."""
+    blind_goal: Array | None = None
+    """The one goal that the `blind` builder builds. By default it tries goal after goal."""
+    solo: Solo | None = None

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint benchmarks baselines pictures slow
+
+demo: .venv/has-baselines
+	$(BIN)/buildworld train abig --task place --seed 0 --out runs/demo
+	$(BIN)/buildworld compare BuildWorld-v0 --set task=place --architect runs/demo --builder runs/demo
+	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect runs/demo --builder runs/demo \
+		--episodes 4 --out demo.gif --overwrite
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+slow: .venv/has-dev .venv/has-rllib
+	$(BIN)/pytest -m slow
+
+benchmarks: .venv/has-baselines .venv/has-benchmarks
+	for script in benchmarks/*.py; do $(BIN)/python $$script || exit; done
+
+# Trains every shipped agent again, over all its seeds. It resumes if it is stopped.
+baselines: .venv/has-baselines
+	for study in baselines/studies/*.toml; do \
+		$(BIN)/buildworld sweep $$study --out runs/baselines/$$(basename $$study .toml) || exit; done
+	$(BIN)/python -m buildworld_baselines.shipping runs/baselines
+	$(BIN)/buildworld report runs/baselines --format markdown
+
+pictures: .venv/has-baselines
+	$(BIN)/buildworld render BuildWorld-v0 --set task=place,hline,vline --architect abig --builder abig \
+		--episodes 4 --out docs/pictures/abig.gif --overwrite
+	$(BIN)/buildworld render BuildWorld-v0 --set task=shape shape=y --fps 8 \
+		--out docs/pictures/shape.gif --overwrite
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,51 @@
+"""The pretrained agents that come with the package. Each is an ordinary run folder in `pretrained/`."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from buildworld import Estimate, Problem, Run, Shipped, UnfitError, load_run
+
+PRETRAINED = Path(__file__).with_name("pretrained")
+SCORES = "scores.json"
+
+
+def _best_fit(name: str, problem: Problem, role: str) -> Run:
+    """The run that was trained on these very goals, or else on `place`, whose protocol transfers best."""
+    runs = [Run.read(folder) for folder in sorted((PRETRAINED / name).iterdir())]
+    runs = [run for run in runs if run.config.get("role", role) == role]
+    settings, goals = problem.settings, problem.world.goal_settings
+
+    def distance(run: Run) -> tuple[bool, int, bool, bool]:
+        differing = {key for key, value in settings.items() if run.settings.get(key) != value}
+        same_goals = differing.isdisjoint(goals)
+        return (
+            run.id != problem.id,
+            len(differing - {*goals, "horizon"}),
+            not same_goals,
+            run.settings.get("task") != "place",
+        )
+
+    return min(runs, key=distance)
+
+
+def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
+    run = _best_fit(name, problem, role)
+    try:
+        agent: Any = load_run(run, problem, role, **arguments)
+    except UnfitError as error:
+        raise UnfitError(str(error).replace(str(run.path), f"the shipped {name}")) from None
+    if agent.note is None and "role" not in run.config and problem.horizon == run.settings["horizon"]:
+        scores = json.loads((PRETRAINED / SCORES).read_bytes())[f"{name}/{run.path.name}"]
+        estimate = Estimate(scores["success"], scores["low"], scores["high"])
+        agent.note = f"median of {len(scores['by_seed'])} seeds, which average {estimate:.2f}"
+    return agent
+
+
+ABIG = Shipped(partial(_load, "abig"), "a pair that invented its own protocol")
+NO_INTENT = Shipped(
+    partial(_load, "no-intent"), "ABIG's control: the builder learned under random messages", partner=False
+)
+UNTRAINED = Shipped(partial(_load, "untrained"), "ABIG's control: the builder never learned", partner=False)
+PPO = Shipped(partial(_load, "ppo"), "SB3's PPO, trained in each role with the oracle as its partner")

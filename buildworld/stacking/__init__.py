@@ -1,0 +1,1 @@
+"""Fetch-style stacking: a gripper and three cubes on a table."""
