@@ -1,11 +1,16 @@
 """Training on a Dask cluster, through joblib's backend for it."""
 
+import logging
 import sys
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import dask.config
+from dask.utils import parse_timedelta
 from distributed import Client
+from distributed.comm.addressing import get_address_host_port
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
 
@@ -49,24 +54,36 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
         return super().retrieve_result_callback(out)
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
     connect: Any = Client
+    seconds = min(CONNECT_SECONDS, parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
     try:
-        return connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        get_address_host_port(address)  # the client takes long to fail on a malformed one
+        client = connect(address, timeout=seconds, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise ClusterError(
             f"no Dask scheduler answers at {address} ({error}): give the address that `dask scheduler` prints"
         ) from None
+    try:
+        yield client
+    finally:
+        # A client that has lost its scheduler logs a traceback for each goodbye that it cannot say.
+        logger = logging.getLogger("distributed.client")
+        level = logger.level
+        logger.setLevel(logging.CRITICAL)
+        try:
+            with suppress(OSError):
+                client.close()
+        finally:
+            logger.setLevel(level)
 
 
-def train_on_cluster(jobs: Sequence[Job], address: str) -> Generator[Outcome, None, None]:
+def train_on_cluster(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
     """Each job's outcome as it ends, with its files. Dask gives a lost worker's jobs to the others."""
-    packer = Packer()
-    parcels = [packer.pack(job) for job in jobs]
-    with _connect(address) as client:
-        if not client.nthreads():
-            print(f"waiting for a worker to join {address}", file=sys.stderr)
-        parallel = Parallel(
-            backend=_Backend(client=client), return_as="generator_unordered", batch_size=1, pre_dispatch="all"
-        )
-        yield from parallel(map(delayed(train_parcel), parcels))
+    parcels = list(map(Packer().pack, jobs))
+    if not client.nthreads():
+        print(f"waiting for a worker to join {client.scheduler.address}", file=sys.stderr)
+    backend = _Backend(client=client)
+    parallel = Parallel(backend=backend, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+    yield from parallel(map(delayed(train_parcel), parcels))

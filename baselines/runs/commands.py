@@ -3,12 +3,13 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 
 from buildworld import Estimate, Run, Table
 
+from .reporting import report
 from .sweeping import SweepFailedError, sweep
 
 
@@ -57,3 +58,30 @@ class Sweep:
         print(_listing(runs))
         finished = sum(run.result is not None for run in runs)
         print(f"{finished} of {len(runs)} runs are finished in {out}", file=sys.stderr)
+
+
+@dataclass
+class Report:
+    """Turn run folders into a table over seeds, and a page with learning curves."""
+
+    folders: Annotated[
+        list[Path], tyro.conf.Positional, tyro.conf.arg(metavar="FOLDER ...", help_behavior_hint="")
+    ]
+    """Run folders, or folders that hold them at any depth."""
+    out: Annotated[Path | None, tyro.conf.arg(metavar="PAGE.html")] = None
+    """Also write a self-contained page."""
+    overwrite: bool = False
+    """Replace the page if it exists."""
+    format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
+    """How to print the table."""
+    json: bool = False
+    """Short for --format json, which holds the curves too."""
+
+    def run(self) -> None:
+        form = "json" if self.json else self.format
+        result = report(self.folders, self.out, overwrite=self.overwrite)
+        print(result.formatted(form))
+        for note in result.notes if form in ("json", "csv") else ():
+            print(note, file=sys.stderr)
+        if self.out is not None:
+            print(f"the page is in {self.out}", file=sys.stderr)

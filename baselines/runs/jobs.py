@@ -48,12 +48,15 @@ class Job:
             raise SettingError(str(error)) from None
 
     def planned(self) -> Run:
-        """The run that training will make. Any bad value is refused here."""
+        """The run that training will make. Any bad value is refused here.
+
+        An algorithm that refuses some settings, or fills some in, says so in `trainable_problem`.
+        """
         id, settings = load_typed(self.env, self.settings)
-        problem, config = buildworld.make(id, **settings).problem, self._configured()
+        config = self._configured()
         load_typed(id, self.config)  # the trainer takes these by name, and would find a bad one late
-        if check := getattr(trainer(self.algorithm), "check", None):
-            check(problem, config)
+        own = getattr(trainer(self.algorithm), "trainable_problem", None)
+        problem = own(id, config, **settings) if own else buildworld.make(id, **settings).problem
         return planned_run(self.folder, self.algorithm, problem, config, self.seed)
 
     def attempt(self) -> Outcome:

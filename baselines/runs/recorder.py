@@ -97,6 +97,13 @@ def stored_form(value: Any) -> Any:
     return json.loads(json.dumps(value, default=named))
 
 
+def verified(run: Run) -> Run:
+    """The run, once each of its files is known to be whole."""
+    for name in run.files:
+        run.file(name)
+    return run
+
+
 def existing_run(planned: Run) -> Run | None:
     """The same run, finished or not, if its folder holds it already. Anything else there is refused."""
     folder, advice = planned.path, "choose another --out, or pass --overwrite"
@@ -115,9 +122,7 @@ def existing_run(planned: Run) -> Run | None:
         for name, (stored, asked) in pairs.items():
             if stored != asked:
                 raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
-    for name in found.files:
-        found.file(name)
-    return found
+    return verified(found)
 
 
 def holds_no_work(folder: Path) -> bool:

@@ -98,7 +98,7 @@ def _key(typed: str, known: Mapping[str, Collection[str]]) -> tuple[str, str]:
 
 def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `config.name = ...` as a table within the table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         nested = name in PARTS and isinstance(value, dict)
         flat |= {f"{name}.{inner}": each for inner, each in value.items()} if nested else {name: value}

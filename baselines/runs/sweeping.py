@@ -2,8 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -86,17 +86,22 @@ def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[tuple[Job, R
     return plan
 
 
-def _outcomes(
-    waiting: Sequence[Job], jobs: int | None, scheduler: str | None
-) -> Generator[Outcome, None, None]:
-    if scheduler is None:
-        from .local import train_locally
+@contextmanager
+def _training(waiting: Sequence[Job], jobs: int | None, scheduler: str | None) -> Iterator[Iterator[Outcome]]:
+    """The outcomes to come. Training starts when the first is asked for, and stops with the block."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # its advice on stopping early
+        if scheduler is None:
+            from .local import train_locally
 
-        return train_locally(waiting, jobs)
-    with naming_extras("sweep --scheduler"):
-        from .cluster import train_on_cluster
+            outcomes = train_locally(waiting, jobs)
+        else:
+            with naming_extras("sweep --scheduler"):
+                from .cluster import connected, train_on_cluster
 
-    return train_on_cluster(waiting, scheduler)
+            outcomes = train_on_cluster(waiting, stack.enter_context(connected(scheduler)))
+        yield stack.enter_context(closing(outcomes))
 
 
 def sweep(
@@ -127,13 +132,14 @@ def sweep(
     if dry_run or not waiting:
         return list(runs.values())
 
-    # Every folder is opened now: a report can then name what is missing, and --overwrite is needed once.
-    for run in (runs[job.folder] for job in waiting):
-        Recorder(run, overwrite or holds_no_work(run.path))
-    failures = {}
-    bar = tqdm(desc="sweep", total=len(runs), initial=len(runs) - len(waiting), disable=not progress)
-    with bar, warnings.catch_warnings(), closing(_outcomes(waiting, jobs, scheduler)) as outcomes:
-        warnings.filterwarnings("ignore", r"\d+ tasks", module="joblib")  # its advice on stopping early
+    failures, done = {}, len(runs) - len(waiting)
+    with (
+        _training(waiting, jobs, scheduler) as outcomes,
+        tqdm(desc="sweep", total=len(runs), initial=done, unit="run", disable=not progress) as bar,
+    ):
+        # Every folder is opened now: a report can then name what is missing, and --overwrite is needed once.
+        for run in (runs[job.folder] for job in waiting):
+            Recorder(run, overwrite or holds_no_work(run.path))
         for outcome in outcomes:
             run = runs[outcome.folder]
             if outcome.error is not None:

@@ -1,0 +1,51 @@
+"""Learning curves: a metric against episodes, as its mean over seeds with a 95% band."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from buildworld import Array
+
+MAX_POINTS = 400
+_COUNTERS = ("episodes", "iteration", "round", "steps")
+
+Rows = Sequence[Mapping[str, float]]
+
+
+class Curve(NamedTuple):
+    episodes: Array
+    mean: Array
+    low: Array
+    high: Array
+
+
+def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
+    """Seeds may have measured at different moments. The curve spans what they all cover."""
+    from scipy.special import stdtrit  # slow to import
+
+    measured = [
+        sorted((row["episodes"], row[metric]) for row in rows if math.isfinite(row.get(metric, math.nan)))
+        for rows in seeds
+    ]
+    if not all(measured):
+        return None
+    series = [np.array(points).T for points in measured]
+    episodes = np.unique(np.concatenate([moments for moments, _ in series]))
+    start, end = max(points[0][0] for points in measured), min(points[-1][0] for points in measured)
+    episodes = episodes[(start <= episodes) & (episodes <= end)]
+    if not len(episodes):
+        return None
+    episodes = episodes[np.linspace(0, len(episodes) - 1, min(len(episodes), MAX_POINTS)).round().astype(int)]
+    values = np.array([np.interp(episodes, *each) for each in series])
+    mean, count = values.mean(axis=0), len(values)
+    margin = stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else 0
+    bounds = (0, 1) if metric == "success" else (-math.inf, math.inf)
+    return Curve(episodes, mean, np.clip(mean - margin, *bounds), np.clip(mean + margin, *bounds))
+
+
+def curves_of(seeds: Sequence[Rows]) -> dict[str, Curve]:
+    """A curve for each metric that every seed has measured. The band is Student's t over the seeds."""
+    metrics = dict.fromkeys(name for rows in seeds for row in rows for name in row if name not in _COUNTERS)
+    return {metric: curve for metric in metrics if (curve := _curve(seeds, metric)) is not None}
