@@ -100,7 +100,8 @@ class SB3(Seated, VecEnv):
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        self._require_all("env_method", indices)
+        if method_name != "compute_reward":  # it touches no row, and HerReplayBuffer asks the first
+            self._require_all("env_method", indices)
         return self._for_rows(getattr(self, method_name)(*method_args, **method_kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:

@@ -1,4 +1,4 @@
-"""One role of a game, with a fixed partner in the other: what every single-agent interface steps."""
+"""One role of a game, with a fixed partner in any other: what every single-agent interface steps."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from ..core.arrays import Array, Observation
 from ..core.code import user_traceback
 from ..core.errors import ActionError, SettingError, UserCodeError
 from ..core.game import Snapshot
-from ..core.problem import Problem, check_role
+from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 from .partner import Partner
@@ -22,19 +22,22 @@ class Seat(Interface):
     def __init__(
         self, problem: Problem, rows: int | None, role: str | None, partner: Any, render_mode: str | None
     ) -> None:
-        if role is None or partner is None:
+        if problem.solo and partner is not None:
+            raise SettingError(f"{problem.id} has one agent, so it takes no partner")
+        if not problem.solo and (role is None or partner is None):
             raise SettingError(
                 f"{problem.id} has two agents: say which one you play and who plays the other, as in "
                 "role='architect', partner='oracle'. To play both, use buildworld.make"
             )
-        self.role = check_role(role)
-        if role == BUILDER and "share_reward" not in problem.given:
+        self.role = role = problem.check_role(BUILDER if role is None else role)
+        if role == BUILDER and not problem.solo and "share_reward" not in problem.given:
             raise SettingError(
                 "the builder's reward is always 0 unless it is shared: pass share_reward=True to train "
                 "on the task's reward, or share_reward=False to go without"
             )
         super().__init__(problem, rows, render_mode)
-        self._partner = Partner(partner, problem, BUILDER if role == ARCHITECT else ARCHITECT, rows)
+        self._other = BUILDER if role == ARCHITECT else ARCHITECT
+        self._partner: Any = None if problem.solo else Partner(partner, problem, self._other, rows)
         self._sees_outcome = role == ARCHITECT or problem.share_reward
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
@@ -46,12 +49,13 @@ class Seat(Interface):
             seeds = np.arange(game.rows or 1, dtype=np.uint64) + np.uint64(seed)
         else:
             seeds = seed
-        self._asking(self._partner.reset, seeds)
+        if self._partner is not None:
+            self._asking(self._partner.reset, seeds)
         self._hand_over()
 
     def step(self, action: Any) -> Any:
         """Play one move, and return the role's reward."""
-        game, other = self._game, self._partner.role
+        game, other = self._game, self._other
         if not game.running:
             game.step({})  # the game says why it cannot go on
         # Checked first, so that a bad action does not cost the partner a decision.
@@ -59,7 +63,7 @@ class Seat(Interface):
         if game.turn is None:
             actions[other] = self._asking(self._decide)
         reward = game.step(actions)
-        if game.turn == BUILDER:
+        if game.turn == other == BUILDER:
             reward = game.step({other: self._asking(self._decide)})
         self._hand_over()
         if self._sees_outcome:
@@ -69,8 +73,8 @@ class Seat(Interface):
     def _hand_over(self) -> None:
         """Let an architect partner speak, so that the builder observes the message of this move."""
         game = self._game
-        if game.running and game.turn == self._partner.role:
-            game.step({self._partner.role: self._asking(self._decide)})
+        if game.running and game.turn == self._other:
+            game.step({self._other: self._asking(self._decide)})
         if self.render_mode == "human":
             self.render()
 
@@ -78,7 +82,7 @@ class Seat(Interface):
         return self._game.check_message(action) if role == ARCHITECT else self._game.check_action(action)
 
     def _decide(self) -> Any:
-        role = self._partner.role
+        role = self._other
         return self._checked(role, self._partner.act(self._game.observe(role)))
 
     def _asking(self, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -90,7 +94,7 @@ class Seat(Interface):
         except Exception as error:
             detail = f" {error}" if isinstance(error, ActionError) else f"\n{user_traceback(error)}"
             raise UserCodeError(
-                f"the partner, who is the {self._partner.role}, failed at move {game.moves}:{detail}"
+                f"the partner, who is the {self._other}, failed at move {game.moves}:{detail}"
             ) from error
         game.running = True
         return answer
@@ -152,6 +156,14 @@ class Seated:
     def state(self) -> Array:
         """Everything, the goal included, as one flat float32 array."""
         return self._seat.state()
+
+    @property
+    def compute_reward(self) -> Callable[[Array, Array, Any], Array]:
+        """For hindsight replay. Libraries tell a goal environment by this attribute, so others lack it."""
+        solo = self.problem.world.solo
+        if solo is None or solo.compute_reward is None:
+            raise AttributeError(f"{self.problem.id} has no compute_reward")
+        return solo.compute_reward
 
     def get_state(self) -> Snapshot:
         """A snapshot of the episode and of the partner."""
