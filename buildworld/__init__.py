@@ -42,6 +42,7 @@ from .grid.world import build_world
 from .interfaces.batch import Batch
 from .interfaces.making import make, make_aec, make_batch, make_sb3, make_single, make_vector, register
 from .interfaces.words import describe
+from .stacking.world import fetch_stack, fetch_stack_goal
 
 __all__ = [
     "ActionError",
@@ -67,8 +68,8 @@ __all__ = [
     "Run",
     "SettingError",
     "Shipped",
-    "StoredDataError",
     "Solo",
+    "StoredDataError",
     "Stream",
     "Table",
     "Task",
@@ -113,6 +114,8 @@ __all__ = [
 ]
 
 register("BuildWorld-v0", build_world)
+register("FetchStack-v0", fetch_stack)
+register("FetchStackGoal-v0", fetch_stack_goal)
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,117 @@
+"""The table's settings and pinned starts, checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.checks import one_of, sequence, whole_number
+from ..core.errors import SettingError, unknown
+from .goals import GOAL_BITS, GOAL_CLASSES, GOALS, RECIPES, goal_index
+from .physics import TOLERANCE, landing, level_with
+from .predicates import COUNT, MATCHES, REWARDS, goal_met
+from .rules import CUBES, GRIPPER, HELD, HIGH, LOW, NOTHING, OPENING, Z
+from .skills import SKILL_NAMES
+from .starts import Setup
+
+HORIZONS = {"continuous": 50, "skills": 12}
+"""For each control. The oracle needs at most 6 skills."""
+
+
+@dataclass(frozen=True)
+class Config:
+    control: str
+    match: str
+    reward: str
+    goals: tuple[int, ...]
+    """The rows of GOALS that episodes draw from."""
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return SKILL_NAMES if self.control == "skills" else ()
+
+    @property
+    def blind_goal(self) -> Array:
+        """The goal that meets most of those drawn. A tie goes to the last, which fewest starts meet."""
+        counts = goal_met(GOALS[:, None], GOALS[list(self.goals)], self.match).sum(axis=1)
+        return np.array(GOALS[np.flatnonzero(counts == counts.max())[-1]])
+
+    def setup(self, options: Mapping[str, Any]) -> Setup:
+        start, goal = options.get("start"), options.get("goal")
+        return Setup(
+            GOAL_BITS[list(self.goals if goal is None else _goals(goal))],
+            np.empty((0, 3), np.float32) if start is None else _start_slots(start),
+        )
+
+
+def _goals(goal: Any) -> tuple[int, ...]:
+    """The rows that are named by an index, a class, nine predicates, or a list of those."""
+    if isinstance(goal, str):
+        name = one_of("goal", goal, RECIPES)
+        return tuple(index for index, each in enumerate(GOAL_CLASSES) if each == name)
+    listed = goal.tolist() if isinstance(goal, np.ndarray) else goal
+    if not isinstance(listed, list | tuple | range):
+        return (goal_index(listed),)
+    if len(listed) == COUNT and all(isinstance(each, Real) and each in (0, 1) for each in listed):
+        return (goal_index(listed),)
+    if not listed:
+        raise SettingError(f"goal is an empty list. Give indices, or choose from: {', '.join(RECIPES)}")
+    return tuple(sorted({index for each in listed for index in _goals(each)}))
+
+
+def _number(name: str, value: Any, low: float, high: float) -> float:
+    """Within its bounds once rounded to float32, so that what a scene shows can be pinned."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low - TOLERANCE <= value <= high + TOLERANCE):
+        raise SettingError(f"{name} must be a number from {low} to {high}, not {value!r}")
+    return min(max(float(value), low), high)
+
+
+def _point(name: str, value: Any) -> list[float]:
+    parts = zip("xyz", sequence(name, value, "a point [x, y, z]", 3), LOW, HIGH, strict=True)
+    return [_number(f"{axis} of {name}", each, low, high) for axis, each, low, high in parts]
+
+
+def _start_slots(start: Any) -> Array:
+    keys = ("gripper", "cubes", "held", "opening")
+    if not isinstance(start, Mapping):
+        raise SettingError(f"start must be a dictionary with gripper, cubes and held, not {start!r}")
+    for key in start:
+        if key not in keys:
+            raise SettingError(unknown("start key", key, keys))
+    slots = np.zeros((HELD[0] + 1, 3), np.float32)
+    slots[GRIPPER] = _point("start's gripper", start.get("gripper"))
+    for cube, point in enumerate(sequence("start's cubes", start.get("cubes"), f"{CUBES} points", CUBES)):
+        slots[cube] = _point(f"start's cube {cube}", point)
+    held = NOTHING if start.get("held") is None else whole_number("start's held", start["held"], 0, CUBES - 1)
+    opening = _number("start's opening", start.get("opening", int(held == NOTHING)), 0, 1)
+    if held != NOTHING and (opening or (slots[held] != slots[GRIPPER]).any()):
+        raise SettingError(f"start's held cube {held} must be at the gripper, with an opening of 0")
+    slots[OPENING], slots[HELD] = opening, held
+    _refuse_impossible(slots)
+    return slots
+
+
+def _refuse_impossible(slots: Array) -> None:
+    for one, other in combinations(range(CUBES), 2):
+        if all(level_with(slots, one, other, axis) for axis in range(3)):
+            raise SettingError(f"start's cubes {one} and {other} overlap")
+    for cube in range(CUBES):
+        height, stays = landing(slots, cube)
+        if cube != slots[HELD] and abs(slots[cube, Z] - height) > TOLERANCE:
+            raise SettingError(f"start's cube {cube} floats: it would rest at z = {height:.3f}")
+        if cube != slots[HELD] and not stays:
+            raise SettingError(f"start's cube {cube} would slide off: its centre is not over its support")
+
+
+def checked(control: Any, match: Any, reward: Any, goal: Any) -> Config:
+    return Config(
+        one_of("control", control, HORIZONS),
+        one_of("match", match, MATCHES),
+        one_of("reward", reward, REWARDS),
+        tuple(range(len(GOALS))) if goal is None else _goals(goal),
+    )

@@ -1,0 +1,48 @@
+"""The table's state and its dimensions, in metres, with the table top at z = 0.
+
+A state is float32 [9, 3]: a point for each cube, one for the gripper, two header slots, then the goal.
+"""
+
+from typing import NamedTuple
+
+from ..core.arrays import Array
+
+CUBES = 3
+SIDE = 0.05
+HALF = SIDE / 2
+EDGE = 0.25
+"""The gripper and the cubes' centres stay within this of the table's centre, in x and in y."""
+CEILING = 0.175
+LOW, HIGH = (-EDGE, -EDGE, HALF), (EDGE, EDGE, CEILING)
+SPREAD = 0.15
+"""Cubes start within this of the table's centre, in x and in y."""
+HOME = (0.0, 0.0, 0.125)
+"""Where the gripper starts."""
+
+X, Y, Z, FINGERS = range(4)  # the axes of a point, and the entries of an action
+NOTHING = -1
+
+GRIPPER, FIRST_GOAL, SLOTS = 3, 6, 9  # cube i has slot i
+OPENING, HELD = (4, 0), (4, 1)
+EXACT, SPARSE = (5, 0), (5, 1)
+
+
+class Table(NamedTuple):
+    """A state by name."""
+
+    gripper: Array
+    """[3], the point between the fingers."""
+    opening: float
+    """From 0, closed, to 1, open. Fingers that hold a cube count as closed."""
+    held: int
+    """The index of the cube in the gripper, or -1. That cube's centre is the gripper's point."""
+    cubes: Array
+    """[3, 3], the centres."""
+    goal: Array
+    """[9], the predicates."""
+
+
+def table_of(state: Array) -> Table:
+    return Table(
+        state[GRIPPER], float(state[OPENING]), int(state[HELD]), state[:CUBES], state[FIRST_GOAL:].ravel()
+    )
