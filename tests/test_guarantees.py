@@ -42,7 +42,7 @@ def test_dynamics_are_those_of_the_id(id):
                 rewards = batch.step(
                     {role: agent.act_batch(batch.observe(role)) for role, agent in agents.items()}
                 )
-                digest.update(batch.state().tobytes() + rewards["architect"].tobytes())
+                digest.update(batch.state().tobytes() + rewards[batch.possible_agents[0]].tobytes())
     assert digest.hexdigest()[:16] == GOLDEN[id]
 
 
@@ -157,4 +157,4 @@ def test_a_continuous_world_gets_the_guarantees_and_compare():
     assert observations["builder"]["scene"] == pytest.approx(before + 0.25)
     comparison = buildworld.compare("Slider-v0", episodes=20)
     assert [row["name"] for row in comparison.rows] == ["random"]
-    assert "oracle is left out: the oracle needs a builder with discrete actions" in comparison["notes"]
+    assert "oracle is left out: the oracle needs a builder with discrete actions" in str(comparison)

@@ -2,7 +2,7 @@
 
 from .config import Config
 from .frames import Experience
-from .parts import load
+from .parts import load, trainable_problem
 from .train import train
 
-__all__ = ["Config", "Experience", "load", "train"]
+__all__ = ["Config", "Experience", "load", "train", "trainable_problem"]

@@ -18,6 +18,7 @@ from buildworld import (
     construct,
     load_agent,
     load_object,
+    make,
 )
 
 from .agents import Architect, Builder
@@ -27,7 +28,10 @@ OURS = "abig"
 MAX_FRAME_BYTES = 2**32
 
 
-def check_trainable(problem: Problem, config: Config) -> None:
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    problem: Problem = make(id, **settings).problem
+    if problem.solo:
+        raise SettingError(f"ABIG needs an architect, and {problem.id} has none")
     if problem.timing != "turns":
         raise SettingError("ABIG needs timing='turns': its builder answers the message of the same move")
     if not isinstance(problem.action_space("builder"), Discrete):
@@ -38,6 +42,7 @@ def check_trainable(problem: Problem, config: Config) -> None:
             f"a frame of episodes={config.episodes} would hold {needed / 2**30:,.0f} GiB with these "
             f"settings, and the limit is {MAX_FRAME_BYTES // 2**30} GiB: use fewer episodes"
         )
+    return problem
 
 
 def _resolved(part: Any) -> Any:

@@ -31,13 +31,14 @@ def _compiled(model: Model) -> Callable[..., Array]:
         states = table.states[first : table.size[0]]
         actions, messages = table.chances.shape[1:]
         for action in range(actions):
-            following, rewards = step(states, np.full(len(states), action))
+            following = step(states, np.full(len(states), action))[0]
             moves = moves_to_go(following)
             for row in range(len(states)):
-                # What an obedient builder would earn: 1 a move, from when the goal is reached.
+                # 1 for each move after which the goal holds: an obedient builder earns it from `moves` on.
+                reward = moves[row] == 0
                 ahead = search.discount ** max(moves[row], 1) / (1 - search.discount)
-                table.values[first + row, action] = rewards[row] + ahead
-                table.rewards[first + row, action] = rewards[row]
+                table.values[first + row, action] = reward + ahead
+                table.rewards[first + row, action] = reward
                 copy_into(table.following[first + row, action], following[row])
         scenes = builder_scene(states).astype(np.float32)
         for row in range(len(states)):

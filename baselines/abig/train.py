@@ -11,7 +11,7 @@ from buildworld import RandomAgent, Run, derive_seed, episode_seeds
 
 from .config import Config
 from .frames import Frame, play
-from .parts import check_trainable, make_architect, make_builder, restore, weights_of
+from .parts import make_architect, make_builder, restore, trainable_problem, weights_of
 
 
 def train(
@@ -28,8 +28,7 @@ def train(
     from ..runs.recorder import Recorder, planned_run  # these need the [baselines] extra
     from .cloning import check_device
 
-    problem = buildworld.make(id, **settings).problem
-    check_trainable(problem, config)
+    problem = trainable_problem(id, config, **settings)
     check_device(config.device)
     architect = make_architect(problem, config)
     builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32)

@@ -197,7 +197,9 @@ class Recorder:
         write_whole(self.run.path / CHECKPOINT, _packed({**arrays, "checksum": _checksum(arrays)}))
         write_whole(self.run.path / METRICS, self._metrics_file())
 
-    def finish(self, problem: Problem, architect: Agent, builder: Agent, weights: Mapping[str, Array]) -> Run:
+    def finish(
+        self, problem: Problem, architect: Agent | None, builder: Agent, weights: Mapping[str, Array]
+    ) -> Run:
         """Score the pair on fresh episodes, and store the run as finished."""
         seeds = episode_seeds(self.run.seed, EVALUATION_EPISODES, "evaluation")
         episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))

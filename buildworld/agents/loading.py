@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Observation
 from ..core.code import load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
-from ..core.problem import Problem, check_role
+from ..core.problem import Problem
 from ..core.world import ARCHITECT
 from .protocol import Agent, BatchAgent, Shipped, act_as_one_row
 from .runs import MANIFEST, Run, trainer
@@ -47,7 +47,8 @@ def load_agent(spec: Any, env: Any, role: str, /, **arguments: Any) -> Agent:
     A spec is a shipped name, a run folder, `file.py:name`, `module:name`, or a live function, class or
     object. `arguments` go to its constructor.
     """
-    problem, role = problem_of(env), check_role(role)
+    problem = problem_of(env)
+    problem.check_role(role)
     if not isinstance(spec, str | os.PathLike):
         return _seated(spec, problem, role, arguments)
     text = os.fspath(spec)
@@ -77,6 +78,8 @@ def _from_name(name: str, problem: Problem, role: str, arguments: Mapping[str, A
     shipped = _shipped(name)
     if not isinstance(shipped, Shipped):
         return _seated(shipped, problem, role, arguments)
+    if not shipped.plays(problem):
+        raise UnfitError(f"{name} was made for {', '.join(shipped.ids)}, not for {problem.id}")
     if role not in shipped.roles:
         raise UnfitError(f"{name} cannot be the {role}: it plays only the {shipped.roles[0]}")
     return cast(Agent, _call(shipped.load, name, (problem, role), arguments))
@@ -100,7 +103,7 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
     if "model" in asked and "model" not in arguments:
         default = asked["model"].default
         # A default such as model="small" shows that the parameter means something else.
-        if role == ARCHITECT and (default is None or default is inspect.Parameter.empty):
+        if (role == ARCHITECT or problem.solo) and (default is None or default is inspect.Parameter.empty):
             arguments["model"] = problem.model
         elif default is inspect.Parameter.empty:
             raise AgentError(f"{kind.__name__} asks for `model`, which only an architect is given")

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, Observation
 from ..core.errors import AgentError
+from ..core.problem import Problem
 from ..core.streams import seeded_streams
 from ..core.world import ROLES
 from .runs import Run
@@ -19,6 +20,10 @@ class Agent(Protocol):
     def act(self, observation: Observation) -> Any: ...
 
     def reset(self, seed: int) -> None: ...
+
+
+def row_count(observations: Observation) -> int:
+    return len(next(iter(observations.values())))
 
 
 def act_as_one_row(agent: Any, observation: Observation) -> Any:
@@ -68,3 +73,8 @@ class Shipped:
     roles: tuple[str, ...] = ROLES
     partner: bool = True
     """Whether `compare` tries it in a seat that the user leaves empty."""
+    ids: tuple[str, ...] = ()
+    """The only ids that it plays, if it does not play them all."""
+
+    def plays(self, problem: Problem) -> bool:
+        return not self.ids or problem.id in self.ids

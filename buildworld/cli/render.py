@@ -8,9 +8,10 @@ from pathlib import Path
 from ..agents.loading import load_agent
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
+from ..core.game import Game
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
-from ..evaluation.rollouts import Episodes, episode_seeds, moments, rollouts
+from ..evaluation.rollouts import Episodes, episode_seeds, play_again, rollouts
 from ..evaluation.trajectories.scored import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 from .showing import check_destination, show
@@ -27,8 +28,8 @@ class Render:
     """An environment, such as BuildWorld-v0, or file.py:Id for a world of your own."""
     set: Assignments = ()
     """The environment's settings."""
-    architect: str = "oracle"
-    """A shipped name, a run folder, file.py:name or module:name."""
+    architect: str = ""
+    """A shipped name, a run folder, file.py:name or module:name. The default is the oracle."""
     builder: str = "oracle"
     """As for the architect."""
     architect_args: Assignments = ()
@@ -61,7 +62,7 @@ def until_success(problem: Problem, moments: Iterable[Moment]) -> Iterator[Momen
 
 
 def _recorded(command: Render, problem: Problem, path: Path, parts: Iterable[Episodes]) -> Iterator[Episodes]:
-    about = {ARCHITECT: command.architect, BUILDER: command.builder, "seed": command.seed}
+    about = problem.actions(command.architect or "oracle", command.builder) | {"seed": command.seed}
     with recording_rollouts(problem, path, about, command.overwrite) as record:
         for part in parts:
             record(part)
@@ -75,9 +76,10 @@ def main(words: Sequence[str]) -> None:
         command.seed, whole_number("episodes", command.episodes, 1, MAX_EPISODES), "comparison"
     )
     check_destination(command.out, command.overwrite, command.fps)
-    architect = load_agent(
-        command.architect, problem, ARCHITECT, **typed_values(command.architect_args, plain_value)
-    )
+    architect = None
+    if command.architect or not problem.solo:
+        arguments = typed_values(command.architect_args, plain_value)
+        architect = load_agent(command.architect or "oracle", problem, ARCHITECT, **arguments)
     builder = load_agent(command.builder, problem, BUILDER, **typed_values(command.builder_args, plain_value))
     parts = rollouts(problem, architect, builder, seeds)
     if command.record is not None:
@@ -86,7 +88,7 @@ def main(words: Sequence[str]) -> None:
 
     def shown() -> Iterator[Moment]:
         for row in range(len(seeds)):
-            played = moments(problem, episodes, row)
+            played = map(Game.moment, play_again(Game(problem), episodes, row))
             yield from played if command.whole else until_success(problem, played)
 
     if command.out is not None or command.record is None:

@@ -1,5 +1,6 @@
 """`buildworld train`"""
 
+import inspect
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, make_dataclass
@@ -21,8 +22,8 @@ class Train:
 
     out: Path | None = None
     """The run folder, runs/ALGORITHM-TASK-SEED by default. An unfinished run in it is resumed."""
-    env: str = "BuildWorld-v0"
-    """An environment's id, or file.py:Id for a world of your own."""
+    env: str | None = None
+    """An environment's id, or file.py:Id for a world of your own. Each algorithm has its default."""
     task: str | None = None
     """Short for --set task=TASK."""
     set: Assignments = ()
@@ -50,7 +51,8 @@ def main(words: Sequence[str]) -> None:
         "Train", [config], bases=(Train,), kw_only=True, namespace={"__doc__": algorithm.__doc__}
     )
     command: Any = parse(form, f"train {name}", words[1:])
-    problem = typed_problem(command.env, [*command.set, [f"task={command.task}"] if command.task else []])
+    id = command.env or inspect.signature(algorithm.train).parameters["id"].default
+    problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
     task = problem.settings.get("task", problem.id)
     out = command.out or Path(
         "runs", f"{name}-{task if isinstance(task, str) else '+'.join(task)}-{command.seed}"

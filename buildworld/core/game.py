@@ -6,6 +6,7 @@ import secrets
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,15 @@ from .arrays import Array, Observation
 from .checks import sequence, whole_number
 from .errors import ActionError, EpisodeError, SettingError, unknown
 from .kernels import kernels_of
-from .problem import Problem, check_role
+from .problem import Problem
 from .streams import MAX_SEED, seeded_streams
-from .world import ARCHITECT, BUILDER, ROLES, Moment
+from .world import ARCHITECT, BUILDER, Moment
 
 MAX_BYTES = 2**33
-_ROLES = frozenset(ROLES)
 # What changes as episodes go on, and so what a snapshot or a pickle must carry.
 _CHANGING = (
     *("streams", "states", "scene", "view", "goal", "message", "builder_action"),
-    *("holds", "success", "turn", "steps", "moves", "running"),
+    *("holds", "success", "turn", "steps", "moves", "running", "began", "last_move"),
 )
 
 
@@ -68,17 +68,22 @@ class Game:
         kernels = kernels_of(world.rules)
         self._start = kernels.start
         self._move = kernels.move_one if rows is None else kernels.move_all
-        self.check_message = action_gate(ARCHITECT, problem.action_space(ARCHITECT), self.rows)
+        self.check_message = action_gate(ARCHITECT, Discrete(problem.messages or 1), self.rows)
         self.check_action = action_gate(BUILDER, world.action_space, self.rows)
         self._setup = world.setup({})
-        self._horizon = problem.horizon
+        self._roles, self._solo = frozenset(problem.roles), world.solo
+        if problem.solo and rows is not None:
+            self._move = partial(self._move_unfinished, kernels.move_all)
         self._success_lasts = world.rules.success == "any"
         self._no, self._yes = self._each(0), self._each(1)
         self._no_reward = self._each(0.0, np.float32)
         self.max_steps = math.inf
         self.streams: Array | None = None
-        self.turn: str | None = None if problem.timing == "simultaneous" else ARCHITECT
+        self.turn = self.first_turn = None if problem.timing == "simultaneous" else problem.roles[0]
         self.steps = self.moves = 0
+        self.began: Any = 0
+        """The move at which each row's episode began: other than 0 only after `reset_rows`."""
+        self.last_move = problem.horizon
         self.running = False
 
     def _each(self, value: Any, dtype: Any = None) -> Any:
@@ -104,9 +109,35 @@ class Game:
         self.message = self._each(self.problem.messages)
         self.builder_action = self._each(self.problem.no_action())
         self.success = self._each(False)
-        self.turn = None if self.turn is None else ARCHITECT
-        self.steps = self.moves = 0
+        self.turn, self.last_move = self.first_turn, self.problem.horizon
+        self.steps = self.moves = self.began = 0
         self.running = True
+
+    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+        """Draw new episodes in the rows of a mask, as `reset` would have, and leave the others."""
+        streams = self._streams(seed)
+        if chosen.any():
+            fresh = Game(self.problem, int(chosen.sum()))
+            fresh.streams = streams[chosen]
+            fresh.reset(None, options)
+            for name in ("streams", "states", "scene", "goal", "holds", "success"):
+                getattr(self, name)[chosen] = getattr(fresh, name)
+            self.began = np.where(chosen, self.moves, self.began)
+            self.last_move, self.running = self.moves + self.problem.horizon, True
+
+    @property
+    def elapsed(self) -> Any:
+        """The moves that each row's episode has had."""
+        return np.minimum(self.moves - self.began, self.problem.horizon)
+
+    def _move_unfinished(self, move: Any, states: Array, scene: Array, view: Array, actions: Array) -> Any:
+        if self.moves < self.problem.horizon:
+            return move(states, scene, view, actions)
+        going, rewards, holds = self.elapsed < self.problem.horizon, +self._no_reward, self.holds.copy()
+        moved, seen = states[going], scene[going]
+        rewards[going], holds[going] = move(moved, seen, seen, actions[going])
+        states[going], scene[going] = moved, seen
+        return rewards, holds
 
     def _pinned(self, options: Mapping[str, Any]) -> Any:
         if not isinstance(options, Mapping):
@@ -130,7 +161,7 @@ class Game:
         """Take the actions of whoever has the turn, and return the task's reward."""
         turn = self.turn
         try:
-            legal = self.running and actions.keys() <= _ROLES
+            legal = self.running and actions.keys() <= self._roles
             if legal:
                 message = self.message if turn == BUILDER else self.check_message(actions[ARCHITECT])
                 action = None if turn == ARCHITECT else self.check_action(actions[BUILDER])
@@ -148,10 +179,10 @@ class Game:
             self.success = self.success | holds if self._success_lasts else holds
             self.builder_action = action
             self.moves += 1
-            self.turn = turn and ARCHITECT
+            self.turn = self.first_turn
         self.message = message
         self.steps += 1
-        self.running = self.moves < self._horizon and self.steps < self.max_steps
+        self.running = self.moves < self.last_move and self.steps < self.max_steps
         return reward
 
     def _refusal(self, actions: Any) -> Exception:
@@ -161,9 +192,9 @@ class Game:
         if not isinstance(actions, Mapping):
             return ActionError(f"actions must be a dictionary from agent to action, not {actions!r}")
         for name in actions:
-            if name not in ROLES:
-                return ActionError(unknown("agent", name, ROLES))
-        missing = self.turn or next(role for role in ROLES if role not in actions)
+            if name not in self._roles:
+                return ActionError(unknown("agent", name, self.problem.roles))
+        missing = self.turn or next(role for role in self.problem.roles if role not in actions)
         return ActionError(f"it is the {missing}'s turn, and there is no action for {missing!r}")
 
     def require_reset(self, call: str) -> None:
@@ -179,6 +210,8 @@ class Game:
         }
 
     def builder_observation(self) -> Observation:
+        if self._solo is not None:
+            return self._solo.observation(self.scene, self.goal)
         return {
             "scene": self.scene.copy(),
             "message": +self.message,
@@ -187,7 +220,8 @@ class Game:
 
     def observe(self, role: str) -> Observation:
         self.require_reset("observe")
-        return self.architect_observation() if check_role(role) == ARCHITECT else self.builder_observation()
+        is_architect = self.problem.check_role(role) == ARCHITECT
+        return self.architect_observation() if is_architect else self.builder_observation()
 
     def moment(self, row: int = 0) -> Moment:
         self.require_reset("render")
@@ -196,16 +230,20 @@ class Game:
             return value if self.rows is None else value[row]
 
         message, action = int(of_row(self.message)), of_row(self.builder_action)
+        move = int(np.broadcast_to(self.elapsed, self.rows or 1)[row])
         is_discrete = isinstance(self.problem.world.action_space, Discrete)
         return Moment(
             state=of_row(self.states).copy(),
             message=None if message == self.problem.messages else message,
-            builder_action=None if self.moves == 0 else int(action) if is_discrete else action.copy(),
+            builder_action=None if move == 0 else int(action) if is_discrete else action.copy(),
             turn=self.turn,
-            move=self.moves,
-            horizon=self._horizon,
+            move=move,
+            horizon=self.problem.horizon,
             holds=bool(of_row(self.holds)),
             success=bool(of_row(self.success)),
+            over=not self.running or move == self.problem.horizon,
+            success_lasts=self._success_lasts,
+            solo=self.problem.solo,
         )
 
     def __getstate__(self) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from .world import ARCHITECT, BUILDER
 
 def _parts(problem: Problem) -> dict[str, Space[Any]]:
     """The spaces of the game's values that the array starts with, in order."""
+    if problem.solo:
+        return {"scene": problem.world.scene_space, "goal": problem.world.goal_space}
     architect, builder = problem.observation_space(ARCHITECT), problem.observation_space(BUILDER)
     own_scene = {} if problem.world.architect_scene_space is None else {"scene": builder["scene"]}
     return {
@@ -52,6 +54,6 @@ class GlobalState:
                 state[:, at : at + flat.shape[1]] = flat
                 at += flat.shape[1]
         state[:, at] = game.turn == BUILDER
-        state[:, at + 1] = game.moves / game.problem.horizon
+        state[:, at + 1] = game.elapsed / game.problem.horizon
         state[:, at + 2] = game.success
         return state[0] if game.rows is None else state

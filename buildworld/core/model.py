@@ -126,7 +126,13 @@ def model_of(world: World) -> Model:
     """Worlds that differ only in their goals share a model, and so the planners compiled over it."""
     view = world.architect_scene_space or world.scene_space
     bounds = world.state_space.low.tobytes() + world.state_space.high.tobytes()
-    spaces = (view.shape, world.scene_space.shape, world.goal_space.shape, world.action_space)
+    spaces = (
+        view.shape,
+        world.scene_space.shape,
+        world.goal_space.shape,
+        world.action_space,
+        world.solo is None,
+    )
     form = hashlib.sha256(bounds + repr(spaces).encode()).hexdigest()
     if (world.rules, form) not in _models:
         _models[world.rules, form] = _build(world, view, world.rules.key and f"{world.rules.key} {form}")
@@ -148,6 +154,8 @@ def _build(world: World, view: Box, key: str | None) -> Model:
 
     @_also_compiled(lambda observation: read_all(observation[0], observation[1], shapes, low, high))
     def from_observation(observation: Mapping[str, Any]) -> Array:
+        if world.solo is not None and "scene" not in observation:
+            observation = world.solo.scene_and_goal(observation)
         if "goal" not in observation:
             raise SettingError("the model needs an architect's observation, and this one has no goal")
         scenes = batch_of("scene", observation["scene"], view)

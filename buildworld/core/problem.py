@@ -1,4 +1,4 @@
-"""An Architect-Builder Problem: a world, and the channel between its two agents."""
+"""A world with its agents: an architect and a builder with a channel between them, or a builder alone."""
 
 import inspect
 import json
@@ -16,11 +16,11 @@ from .world import ARCHITECT, BUILDER, ROLES, World
 
 MAX_MESSAGES = 4096
 MAX_HORIZON = 10_000_000
+TIMINGS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "turns": ((ARCHITECT,), (BUILDER,)),
+    "simultaneous": (ROLES,),
+}
 CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False}
-
-
-def check_role(role: Any) -> str:
-    return one_of("agent", role, ROLES)
 
 
 def _copy(space: Box) -> Box:
@@ -35,21 +35,26 @@ class Problem:
         self.id = id
         self._build = build
         own = {name: value.default for name, value in inspect.signature(build).parameters.items()}
-        for name in given:
-            if name not in own and name not in CHANNEL_DEFAULTS:
-                raise SettingError(unknown("setting", name, [*own, *CHANNEL_DEFAULTS]))
         self.given = dict(given)
         """The settings as they were passed, which may hold live objects."""
         self.world = build(**{name: value for name, value in given.items() if name in own})
+        self.solo = self.world.solo is not None
+        shared = ["horizon"] if self.solo else list(CHANNEL_DEFAULTS)
+        for name in given:
+            if name not in own and name not in shared:
+                raise SettingError(unknown("setting", name, [*own, *shared]))
 
         channel = CHANNEL_DEFAULTS | self.given
         horizon = self.world.horizon if channel["horizon"] is None else channel["horizon"]
-        self.messages = whole_number("messages", channel["messages"], 1, MAX_MESSAGES)
+        self.messages = 0 if self.solo else whole_number("messages", channel["messages"], 1, MAX_MESSAGES)
         self.horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
-        self.timing = one_of("timing", channel["timing"], ("turns", "simultaneous"))
-        self.share_reward = flag("share_reward", channel["share_reward"])
+        self.timing = one_of("timing", channel["timing"], TIMINGS)
+        self.share_reward = self.solo or flag("share_reward", channel["share_reward"])
+        self.roles: tuple[str, ...] = (BUILDER,) if self.solo else ROLES
+        self.steps_of_move = ((BUILDER,),) if self.solo else TIMINGS[self.timing]
+        """Who acts in each step of a move."""
         settings = own | self.given | dict(self.world.settings)
-        self._settings = json.dumps(settings | {name: getattr(self, name) for name in CHANNEL_DEFAULTS})
+        self._settings = json.dumps(settings | {name: getattr(self, name) for name in shared})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, (self.id, self._build, self.given)
@@ -64,21 +69,37 @@ class Problem:
 
     @cached_property
     def model(self) -> Model:
-        """The world's public model. It is for architects: a builder is never given it."""
+        """The world's public model. It is for whoever knows the goal: a guided builder is never given it."""
         return model_of(self.world)
 
     def changed(self, **settings: Any) -> "Problem":
         return Problem(self.id, self._build, self.given | settings)
 
+    def check_role(self, role: Any) -> str:
+        if self.solo and isinstance(role, str) and role == ARCHITECT:
+            raise SettingError(f"{self.id} has no architect: its one agent is the builder")
+        return one_of("agent", role, self.roles)
+
+    def actions(self, message: Any, action: Any) -> dict[str, Any]:
+        """What to give each step of a move."""
+        return {BUILDER: action} if self.solo else {ARCHITECT: message, BUILDER: action}
+
     def action_space(self, role: str) -> Discrete | Box:
-        if check_role(role) == ARCHITECT:
+        if self.check_role(role) == ARCHITECT:
             return Discrete(self.messages)
         space = self.world.action_space
         return Discrete(space.n) if isinstance(space, Discrete) else _copy(space)
 
     def observation_space(self, role: str) -> Dict:
-        world = self.world
-        if check_role(role) == BUILDER:
+        world, role = self.world, self.check_role(role)
+        if world.solo is not None:
+            scene, goal = world.scene_space, world.goal_space
+            low, high = (
+                world.solo.observation(scene.low, goal.low),
+                world.solo.observation(scene.high, goal.high),
+            )
+            return Dict({key: Box(low[key], high[key], dtype=low[key].dtype.type) for key in low})
+        if role == BUILDER:
             return Dict(scene=_copy(world.scene_space), message=Discrete(self.messages + 1), turn=Discrete(2))
         action = self.action_space(BUILDER)
         return Dict(

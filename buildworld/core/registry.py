@@ -1,5 +1,6 @@
 """The ids, and the functions that build their worlds."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,6 +19,9 @@ def add(id: str, build: Callable[..., World]) -> str:
     id = id.removeprefix(NAMESPACE)
     if not re.fullmatch(r"[\w.-]+-v\d+", id):
         raise SettingError(f"an id is a name and a version, such as 'Corridor-v0', not {id!r}")
+    for name, parameter in inspect.signature(build).parameters.items():
+        if parameter.default is parameter.empty:
+            raise SettingError(f"each parameter of {_origin(build)} is a setting, and {name} needs a default")
     taken = _worlds.get(id)
     # A notebook cell or a file that runs twice defines the same function anew, which is no clash.
     if taken is not None and _origin(taken) != _origin(build):

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from .arrays import Array
+from .arrays import Array, Observation
 from .streams import Stream
 
 ARCHITECT = "architect"
@@ -56,6 +57,10 @@ class Moment:
     horizon: int
     holds: bool
     success: bool
+    over: bool = False
+    success_lasts: bool = True
+    """Whether a success so far is final. If not, only the last move counts."""
+    solo: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +72,16 @@ class Solo:
     goal_key: str
     compute_reward: Callable[[Array, Array, Any], Array] | None = None
     """`compute_reward(achieved_goal, desired_goal, info)` over any leading axes, for hindsight replay."""
+
+    def observation(self, scene: Array, goal: Array) -> Observation:
+        parts = {key: scene[..., part].copy() for key, part in self.scene_keys.items()}
+        parts[self.goal_key] = goal.copy()
+        return parts
+
+    def scene_and_goal(self, observation: Mapping[str, Any]) -> Observation:
+        """The reverse of `observation`."""
+        scene = np.concatenate([observation[key] for key in self.scene_keys], axis=-1)
+        return {"scene": scene, "goal": observation[self.goal_key]}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

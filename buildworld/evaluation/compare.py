@@ -122,7 +122,7 @@ def compare(
         )
 
     about = {"id": problem.id, "settings": problem.settings, "seed": int(seed), "warmup": int(warmup)}
-    recorded = next((entry for entry in lineup.entries if entry.architects), None)
+    recorded = next((entry for entry in lineup.entries if entry.architects or problem.solo), None)
     if record is not None and recorded is None:
         raise SettingError("there is no pair to record: give an architect and a builder")
     resuming = out is not None and Path(out, JOURNAL).exists() and not overwrite

@@ -37,7 +37,7 @@ class Entry:
     name: str
     kind: Literal["pair", "control", "baseline"]
     architects: tuple[Player, ...]
-    """Empty for a control, whose builder hears no architect."""
+    """Empty where the builder hears no architect: in a control, or on an id without one."""
     builders: tuple[Player, ...]
     shuffles: str | None = None
     """The entry whose messages this one hears, each in another episode."""
@@ -146,9 +146,12 @@ def line_up(
     baselines: bool,
 ) -> Lineup:
     lineup = Lineup()
-    shipped, named = _Shipped(problem, lineup.notes), shipped_agents()
+    shipped = _Shipped(problem, lineup.notes)
+    named = {name: each for name, each in shipped_agents().items() if each.plays(problem)}
     own = {role: _players(specs[role], problem, role, arguments[role]) for role in ROLES}
-    if all(own.values()):
+    if problem.solo and own[BUILDER]:
+        lineup.entries.append(Entry(_group_name(own[BUILDER]), "pair", (), tuple(own[BUILDER])))
+    elif all(own.values()):
         lineup.entries.append(_pair(own[ARCHITECT], own[BUILDER]))
     elif any(own.values()):
         empty = BUILDER if own[ARCHITECT] else ARCHITECT
@@ -156,11 +159,11 @@ def line_up(
         for name in sorted(partners, key=lambda name: name == "random"):
             if partner := shipped(name, empty):
                 lineup.entries.append(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
-    if controls:
+    if controls and not problem.solo:
         lineup.entries += _controls(lineup.entries, shuffle)
     for name, each in named.items():
-        alone = ARCHITECT not in each.roles  # a builder that needs no architect is a control
-        if BUILDER not in each.roles or not (controls if alone else baselines):
+        alone = problem.solo or ARCHITECT not in each.roles
+        if BUILDER not in each.roles or not (controls if name == "blind" else baselines):
             continue
         if any(entry.name == name for entry in lineup.entries):
             continue

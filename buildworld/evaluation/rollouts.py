@@ -14,7 +14,7 @@ from ..core.errors import ActionError, UserCodeError
 from ..core.game import Game
 from ..core.problem import Problem
 from ..core.streams import agent_seeds, derive_seed
-from ..core.world import ARCHITECT, BUILDER, ROLES, Moment
+from ..core.world import ARCHITECT, BUILDER, ROLES
 
 MAX_BATCH = 1024
 MAX_BATCH_BYTES = 2**26
@@ -36,6 +36,7 @@ class Episodes:
     held_last: Array  # [N], whether the goal held after the last move
     moves: Array  # [N], until the goal first held, or 0 if it never did
     failed: Array  # [N], whether an agent's error cut the episode short
+    played: Array  # [N], the moves until then, or all T
     messages: Array  # [N, T]; the value `problem.messages` stands for none
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
@@ -104,7 +105,7 @@ class _Rollout:
             for move in range(problem.horizon):
                 if self._keep_scenes:
                     scenes[move] = game.scene
-                for roles in (ROLES,) if game.turn is None else ((ARCHITECT,), (BUILDER,)):
+                for roles in problem.steps_of_move:
                     game.step({role: self._act(game, role, seeds) for role in roles})
                     if script is not None:
                         game.message = script[:, move].astype(np.int64) if batched else int(script[0, move])
@@ -115,8 +116,9 @@ class _Rollout:
         failed = np.full(len(seeds), game.running)
         success = game.success & ~failed
         moves = (holds.argmax(axis=0) + 1) * success
+        by_episode = (each.swapaxes(0, 1) for each in (messages, actions, scenes))
         return Episodes(
-            seeds, success, holds[-1], moves, failed, *(a.swapaxes(0, 1) for a in (messages, actions, scenes))
+            seeds, success, holds[-1], moves, failed, np.full(len(seeds), game.moves), *by_episode
         )
 
 
@@ -166,12 +168,11 @@ def rollouts(
             raise in_batch
 
 
-def moments(problem: Problem, episodes: Episodes, row: int) -> Iterator[Moment]:
-    """One of the episodes played again: its start, then the moment after each move."""
-    game = Game(problem)
+def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
+    """One of the episodes once more: the game at its start, then after each move."""
     game.reset(episodes.seeds[row])
-    yield game.moment()
-    for message, action in zip(episodes.messages[row], episodes.actions[row], strict=True):
-        for _ in range(1 if game.turn is None else 2):
-            game.step({ARCHITECT: message, BUILDER: action})
-        yield game.moment()
+    yield game
+    for move in range(episodes.played[row]):
+        for _ in game.problem.steps_of_move:
+            game.step(game.problem.actions(episodes.messages[row, move], episodes.actions[row, move]))
+        yield game

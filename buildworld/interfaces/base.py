@@ -10,8 +10,7 @@ from ..core.arrays import Array
 from ..core.checks import one_of, whole_number
 from ..core.game import Game, Snapshot
 from ..core.global_state import GlobalState
-from ..core.problem import MAX_HORIZON, Problem, check_role
-from ..core.world import ROLES
+from ..core.problem import MAX_HORIZON, Problem
 
 if TYPE_CHECKING:
     from ..display.window import Window
@@ -30,9 +29,11 @@ class Interface:
         self.problem = problem
         self.metadata: dict[str, Any] = {"name": problem.id, "render_modes": modes, "render_fps": RENDER_FPS}
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)
-        self.possible_agents = list(ROLES)
-        self.observation_spaces: dict[str, Any] = {role: problem.observation_space(role) for role in ROLES}
-        self.action_spaces: dict[str, Any] = {role: problem.action_space(role) for role in ROLES}
+        self.possible_agents = list(problem.roles)
+        self.observation_spaces: dict[str, Any] = {
+            role: problem.observation_space(role) for role in problem.roles
+        }
+        self.action_spaces: dict[str, Any] = {role: problem.action_space(role) for role in problem.roles}
         self._game = Game(problem, rows)
         self._window: Window | None = None
 
@@ -51,11 +52,11 @@ class Interface:
         return self._game.turn
 
     def observation_space(self, agent: str) -> Dict:
-        space: Dict = self.observation_spaces[check_role(agent)]
+        space: Dict = self.observation_spaces[self.problem.check_role(agent)]
         return space
 
     def action_space(self, agent: str) -> Discrete | Box:
-        space: Discrete | Box = self.action_spaces[check_role(agent)]
+        space: Discrete | Box = self.action_spaces[self.problem.check_role(agent)]
         return space
 
     @cached_property

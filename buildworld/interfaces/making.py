@@ -11,6 +11,7 @@ import pettingzoo
 from ..core import registry
 from ..core.checks import whole_number
 from ..core.code import naming_extras
+from ..core.errors import SettingError
 from ..core.world import World
 from .aec import AEC
 from .batch import MAX_ROWS, Batch
@@ -23,18 +24,24 @@ if TYPE_CHECKING:
     from .sb3 import SB3
 
 
-def make(
-    id: str, *, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
-) -> Parallel:
-    """A PettingZoo `ParallelEnv`. `max_cycles` counts steps."""
-    return Parallel(registry.problem_of(id, settings), render_mode, max_cycles)
+def make(id: str, *, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any) -> Any:
+    """A PettingZoo `ParallelEnv`, whose `max_cycles` counts steps. For a Gymnasium id, a `gymnasium.Env`."""
+    problem = registry.problem_of(id, settings)
+    if not problem.solo:
+        return Parallel(problem, render_mode, max_cycles)
+    if max_cycles is not None:
+        raise SettingError(f"max_cycles is PettingZoo's: for {problem.id}, set horizon")
+    return make_single(id, render_mode=render_mode, **settings)
 
 
 def make_aec(
     id: str, *, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
 ) -> AEC:
     """A PettingZoo `AECEnv` with one step a turn. `max_cycles` counts rounds."""
-    return AEC(registry.problem_of(id, settings), render_mode, max_cycles)
+    problem = registry.problem_of(id, settings)
+    if problem.solo:
+        raise SettingError(f"{problem.id} has one agent and no turns: use buildworld.make")
+    return AEC(problem, render_mode, max_cycles)
 
 
 def make_batch(id: str, num_envs: int, *, render_mode: str | None = None, **settings: Any) -> Batch:
@@ -83,10 +90,10 @@ def make_sb3(
 
 
 def register(id: str, build: Callable[..., World]) -> None:
-    """Give a world every interface. The parameters of `build` are its settings."""
+    """Give a world every interface. The parameters of `build` are its settings, each with a default."""
     id = registry.add(id, build)
     full_id = registry.NAMESPACE + id
-    if full_id not in pettingzoo.parallel_registry:
+    if full_id not in pettingzoo.parallel_registry and not registry.problem_of(id, {}).solo:
         pettingzoo.register("parallel", full_id, partial(make, id))
         pettingzoo.register("aec", full_id, partial(make_aec, id))
     if full_id not in gymnasium.registry:

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete
 from ..agents.loading import problem_of
 from ..core.arrays import Observation
 from ..core.errors import SettingError
-from ..core.problem import Problem, check_role
+from ..core.problem import Problem
 from ..core.world import ARCHITECT
 
 
@@ -27,13 +27,15 @@ def _choices(problem: Problem) -> str:
 def describe(env: Any, role: str, observation: Observation) -> str:
     """What `role` observes, and what it may answer. Nothing is read from the running episode."""
     problem = problem_of(env)
-    world, space = problem.world, problem.observation_space(check_role(role))
+    world, space = problem.world, problem.observation_space(role)
     try:
         seen = {key: np.asarray(observation[key], part.dtype) for key, part in space.items()}
     except (KeyError, TypeError, ValueError, IndexError):
         seen = {}
     if not space.contains(seen):
         raise SettingError(f"this is not one observation of the {role}'s, which has {', '.join(space)}")
+    if world.solo is not None:
+        seen = world.solo.scene_and_goal(seen)
     scene, goal = seen["scene"], seen.get("goal")
     if world.describe is not None:
         view = world.describe(role, scene, goal)
@@ -41,6 +43,8 @@ def describe(env: Any, role: str, observation: Observation) -> str:
         view = f"The scene is {np.round(scene.astype(float), 3).tolist()}."
         view += "" if goal is None else f" The goal is {np.round(goal.astype(float), 3).tolist()}."
 
+    if problem.solo:
+        return f"{view} Choose an action: {_choices(problem)}."
     if role == ARCHITECT:
         action = seen["builder_action"]
         unmoved = isinstance(world.action_space, Discrete) and action == problem.no_action()

@@ -5,10 +5,10 @@ import importlib.util
 import io
 import warnings
 from types import SimpleNamespace
+from typing import Any
 
 from gymnasium.utils.env_checker import check_env
 
-from ..core.world import ROLES
 from ..interfaces.making import make, make_aec, make_single
 from .subject import Subject, played, require
 
@@ -42,7 +42,7 @@ def _pettingzoo(subject: Subject) -> None:
     pettingzoo_test.parallel_seed_test(subject.parallel, cycles)
     pettingzoo_test.seed_test(subject.aec, cycles)
     state_test(subject.aec(), subject.parallel())
-    long_enough = subject.settings | {"horizon": 10}
+    long_enough: dict[str, Any] = subject.settings | {"horizon": 10}
     makers = SimpleNamespace(
         parallel_env=lambda max_cycles: make(subject.id, max_cycles=max_cycles, **long_enough),
         env=lambda max_cycles: make_aec(subject.id, max_cycles=max_cycles, **long_enough),
@@ -51,8 +51,10 @@ def _pettingzoo(subject: Subject) -> None:
 
 
 def _single_role(subject: Subject) -> None:
-    for role in ROLES:
-        env = make_single(subject.id, role, "random", **{"share_reward": True} | subject.settings)
+    problem = subject.problem()
+    seat: dict[str, Any] = {} if problem.solo else {"partner": "random", "share_reward": True}
+    for role in problem.roles:
+        env = make_single(subject.id, role, **seat | subject.settings)
         check_env(env, skip_render_check=True)
         if importlib.util.find_spec("stable_baselines3"):
             from stable_baselines3.common.env_checker import check_env as check_for_sb3
@@ -77,5 +79,6 @@ def conformance(subject: Subject) -> None:
         warnings.simplefilter("error", UserWarning)
         for allowed in ALLOWED_WARNINGS:
             warnings.filterwarnings("ignore", f".*{allowed}")
-        _pettingzoo(subject)
+        if not subject.problem().solo:
+            _pettingzoo(subject)
         _single_role(subject)

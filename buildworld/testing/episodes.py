@@ -7,7 +7,7 @@ import numpy as np
 
 from ..agents.loading import load_agent
 from ..core.errors import UnfitError
-from ..core.world import ARCHITECT, BUILDER, ROLES
+from ..core.world import ARCHITECT, BUILDER
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same
 
@@ -16,6 +16,8 @@ ROWS = 256
 
 def barrier(subject: Subject) -> None:
     """Plays each of several starts under several goals, and compares all that the builder gets."""
+    if subject.problem().solo:
+        return  # its builder is given the goal
     env, batch = subject.parallel(share_reward=False), subject.batch(ROWS)
     batch.reset(seed=0)
     goals = list({goal.tobytes(): goal for goal in batch.observe(ARCHITECT)["goal"]}.values())[:4]
@@ -37,21 +39,19 @@ def barrier(subject: Subject) -> None:
 
 
 def _model_agrees(subject: Subject) -> None:
-    batch, model = subject.batch(ROWS), subject.problem().model
+    batch = subject.batch(ROWS)
+    problem, model = batch.problem, batch.problem.model
     batch.reset(seed=0)
     space = batch.action_space(BUILDER)
     space.seed(0)
     while not batch.done.all():
-        states = model.from_observation(batch.observe(ARCHITECT))
-        actions = {ARCHITECT: np.zeros(ROWS, int), BUILDER: np.array([space.sample() for _ in range(ROWS)])}
-        if batch.turn == ARCHITECT:
-            batch.step(actions)
-        rewards = batch.step(actions)[ARCHITECT]
+        states = model.from_observation(batch.observe(problem.roles[0]))
+        actions = problem.actions(np.zeros(ROWS, int), np.array([space.sample() for _ in range(ROWS)]))
+        for _ in problem.steps_of_move:
+            rewards = batch.step(actions)[problem.roles[0]]
         states, expected = model.step(states, actions[BUILDER])
         scenes = model.builder_scene(states)
-        agree = np.allclose(scenes, batch.observe(BUILDER)["scene"], atol=1e-4) and np.allclose(
-            rewards, expected
-        )
+        agree = np.allclose(scenes, batch._game.scene, atol=1e-4) and np.allclose(rewards, expected)
         require(agree, "the model disagrees with the environment: does `read` undo `scene` and `goal`?")
         require(
             same(model.moves_to_go(states) == 0, batch.holds),
@@ -66,10 +66,12 @@ def fair_starts(subject: Subject) -> None:
     _model_agrees(subject)
     problem = subject.problem(horizon=None)
     try:
-        pair = [load_agent("oracle", problem, role) for role in ROLES]
+        pair = {role: load_agent("oracle", problem, role) for role in problem.roles}
     except UnfitError:
         return  # such a world or such settings have no oracle, and `compare` says why
-    solved = Episodes.joined(list(rollouts(problem, pair[0], pair[1], np.arange(ROWS)))).success
+    solved = Episodes.joined(
+        list(rollouts(problem, pair.get(ARCHITECT), pair[BUILDER], np.arange(ROWS)))
+    ).success
     require(solved.all(), f"the oracle does not solve seed {np.argmin(solved)} within the default horizon")
 
 
@@ -92,7 +94,7 @@ def determinism(subject: Subject) -> None:
         for row, env in enumerate(singles):
             env.reset(seed=seed and seed + row)
         for actions in zip(*scripts, strict=True):
-            batch.step({role: np.array([each[role] for each in actions]) for role in ROLES})
+            batch.step({role: np.array([each[role] for each in actions]) for role in batch.possible_agents})
             states = [played(env, [each])[0][-1] for env, each in zip(singles, actions, strict=True)]
             require(same(np.stack(states), batch.state()), "row i of a batch is not the episode of seed + i")
     require(same(before, _global_generators()), "a global random generator was used")

@@ -10,26 +10,26 @@ from gymnasium.spaces import Discrete
 
 from ..core.arrays import Array
 from ..core.errors import BuildWorldError
-from ..core.world import ROLES
+from ..core.world import BUILDER
 from ..interfaces.aec import AEC
 from ..interfaces.batch import Batch
-from .subject import Script, Subject, played, require, same
+from .subject import OneSeat, Script, Subject, played, require, same
 
 ROWS = 2
 
 
 def _interfaces(subject: Subject) -> list[Any]:
-    return [subject.parallel(), subject.aec(), subject.batch(ROWS)]
+    return [subject.parallel(), subject.batch(ROWS), *([] if subject.problem().solo else [subject.aec()])]
 
 
 def _next_role(env: Any) -> str:
-    return str(env.agent_selection if isinstance(env, AEC) else env.turn or ROLES[1])
+    return str(env.agent_selection if isinstance(env, AEC) else env.turn or BUILDER)
 
 
 def _give(env: Any, actions: dict[str, Any]) -> Any:
     """One step through any interface, given one row's actions."""
     if isinstance(env, AEC):
-        return env.step(actions[env.agent_selection])  # type: ignore[func-returns-value]
+        return env.step(actions[env.agent_selection])
     if isinstance(env, Batch):
         return env.step({role: [action] * ROWS for role, action in actions.items()})
     return env.step(actions)
@@ -39,7 +39,7 @@ def _steps(env: Any, script: Script) -> Iterator[Any]:
     """Everything that an interface hands out, step by step."""
     for actions in script:
         outcome = _give(env, actions)
-        seen = [env.observe(role) for role in ROLES] if hasattr(env, "observe") else None
+        seen = [env.observe(role) for role in env.problem.roles] if hasattr(env, "observe") else None
         flags = (env.success, env.done) if isinstance(env, Batch) else None
         yield outcome, seen, flags, env.last() if isinstance(env, AEC) else None, env.state()
 
@@ -126,7 +126,7 @@ def bad_input(subject: Subject) -> None:
             role = _next_role(env)
             for bad in _bad_actions(env.action_space(role)):
                 _refused(role, _give, env, actions | {role: bad})
-            if not isinstance(env, AEC):
+            if not isinstance(env, AEC | OneSeat):
                 _refused("nobody", _give, env, actions | {"nobody": 0})
                 _refused("architect" if env.turn is None else role, _give, env, {})
             _refused("seed", env.reset, seed=-1)
@@ -134,7 +134,8 @@ def bad_input(subject: Subject) -> None:
                 same(*(list(_steps(each, [actions])) for each in (env, untouched))),
                 "bad input changed the state",
             )
-        if not isinstance(env, AEC):
+        # The finished rows of a Gymnasium id's batch wait for their reset.
+        if not isinstance(env, AEC) and not (isinstance(env, Batch) and env.problem.solo):
             list(_steps(env, script[2:]))
             _refused("reset", _give, env, script[0])
 

@@ -7,12 +7,31 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from ..core.problem import Problem
 from ..core.registry import problem_of
-from ..core.world import ROLES
+from ..core.world import BUILDER
 from ..interfaces.aec import AEC
 from ..interfaces.batch import Batch
-from ..interfaces.parallel import Parallel
+from ..interfaces.making import make
+from ..interfaces.single import Single
 
 Script = list[dict[str, Any]]
+
+
+class OneSeat:
+    """A Gymnasium id in the shape of the parallel interface, so that the same checks serve both."""
+
+    turn = BUILDER
+
+    def __init__(self, env: Single) -> None:
+        self._env, self.problem, self.state_space = env, env.problem, env.state_space
+        self.state, self.get_state, self.set_state = env.state, env.get_state, env.set_state
+        self.render, self.close = env.render, env.close
+        self.observation_space, self.action_space = env.problem.observation_space, env.problem.action_space
+
+    def reset(self, seed: int | None = None) -> tuple[Any, ...]:
+        return tuple({BUILDER: part} for part in self._env.reset(seed=seed))
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple({BUILDER: part} for part in self._env.step(actions[BUILDER]))
 
 
 @dataclass(frozen=True)
@@ -23,8 +42,9 @@ class Subject:
     def problem(self, **changes: Any) -> Problem:
         return problem_of(self.id, self.settings | changes)
 
-    def parallel(self, render_mode: str | None = None, **changes: Any) -> Parallel:
-        return Parallel(self.problem(**changes), render_mode, None)
+    def parallel(self, render_mode: str | None = None, **changes: Any) -> Any:
+        env = make(self.id, render_mode=render_mode, **self.settings | changes)
+        return OneSeat(env) if env.problem.solo else env
 
     def aec(self) -> AEC:
         return AEC(self.problem(), None, None)
@@ -35,14 +55,14 @@ class Subject:
     def script(self, seed: int) -> Script:
         """Random actions of both agents, for every step of an episode."""
         problem = self.problem()
-        spaces = {role: problem.action_space(role) for role in ROLES}
+        spaces = {role: problem.action_space(role) for role in problem.roles}
         for at, space in enumerate(spaces.values()):
             space.seed(2 * seed + at)
-        steps = problem.horizon * (2 if problem.timing == "turns" else 1)
+        steps = problem.horizon * len(problem.steps_of_move)
         return [{role: space.sample() for role, space in spaces.items()} for _ in range(steps)]
 
 
-def played(env: Parallel, script: Script) -> list[Any]:
+def played(env: Any, script: Script) -> list[Any]:
     return [(*env.step(actions), env.state()) for actions in script]
 
 

@@ -24,7 +24,7 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "move": {
         "episode": (int,),
         "move": (int,),
-        "message": (int,),
+        "message": (int, _NONE),
         "action": (*_NUMBER, list),
         "reward": _NUMBER,
         "success": (bool,),
@@ -44,7 +44,8 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
 
 
 class Move(NamedTuple):
-    message: int
+    message: int | None
+    """None on an id with no architect."""
     action: Any
     reward: float
     """The task's, which the builder gets only with `share_reward`."""

@@ -11,7 +11,6 @@ import numpy as np
 from ...core.code import naming_extras
 from ...core.errors import SettingError, StoredDataError
 from ...core.files import PARTIAL
-from ...core.problem import check_role
 from ...core.world import ARCHITECT
 from .episodes import Episode
 from .trajectory import Trajectory, read_trajectory
@@ -31,7 +30,7 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
         "truncations": np.arange(len(moves)) == len(moves) - 1,
         "infos": {},
     }
-    if role == ARCHITECT:  # the seed would give the builder the goal
+    if role == ARCHITECT or problem.solo:  # the seed would give a guided builder the goal
         view["seed"] = episode.seed
         view["infos"] = {"is_success": np.array([False, *(move.success for move in moves)])}
     return view
@@ -39,7 +38,7 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
 
 def _description(trajectory: Trajectory, role: str) -> str:
     problem = trajectory.problem
-    hidden = () if role == ARCHITECT else problem.world.goal_settings
+    hidden = () if role == ARCHITECT or problem.solo else problem.world.goal_settings
     settings = {name: value for name, value in problem.settings.items() if name not in hidden}
     return f"The {role}'s view of buildworld/{problem.id}, one step a move. Settings: {json.dumps(settings)}"
 
@@ -72,7 +71,7 @@ def export_minari(
     with naming_extras("Exporting to Minari"):
         minari = import_module("minari")
         import_module("h5py")
-    role, folder = check_role(role), _folder(minari, dataset_id, overwrite)
+    folder = _folder(minari, dataset_id, overwrite)
     if not isinstance(trajectory, Trajectory):
         trajectory = read_trajectory(trajectory)
     if not trajectory.moves:

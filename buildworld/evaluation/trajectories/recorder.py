@@ -116,7 +116,7 @@ class Recorder:
                 "move",
                 episode=self._first + row,
                 move=self._moves,
-                message=message,
+                message=None if game.problem.solo else message,
                 action=action,
                 reward=reward,
                 success=success,

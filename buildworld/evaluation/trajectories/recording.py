@@ -44,6 +44,11 @@ class RecordedGame(Game):
         self.recorder.lines.flush()
         return reward
 
+    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+        if not chosen.all():
+            raise EpisodeError("a reset of only some rows cannot be recorded: reset them all together")
+        self.reset(seed, options)
+
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
         raise EpisodeError(
             "set_state cannot be recorded, as a replay could not follow the jump: "

@@ -1,5 +1,6 @@
 """Recording the episodes that `rollouts` has played, for `render` and `compare`."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
@@ -10,8 +11,7 @@ from ...core.arrays import Array
 from ...core.errors import StoredDataError
 from ...core.game import Game
 from ...core.problem import Problem
-from ...core.world import ARCHITECT, BUILDER
-from ..rollouts import Episodes
+from ..rollouts import Episodes, play_again
 from .episodes import gather
 from .lines import Line, LineWriter, read_lines
 from .recorder import Recorder, header_of
@@ -31,7 +31,7 @@ def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line 
     if results < len(scored) or last.record.get("episodes", results) != results:
         return None
     for episode in islice(gather(path, islice(read_lines(path), 1, None)), results):
-        messages = [move.message for move in episode.moves]
+        messages = [move.message or 0 for move in episode.moves]
         if messages != scored[episode.number, : len(messages)].tolist():
             return None
     return point
@@ -61,15 +61,11 @@ def recording_rollouts(
     game = RecordedGame(Game(problem), recorder)
 
     def add(episodes: Episodes) -> None:
-        for seed, messages, actions in zip(episodes.seeds, episodes.messages, episodes.actions, strict=True):
-            game.reset(seed)
-            for message, action in zip(messages.tolist(), actions.tolist(), strict=True):
-                if message == problem.messages:  # an agent failed here
-                    recorder.end("error")
-                    lines.flush()
-                    break
-                for _ in range(1 if game.turn is None else 2):
-                    game.step({ARCHITECT: message, BUILDER: action})
+        for row in range(len(episodes.seeds)):
+            deque(play_again(game, episodes, row), maxlen=0)
+            if episodes.failed[row]:
+                recorder.end("error")
+                lines.flush()
 
     with recorder:
         yield add

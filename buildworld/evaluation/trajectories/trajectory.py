@@ -11,9 +11,9 @@ import numpy as np
 from ...core.arrays import Observation
 from ...core.errors import ActionError, EpisodeError, SettingError, StoredDataError, unknown
 from ...core.game import Game
-from ...core.problem import Problem, check_role
+from ...core.problem import Problem
 from ...core.registry import ids, problem_of
-from ...core.world import ARCHITECT, BUILDER, Moment
+from ...core.world import ARCHITECT, Moment
 from .episodes import Episode, Move, gather, values_of
 from .lines import Line, digest, read_lines
 
@@ -93,7 +93,7 @@ class Trajectory:
                 raise self._mismatch(episode, at, "the state is not the recorded one")
             yield game
             for at, move in enumerate(episode.moves):
-                actions = {ARCHITECT: move.message, BUILDER: move.action}
+                actions = self.problem.actions(move.message, move.action)
                 reward = game.step(actions)
                 if game.moves == at:
                     yield game
@@ -116,7 +116,7 @@ class Trajectory:
 
     def observations(self, episode: Episode, role: str) -> Observation:
         """What `role` saw as it acted in each move, then at the end. Each array is [moves + 1, ...]."""
-        space = self.problem.observation_space(check_role(role))
+        space = self.problem.observation_space(role)
         seen = []
         for game in self._steps(episode):
             if game.turn in (role, None):
@@ -127,7 +127,7 @@ class Trajectory:
 
     def moments(self, episode: Episode) -> Iterator[Moment]:
         """The start, then the moment after each move, for `problem.world.draw`."""
-        return (game.moment() for game in self._steps(episode) if game.turn != BUILDER)
+        return (game.moment() for game in self._steps(episode) if game.turn == game.first_turn)
 
 
 def _difference(move: Move, game: Game, reward: float) -> str | None:
