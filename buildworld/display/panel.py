@@ -1,4 +1,4 @@
-"""The frame around every architect-builder world: its scene on the left, and the exchange on the right."""
+"""The frame around every world: its scene on the left, and the exchange on the right."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,12 +17,15 @@ MARGIN = 24
 STAGE_HEIGHT = 528
 """Of the area for a world's scene. Its width is the world's choice."""
 GOAL_SIDE = 96
+SOLO_GOAL_SIZE = (320, 132)
 ACTION_SIDE = 56
 
 _WIDTH, _PADDING = 352, 16
+_CARD_TINT = 0.05
 _COUNTER = Rect(0, 0, _WIDTH, 36)
 _ARCHITECT = Rect(0, 50, _WIDTH, 190)
 _MESSAGE = Rect(0, 240, _WIDTH, 100)
+_SOLO_GOAL = Rect(0, 50, _WIDTH, 276)
 _BUILDER = Rect(0, 340, _WIDTH, 126)
 _OUTCOME = Rect(0, 480, _WIDTH, 48)
 _ICON_X = _PADDING + GOAL_SIDE // 2
@@ -48,19 +51,30 @@ def finish_frame(
 ) -> Array:
     """Add the panel, and return uint8 [height, width, 3].
 
-    The goal's picture is at most `GOAL_SIDE` square. That of the builder's last action is at most
-    `ACTION_SIDE`. Cards are cached by the identity of these pictures, so cache them too. `status` is
-    two or three words that follow the builder's name.
+    The goal's picture is at most `GOAL_SIDE` square, or `SOLO_GOAL_SIZE` where there is no architect.
+    That of the builder's last action is at most `ACTION_SIDE`. Cards are cached by the identity of these
+    pictures, so cache them too. `status` is two or three words that follow the builder's name.
     """
     panel = frame.subsurface(frame.width - MARGIN - _WIDTH, MARGIN, _WIDTH, STAGE_HEIGHT)
-    is_running = moment.move < moment.horizon
+    is_running = not moment.over and moment.move < moment.horizon
     turn = moment.turn if is_running else None
     _counter(panel.subsurface(_COUNTER), moment.move, moment.horizon)
-    panel.blit(_architect_card(goal, turn == ARCHITECT), _ARCHITECT)
-    _message(panel.subsurface(_MESSAGE), moment.message)
+    if moment.solo:
+        panel.blit(_goal_card(goal), _SOLO_GOAL)
+    else:
+        panel.blit(_architect_card(goal, turn == ARCHITECT), _ARCHITECT)
+        _message(panel.subsurface(_MESSAGE), moment.message)
     panel.blit(_builder_card(action, status, turn == BUILDER), _BUILDER)
-    panel.blit(_outcome(moment.holds, moment.success, is_running), _OUTCOME)
+    is_won = moment.success and (moment.success_lasts or not is_running)
+    panel.blit(_outcome(moment.holds, is_won, is_running), _OUTCOME)
     return to_array(frame)
+
+
+def new_picture(size: Size, colour: Colour) -> Surface:
+    """A white ground to draw on, for the card of the role that has this colour."""
+    ground = blank(size, tint(colour, _CARD_TINT))
+    ground.blit(plate(size, PAPER, 10, tint(colour, 0.25), 1), (0, 0))
+    return ground
 
 
 def _counter(area: Surface, move: int, horizon: int) -> None:
@@ -74,7 +88,7 @@ def _counter(area: Surface, move: int, horizon: int) -> None:
 def _card(size: Size, title: str, colour: Colour, has_turn: bool) -> Surface:
     card = blank(size, PAPER)
     edge, outline = (colour, 3) if has_turn else (tint(colour, 0.25), 2)
-    card.blit(plate(size, tint(colour, 0.05), 14, edge, outline), (0, 0))
+    card.blit(plate(size, tint(colour, _CARD_TINT), 14, edge, outline), (0, 0))
     put(card, label(title, 22, colour), midleft=(_PADDING, 29))
     if has_turn:
         pill = put(card, plate((72, 26), colour, 13), midright=(size[0] - _PADDING, 28))
@@ -101,6 +115,18 @@ def _architect_card(goal: Caption, has_turn: bool) -> Surface:
     return card
 
 
+@lru_cache(maxsize=16)
+def _goal_card(goal: Caption) -> Surface:
+    card = _card(_SOLO_GOAL.size, "Goal", palette.BUILDER, False)
+    put(card, label("given to the builder", 16, MUTED), midleft=(_WORDS_X, 30))
+    top = 51
+    if goal.picture is not None:
+        top = put(card, goal.picture, midtop=(_WIDTH // 2, top)).bottom
+    room = Rect(_PADDING, top + 8, _WIDTH - 2 * _PADDING, card.height - top - 20)
+    put(card, paragraph(goal.words, 20, INK, room.size), midleft=room.midleft)
+    return card
+
+
 @lru_cache(maxsize=32)
 def _builder_card(action: Caption | None, status: str, has_turn: bool) -> Surface:
     card = _card(_BUILDER.size, "Builder", palette.BUILDER, has_turn)
@@ -124,10 +150,11 @@ def _message(area: Surface, message: int | None) -> None:
 @lru_cache(maxsize=8)
 def _outcome(holds: bool, success: bool, is_running: bool) -> Surface:
     green = palette.SUCCESS
-    if holds:
-        words, ink, fill, edge = "Success: goal met" if success else "Goal met", PAPER, green, green
-    elif success:
-        words, ink, fill, edge = "Success: goal met earlier", green, tint(green, 0.08), green
+    if holds and success:
+        words, ink, fill, edge = "Success: goal met", PAPER, green, green
+    elif holds or success:
+        words = "Success: goal met earlier" if success else "Goal met" + " for now" * is_running
+        ink, fill, edge = green, tint(green, 0.08), green
     else:
         words, ink, fill, edge = "Goal not met" + " yet" * is_running, MUTED, palette.FLOOR, palette.FLOOR
     banner = blank(_OUTCOME.size, PAPER)

@@ -1,6 +1,7 @@
 """Words as sprites, in the font that comes with pygame so that every machine draws the same."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -40,9 +41,7 @@ def label(words: str, size: int, colour: Colour) -> Surface:
 def _wrapped(words: str, fits: Callable[[str], bool]) -> list[str]:
     lines = []
     while words:
-        end = 1
-        while end < len(words) and fits(words[: end + 1]):
-            end += 1
+        end = max(1, bisect_left(range(len(words)), True, key=lambda last: not fits(words[: last + 1])))
         if end < len(words):
             end = (
                 max(words.rfind(" ", 0, end + 1), words.rfind("_", 0, end), words.rfind("-", 0, end)) + 1
