@@ -18,9 +18,19 @@ VARIANTS = {
         {"task": "shape", "horizon": 15, "messages": 6},
         {"task": "hline", "size": (3, 2), "blocks": 2, "share_reward": True, "timing": "simultaneous"},
     ],
+    "FetchStack-v0": [
+        {"control": "continuous", "match": "exact", "reward": "sparse", "horizon": 20},
+        {"control": "continuous", "goal": ["apart", "pyramid", 3], "timing": "simultaneous", "horizon": 8},
+    ],
+    "FetchStackGoal-v0": [{"control": "skills", "match": "exact"}],
 }
-CASES = [(id, settings) for id in IDS for settings in [{}, {"timing": "simultaneous"}, *VARIANTS.get(id, [])]]
-GOLDEN = {"BuildWorld-v0": "859e6851538b7da6"}
+CASES = [(id, settings) for id in IDS for settings in [{}, *VARIANTS.get(id, [])]]
+CASES += [(id, {"timing": "simultaneous"}) for id in IDS if not registry.problem_of(id, {}).solo]
+GOLDEN = {
+    "BuildWorld-v0": "859e6851538b7da6",
+    "FetchStack-v0": "fc910532035ae52e",
+    "FetchStackGoal-v0": "f1bd876c60cc7dd1",
+}
 
 
 @pytest.mark.parametrize("guarantee", GUARANTEES)
