@@ -64,7 +64,7 @@ def _goals(goal: Any) -> tuple[int, ...]:
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
-    """Within its bounds once rounded to float32, so that what a scene shows can be pinned."""
+    """Allows for the rounding of float32, so that whatever a scene shows can be pinned."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and low - TOLERANCE <= value <= high + TOLERANCE):
         raise SettingError(f"{name} must be a number from {low} to {high}, not {value!r}")
@@ -100,11 +100,14 @@ def _refuse_impossible(slots: Array) -> None:
     for one, other in combinations(range(CUBES), 2):
         if all(level_with(slots, one, other, axis) for axis in range(3)):
             raise SettingError(f"start's cubes {one} and {other} overlap")
-    for cube in range(CUBES):
-        height, stays = landing(slots, cube)
-        if cube != slots[HELD] and abs(slots[cube, Z] - height) > TOLERANCE:
+    held, without_held = int(slots[HELD]), slots.copy()
+    if held != NOTHING:
+        without_held[held, Z] = np.inf  # it supports nothing
+    for cube in (cube for cube in range(CUBES) if cube != held):
+        height, stays = landing(without_held, cube)
+        if abs(slots[cube, Z] - height) > TOLERANCE:
             raise SettingError(f"start's cube {cube} floats: it would rest at z = {height:.3f}")
-        if cube != slots[HELD] and not stays:
+        if not stays:
             raise SettingError(f"start's cube {cube} would slide off: its centre is not over its support")
 
 

@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
     places: tuple[tuple[float, float, int], ...]
     """An example: x, y and the number of cubes below, for the second and the third."""
     orders: tuple[str, ...]
-    """The first, second and third cube of each goal, in the published order of the goals."""
+    """The first, second and third cube of each goal, in the order of GOALS."""
 
 
 _STACKS = ("120", "210", "021", "201", "012", "102")

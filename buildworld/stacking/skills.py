@@ -31,7 +31,8 @@ Point = tuple[float, float, float]
 Motion = tuple[float, float, float, float]
 
 _ANGLES = np.arange(16) * np.pi / 8
-_RING = np.array([(r * np.cos(a), r * np.sin(a)) for r in (SNUG, LOOSE) for a in _ANGLES])
+_RING = np.array([(r * np.cos(a), r * np.sin(a)) for r in (SNUG, LOOSE) for a in _ANGLES]).round(6)
+"""Rounded, so that ties between places do not hang on a platform's last bit of a sine."""
 _LINES = np.linspace(-SPREAD, SPREAD, 7)
 _GRID = np.array([(x, y) for x in _LINES for y in _LINES])
 
