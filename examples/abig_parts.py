@@ -47,7 +47,7 @@ def one_move(states, model, builder_model):
 
 if __name__ == "__main__":
     config = abig.Config(
-        builder=Counter, planner=one_move, iterations=1 if "--quick" in sys.argv else 8, epochs=10
+        builder=Counter, planner=one_move, iterations=1 if "--quick" in sys.argv else 8, architect_epochs=10
     )
     with tempfile.TemporaryDirectory() as folder:
         print(abig.train("BuildWorld-v0", config, task="place", out=folder).result)

@@ -41,11 +41,11 @@ class _Cloner(BatchAgent):
         self._config = config
         self.network = _fresh(*self._sizes, np.random.default_rng(seed))
 
-    def _clone(self, experience: Experience, rate: float, seed: Any) -> None:
+    def _clone(self, experience: Experience, rate: float, epochs: int, seed: Any) -> None:
         from .cloning import clone  # playing a trained agent needs no torch
 
         rng = np.random.default_rng(seed)
-        self.network = clone(_fresh(*self._sizes, rng), experience, self._config, rate, rng)
+        self.network = clone(_fresh(*self._sizes, rng), experience, self._config, rate, epochs, rng)
 
     def weights(self) -> dict[str, Array]:
         return self.network._asdict()
@@ -62,7 +62,8 @@ class Builder(_Cloner):
         return sample(self.network, scenes, messages, self.streams(len(scenes)))
 
     def imitate(self, experience: Experience) -> None:
-        self._clone(experience, self._config.builder_rate, 0 if self._streams is None else self._streams[0])
+        seed = 0 if self._streams is None else self._streams[0]
+        self._clone(experience, self._config.builder_rate, self._config.builder_epochs, seed)
 
 
 class Architect(_Cloner):
@@ -78,7 +79,7 @@ class Architect(_Cloner):
         )
 
     def model_builder(self, reactions: Experience, seed: int) -> None:
-        self._clone(reactions, self._config.architect_rate, seed)
+        self._clone(reactions, self._config.architect_rate, self._config.architect_epochs, seed)
 
     def builder_model(self, scenes: Array) -> Array:
         return predict(self.network, scenes)[:, :-1]

@@ -40,7 +40,9 @@ def _logits(layers: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
     return torch.addmm(bias3, torch.addmm(bias2, units, hidden).relu_(), output)
 
 
-def clone(fresh: Network, data: Experience, config: Config, rate: float, rng: np.random.Generator) -> Network:
+def clone(
+    fresh: Network, data: Experience, config: Config, rate: float, epochs: int, rng: np.random.Generator
+) -> Network:
     """Train a network to predict each action from its scene and message."""
     device = torch.device(config.device)
     scenes = data.scenes.reshape(len(data.scenes), -1)
@@ -56,7 +58,7 @@ def clone(fresh: Network, data: Experience, config: Config, rate: float, rng: np
     held_out, kept = np.split(rng.permutation(len(scenes)), [int(config.held_out * len(scenes))])
     best, lowest, waited = layers, math.inf, 0
     with _one_thread():
-        for _ in range(config.epochs):
+        for _ in range(epochs):
             order = torch.as_tensor(rng.permutation(kept), device=device)
             batches = (torch.split(column[order], config.batch) for column in (inputs, actions))
             for seen, taken in zip(*batches, strict=True):

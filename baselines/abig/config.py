@@ -18,9 +18,11 @@ Part = Annotated[
 
 _WHOLE = {
     "iterations": (0, 100_000),
-    "episodes": (1, 1_000_000),
+    "modelling_episodes": (1, 1_000_000),
+    "guiding_episodes": (1, 1_000_000),
     "units": (1, 4096),
-    "epochs": (1, 100_000),
+    "architect_epochs": (1, 100_000),
+    "builder_epochs": (1, 100_000),
     "batch": (1, 1_000_000),
     "patience": (1, 100_000),
     "simulations": (0, 100_000),
@@ -34,14 +36,18 @@ class Config:
 
     control: Literal["none", "no-intent", "untrained"] = "none"
     """no-intent sends random messages in the guiding frames; untrained never trains the builder."""
-    iterations: int = 40
+    iterations: int = 30
     """Pairs of a modelling and a guiding frame."""
-    episodes: int = 300
-    """In each frame."""
+    modelling_episodes: int = 300
+    """In each modelling frame."""
+    guiding_episodes: int = 150
+    """In each guiding frame. A builder that fits few episodes closely gives messages sharper meanings."""
     units: int = 64
     """In each of the two hidden layers of both networks."""
-    epochs: int = 60
-    """Of cloning, after each frame."""
+    architect_epochs: int = 40
+    """Of cloning, after each modelling frame."""
+    builder_epochs: int = 120
+    """Of cloning, after each guiding frame."""
     batch: int = 512
     """Moves in each update."""
     architect_rate: float = 3e-3
@@ -54,7 +60,7 @@ class Config:
     """Epochs without a better held-out loss before cloning stops."""
     simulations: int = 100
     """Of the tree search, for each message."""
-    exploration: float = 1.0
+    exploration: float = 0.2
     """The weight of UCT's bonus."""
     discount: float = 0.95
     """Of rewards in the search."""

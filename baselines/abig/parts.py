@@ -36,10 +36,11 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
         raise SettingError("ABIG needs timing='turns': its builder answers the message of the same move")
     if not isinstance(problem.action_space("builder"), Discrete):
         raise SettingError(f"ABIG needs a builder with discrete actions, and that of {problem.id} has none")
-    needed = 4 * config.episodes * problem.horizon * (problem.world.scene_space.low.size + problem.messages)
+    episodes = max(config.modelling_episodes, config.guiding_episodes)
+    needed = 4 * episodes * problem.horizon * (problem.world.scene_space.low.size + problem.messages)
     if needed > MAX_FRAME_BYTES:
         raise SettingError(
-            f"a frame of episodes={config.episodes} would hold {needed / 2**30:,.0f} GiB with these "
+            f"a frame of {episodes} episodes would hold {needed / 2**30:,.0f} GiB with these "
             f"settings, and the limit is {MAX_FRAME_BYTES // 2**30} GiB: use fewer episodes"
         )
     return problem

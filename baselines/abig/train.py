@@ -42,11 +42,11 @@ def train(
     if not restore("builder", builder, recorder.checkpoint):
         recorder.metrics.clear()
 
-    def frame(name: str, speaker: buildworld.Agent, iteration: int) -> Frame:
-        return play(problem, speaker, builder, episode_seeds(seed, config.episodes, name, iteration))
+    def frame(name: str, speaker: buildworld.Agent, episodes: int, iteration: int) -> Frame:
+        return play(problem, speaker, builder, episode_seeds(seed, episodes, name, iteration))
 
     def modelling_frame(iteration: int) -> None:
-        reactions = frame("modelling", babbler, iteration).seen_by_builder
+        reactions = frame("modelling", babbler, config.modelling_episodes, iteration).seen_by_builder
         architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
 
     done = len(recorder.metrics)
@@ -54,7 +54,7 @@ def train(
         for iteration in bar:
             if guide is architect:  # without intent, nothing reads the model before the evaluation
                 modelling_frame(iteration)
-            guided = frame("guiding", guide, iteration)
+            guided = frame("guiding", guide, config.guiding_episodes, iteration)
             metrics = _metrics(iteration, guided, config, int(problem.no_action()))
             builder.imitate(guided.seen_by_builder)
             recorder.save(metrics, weights_of("builder", builder))
@@ -69,7 +69,7 @@ def _metrics(iteration: int, guided: Frame, config: Config, actions: int) -> dic
     taken = guided.seen_by_builder.actions
     return {
         "iteration": iteration + 1,
-        "episodes": 2 * config.episodes * (iteration + 1),
+        "episodes": (config.modelling_episodes + config.guiding_episodes) * (iteration + 1),
         "success": guided.success,
         "rarest_action": float(np.bincount(taken, minlength=actions).min() / len(taken)),
     }

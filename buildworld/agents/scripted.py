@@ -62,6 +62,8 @@ class BlindBuilder(Planning):
         if len(self._tried) != len(scenes):
             self.reset_batch(range(len(scenes)))
         states = model.from_observation({"scene": scenes, "goal": self._guesses[self._guess]})
+        if len(self._guesses) == 1:
+            return self._best_actions(states)
         reached = (self._guess < 0) | (model.moves_to_go(states) == 0)
         for row in np.flatnonzero(reached & ~self._tried.all(axis=1)):
             scene = np.broadcast_to(scenes[row], (len(self._guesses), *scenes.shape[1:]))

@@ -79,8 +79,15 @@ def _source_digest(module: str, file: str) -> str:
     """Over the files that hold compiled code in a module's top package, or over a lone script."""
     folders = getattr(sys.modules.get(module.partition(".")[0]), "__path__", ())
     paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py")) or [Path(file)]
-    sources = (path.read_bytes() for path in paths if path.is_file())
-    return hashlib.sha256(b"".join(filter(_COMPILES.search, sources))).hexdigest()
+    compiling = {path for path in paths if path.is_file() and _COMPILES.search(path.read_bytes())}
+    # Constants that get compiled in may come from a neighbour that has no rule of its own.
+    neighbours = {
+        path.with_name(f"{name.decode()}.py")
+        for path in compiling
+        for name in re.findall(rb"(?m)^from \.(\w+) import", path.read_bytes())
+    }
+    sources = (path.read_bytes() for path in sorted(compiling | neighbours) if path.is_file())
+    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -83,7 +83,7 @@ def test_render_saves_a_gif_and_does_not_overwrite_it(command, tmp_path):
         ("train", "which algorithm"),
         ("train abog", "Did you mean 'abig'"),
         ("train abig --task plaec", "Did you mean 'place'"),
-        ("train abig --epochs 0", "epochs must be"),
+        ("train abig --units 0", "units must be"),
         ("train abig --device tpu", "device='tpu'"),
         ("train abig --set timing=simultaneous", "timing='turns'"),
         ("train abig --set size=256x256 view=tiles", "use fewer episodes"),

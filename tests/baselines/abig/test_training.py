@@ -14,7 +14,15 @@ from buildworld_baselines.network import predict
 from buildworld_baselines.runs.recorder import read_metrics, read_weights
 
 ID = "BuildWorld-v0"
-TINY = abig.Config(iterations=2, episodes=10, epochs=2, simulations=3, units=16)
+TINY = abig.Config(
+    iterations=2,
+    modelling_episodes=10,
+    guiding_episodes=10,
+    architect_epochs=2,
+    builder_epochs=2,
+    simulations=3,
+    units=16,
+)
 
 
 def train(out, seed=0, settings=None, **changes):
@@ -32,7 +40,7 @@ def run(tmp_path_factory):
 
 
 def test_a_pair_learns_where_an_untrained_builder_cannot_be_guided(tmp_path):
-    settings = {"config": abig.Config(iterations=7, simulations=10), "progress": False, "task": "place"}
+    settings = {"config": abig.Config(iterations=5, simulations=10), "progress": False, "task": "place"}
     learned = abig.train(ID, out=tmp_path / "abig", **settings)
     untrained = abig.train(
         ID,
@@ -40,7 +48,7 @@ def test_a_pair_learns_where_an_untrained_builder_cannot_be_guided(tmp_path):
         **settings | {"config": abig.Config(control="untrained", simulations=10)},
     )
     assert learned.result["low"] > 0.4 > 0.1 > untrained.result["high"]
-    assert [row["iteration"] for row in read_metrics(learned)] == [1, 2, 3, 4, 5, 6, 7]
+    assert [row["iteration"] for row in read_metrics(learned)] == [1, 2, 3, 4, 5]
 
 
 def test_nothing_but_scenes_messages_and_its_own_actions_reaches_the_builder(tmp_path):
@@ -148,7 +156,15 @@ def test_a_users_builder_and_planner_drop_in_and_are_never_imported_from_the_run
         "builder": f"{repository}/examples/abig_parts.py:Counter",
         "planner": f"{repository}/examples/abig_parts.py:one_move",
     }
-    run = train(tmp_path, settings={"horizon": 40}, iterations=8, episodes=100, epochs=20, **parts)
+    run = train(
+        tmp_path,
+        settings={"horizon": 40},
+        iterations=8,
+        modelling_episodes=100,
+        guiding_episodes=100,
+        architect_epochs=20,
+        **parts,
+    )
     assert run.result["success"] > 0.5
     with pytest.raises(UnfitError, match="--builder-args builder="):
         load_agent(run.path, buildworld.make(ID), "builder")
@@ -178,7 +194,7 @@ def test_a_builder_needs_only_act_and_imitate(tmp_path):
 
 
 def test_it_trains_on_a_task_and_in_a_world_of_the_users(tmp_path, repository, command):
-    quick = ("--iterations", 1, "--episodes", 10, "--epochs", 1, "--simulations", 2)
+    quick = ("--iterations", 1, "--modelling-episodes", 10, "--guiding-episodes", 10, "--simulations", 2)
     world, task = (
         f"{repository}/examples/corridor.py:Corridor-v0",
         f"{repository}/examples/corner_task.py:corner",

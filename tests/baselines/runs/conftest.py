@@ -91,7 +91,15 @@ def shell(tmp_path):
 
 @pytest.fixture
 def tiny():
-    return {"iterations": 2, "episodes": 8, "epochs": 1, "simulations": 2, "units": 8}
+    return {
+        "iterations": 2,
+        "modelling_episodes": 8,
+        "guiding_episodes": 8,
+        "architect_epochs": 1,
+        "builder_epochs": 1,
+        "simulations": 2,
+        "units": 8,
+    }
 
 
 @pytest.fixture(autouse=True)

@@ -76,7 +76,7 @@ def test_a_file_from_a_windows_editor_is_read():
         (HEAD + "[config]\ndevice = 2020-01-01", "2020-01-01"),
         (HEAD + '[config]\nbuilder = "missing.py:Builder"', "there is no file missing.py"),
         (HEAD + "[grid]\nmesages = [3]", "Did you mean 'messages'"),
-        (HEAD + "[grid]\nepoch = [3]", "Did you mean 'epochs'"),
+        (HEAD + "[grid]\niteration = [3]", "Did you mean 'iterations'"),
         (HEAD + '[grid]\ntask = "grasp"', "must be a list"),
         (HEAD + "[grid]\ntask = []", "one or more"),
         (HEAD + '[grid]\ntask = ["grasp", "plase"]', "with task=plase: unknown task"),

@@ -50,10 +50,10 @@ def test_more_values_and_more_keys_reuse_the_finished_runs(train):
 def test_other_fixed_settings_replace_nothing_unasked(train):
     [first] = train({"task": ["grasp"]})
     with pytest.raises(StoredDataError, match=r"epochs=1, not 2.*--overwrite"):
-        train({"task": ["place", "grasp"]}, {"epochs": 2})
+        train({"task": ["place", "grasp"]}, {"builder_epochs": 2})
     assert [Run.read(path.parent) for path in Path("out").rglob("run.json")] == [first]
-    [second] = train({"task": ["grasp"]}, {"epochs": 2}, overwrite=True)
-    assert (second.path, second.config["epochs"]) == (first.path, 2)
+    [second] = train({"task": ["grasp"]}, {"builder_epochs": 2}, overwrite=True)
+    assert (second.path, second.config["builder_epochs"]) == (first.path, 2)
 
 
 def test_a_failure_carries_the_finished_runs_and_can_be_put_right_in_place(train):
