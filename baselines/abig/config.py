@@ -1,12 +1,13 @@
 """ABIG's settings."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import tyro
 
-from buildworld import SettingError, one_of, whole_number
+from buildworld import one_of
+
+from ..limits import check_below, check_whole
 
 # A spec on the command line, and in Python a live object too.
 Part = Annotated[
@@ -36,7 +37,7 @@ class Config:
 
     control: Literal["none", "no-intent", "untrained"] = "none"
     """no-intent sends random messages in the guiding frames; untrained never trains the builder."""
-    iterations: int = 30
+    iterations: int = 25
     """Pairs of a modelling and a guiding frame."""
     modelling_episodes: int = 300
     """In each modelling frame."""
@@ -73,9 +74,5 @@ class Config:
 
     def __post_init__(self) -> None:
         one_of("control", self.control, ("none", "no-intent", "untrained"))
-        for name, (low, high) in _WHOLE.items():
-            whole_number(name, getattr(self, name), low, high)
-        for name, limit in _BELOW.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or math.isnan(value) or not 0 <= value < limit:
-                raise SettingError(f"{name} must be at least 0 and below {limit}, not {value!r}")
+        check_whole(self, _WHOLE)
+        check_below(self, _BELOW)

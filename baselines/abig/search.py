@@ -77,7 +77,7 @@ def _compiled(model: Model) -> Callable[..., Array]:
                 back_up(forest, table, tree, node, search.discount)
         messages = np.empty(len(states), np.int64)
         for tree in range(len(states)):
-            messages[tree] = best_message(forest, tree, Stream(streams, tree))
+            messages[tree] = best_message(forest, tree)
         return messages
 
     return plan

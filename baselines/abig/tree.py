@@ -115,13 +115,13 @@ def back_up(forest: Forest, table: Table, tree: int, node: int, discount: float)
 
 
 @unchecked_rule
-def best_message(forest: Forest, tree: int, rng: Stream) -> int:
-    """The root's best message. Those that differ only by rounding are tied, and one is drawn."""
-    highest = _value(forest, tree, ROOT)
-    best, tied = 0, 0
-    for message in range(forest.message_values.shape[2]):
-        if forest.message_values[tree, ROOT, message] >= highest - 1e-6 * abs(highest):
-            tied += 1
-            if rng.integers(tied) == 0:
-                best = message
-    return best
+def best_message(forest: Forest, tree: int) -> int:
+    """The first of the root's best messages, counting those that differ only by rounding as equal.
+
+    Once the goal holds, most messages are equal. Spending those idle moves on one of them leaves the others
+    to be heard only where they matter, and pairs that drew among the equals learned much worse.
+    """
+    highest, message = _value(forest, tree, ROOT), 0
+    while forest.message_values[tree, ROOT, message] < highest - 1e-6 * abs(highest):
+        message += 1
+    return message
