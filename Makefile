@@ -19,8 +19,9 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-slow: .venv/has-dev .venv/has-rllib
+slow: .venv/has-dev .venv-rllib/has-rllib
 	$(BIN)/pytest -m slow
+	.venv-rllib/bin/python examples/rllib_ppo.py --quick
 
 benchmarks: .venv/has-baselines .venv/has-benchmarks
 	for script in benchmarks/*.py; do $(BIN)/python $$script || exit; done
@@ -33,14 +34,23 @@ baselines: .venv/has-baselines
 	$(BIN)/buildworld report runs/baselines --format markdown
 
 pictures: .venv/has-baselines
-	$(BIN)/buildworld render BuildWorld-v0 --set task=place,hline,vline --architect abig --builder abig \
+	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect abig --builder abig \
 		--episodes 4 --out docs/pictures/abig.gif --overwrite
 	$(BIN)/buildworld render BuildWorld-v0 --set task=shape shape=y --fps 8 \
 		--out docs/pictures/shape.gif --overwrite
+	$(BIN)/buildworld render FetchStack-v0 --set goal=pyramid,stack_3 --architect abig --builder abig \
+		--episodes 2 --fps 2 --out docs/pictures/stacking.gif --overwrite
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# Ray pins an older Gymnasium than ours, and works with ours, so it comes first and has its own environment.
+.venv-rllib/has-rllib: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/python -m pip install --quiet $$(grep '^torch==' constraints.txt) 'ray[rllib]==2.61.0'
+	.venv-rllib/bin/python -m pip install --quiet --editable .
 	touch $@

@@ -43,9 +43,18 @@ def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
     return agent
 
 
-ABIG = Shipped(partial(_load, "abig"), "a pair that invented its own protocol")
+GRID, TABLE = "BuildWorld-v0", "FetchStack-v0"
+ABIG = Shipped(partial(_load, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE))
 NO_INTENT = Shipped(
-    partial(_load, "no-intent"), "ABIG's control: the builder learned under random messages", partner=False
+    partial(_load, "no-intent"),
+    "ABIG's control: the builder learned under random messages",
+    partner=False,
+    ids=ABIG.ids,
 )
-UNTRAINED = Shipped(partial(_load, "untrained"), "ABIG's control: the builder never learned", partner=False)
-PPO = Shipped(partial(_load, "ppo"), "SB3's PPO, trained in each role with the oracle as its partner")
+UNTRAINED = Shipped(
+    partial(_load, "untrained"), "ABIG's control: the builder never learned", partner=False, ids=ABIG.ids
+)
+PPO = Shipped(partial(_load, "ppo"), "SB3's PPO, trained in each role beside the oracle", ids=(GRID,))
+GCRL = Shipped(
+    partial(_load, "gcrl"), "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",)
+)

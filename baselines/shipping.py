@@ -16,8 +16,9 @@ from .shipped import PRETRAINED, SCORES
 
 
 def _folder(run: Run) -> str:
-    control, task = run.config.get("control", "none"), run.settings["task"]
-    parts = [task if isinstance(task, str) else "mixed", "x".join(map(str, run.settings["size"]))]
+    control, parts = run.config.get("control", "none"), [run.id]
+    if task := run.settings.get("task"):
+        parts = [task if isinstance(task, str) else "mixed", "x".join(map(str, run.settings["size"]))]
     parts += [run.config["role"]] if "role" in run.config else []
     return f"{run.algorithm if control == 'none' else control}/{'-'.join(parts)}"
 

@@ -11,10 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = [
-    pytest.param(path, marks=[pytest.mark.slow] if "rllib" in path.name else [], id=path.name)
-    for path in sorted(ROOT.glob("examples/*.py"))
-]
+# RLlib needs an environment of its own, which `make slow` sets up.
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if "rllib" not in path.name]
 # Runs a page in one process, where a new one for each command would spend a second on imports.
 RUNNER = "import runpy, sys; runpy.run_path(sys.argv[1])['run_page'](sys.argv[2])"
 
@@ -57,7 +55,7 @@ def test_a_pages_code_runs(page, tmp_path):
     run(tmp_path, "-c", RUNNER, __file__, page)
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
 def test_an_example_runs(example, tmp_path):
     run(tmp_path, example, "--quick")
 

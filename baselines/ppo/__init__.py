@@ -2,6 +2,6 @@
 
 from .agent import load
 from .config import Config
-from .train import train
+from .train import train, trainable_problem
 
-__all__ = ["Config", "load", "train"]
+__all__ = ["Config", "load", "train", "trainable_problem"]

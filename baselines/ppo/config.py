@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from buildworld import SettingError, one_of, whole_number
+from buildworld import one_of
+
+from ..limits import check_at_most, check_whole
 
 _WHOLE = {
     "rounds": (0, 1_000_000),
@@ -48,9 +50,5 @@ class Config:
 
     def __post_init__(self) -> None:
         one_of("role", self.role, ("architect", "builder"))
-        for name, (low, high) in _WHOLE.items():
-            whole_number(name, getattr(self, name), low, high)
-        for name, limit in _AT_MOST.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or not 0 <= value <= limit:
-                raise SettingError(f"{name} must be a number from 0 to {limit}, not {value!r}")
+        check_whole(self, _WHOLE)
+        check_at_most(self, _AT_MOST)

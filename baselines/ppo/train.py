@@ -33,10 +33,8 @@ def train(
     if isinstance(config.partner, os.PathLike):  # so that the run's record says which folder
         config = dataclasses.replace(config, partner=os.fspath(config.partner))
     role = config.role
-    settings = {"share_reward": True} | settings if role == "builder" else settings
-    problem = buildworld.make(id, **settings).problem
-    _check_trainable(problem, config)
-    env = buildworld.make_sb3(id, config.episodes, role, config.partner, **settings)
+    problem = trainable_problem(id, config, **settings)
+    env = buildworld.make_sb3(id, config.episodes, role, config.partner, **problem.given)
 
     recorder = Recorder(planned_run(out, "ppo", problem, config, seed), overwrite)
     if recorder.finished:
@@ -62,7 +60,12 @@ def train(
     return recorder.finish(problem, load_agent(config.partner, problem, "architect"), policy, weights)
 
 
-def _check_trainable(problem: Problem, config: Config) -> None:
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    problem: Problem = buildworld.make(id, **settings).problem
+    if problem.solo:
+        raise SettingError(f"this PPO trains beside a partner, and {problem.id} has one agent: try gcrl")
+    if config.role == "builder":
+        problem = problem.changed(**{"share_reward": True} | settings)
     action_count(problem, config.role)
     if config.role == "builder" and not problem.share_reward:
         raise SettingError("a PPO builder learns from the task's reward: leave out share_reward=False")
@@ -73,3 +76,4 @@ def _check_trainable(problem: Problem, config: Config) -> None:
             f"a round of episodes={config.episodes} would hold {needed / 2**30:,.0f} GiB with these "
             f"settings, and the limit is {MAX_ROUND_BYTES // 2**30} GiB: use fewer episodes"
         )
+    return problem

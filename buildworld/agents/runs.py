@@ -92,5 +92,7 @@ class Run:
             if name not in problem.world.goal_settings:
                 raise UnfitError(f"{self.path} was trained with {name}={theirs}, and here {name}={ours}")
             if theirs is not None:
-                other_goals.append(f"{name}={theirs}")
+                other_goals.append(
+                    f"{name}={','.join(map(str, theirs)) if isinstance(theirs, list) else theirs}"
+                )
         return f"trained on {', '.join(other_goals)}" if other_goals else None

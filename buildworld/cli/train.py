@@ -1,6 +1,7 @@
 """`buildworld train`"""
 
 import inspect
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, make_dataclass
@@ -12,6 +13,7 @@ import tyro
 from ..agents.runs import trainer
 from ..core.code import naming_extras, plugins
 from ..core.errors import SettingError
+from ..core.problem import Problem
 from ..evaluation.statistics import Estimate
 from .arguments import Assignments, parse, typed_problem
 
@@ -21,7 +23,7 @@ class Train:
     """What every algorithm takes. Its own `Config` adds the rest."""
 
     out: Path | None = None
-    """The run folder, runs/ALGORITHM-TASK-SEED by default. An unfinished run in it is resumed."""
+    """The run folder, such as runs/abig-place-0 by default. An unfinished run in it is resumed."""
     env: str | None = None
     """An environment's id, or file.py:Id for a world of your own. Each algorithm has its default."""
     task: str | None = None
@@ -32,6 +34,14 @@ class Train:
     """Fixes the whole run."""
     overwrite: bool = False
     """Start again, whatever the run folder holds."""
+
+
+def _default_folder(algorithm: str, problem: Problem, config: Any, seed: int) -> Path:
+    """Such as runs/abig-place-no-intent-0: it names the settings that people most often vary."""
+    task = problem.settings.get("task", problem.id)
+    variants = [getattr(config, name, "none") for name in ("role", "control")]
+    parts = [algorithm, *([task] if isinstance(task, str) else task), *variants, str(seed)]
+    return Path("runs", re.sub(r"[^\w.-]", "_", "-".join(part for part in parts if part != "none")))
 
 
 def main(words: Sequence[str]) -> None:
@@ -53,10 +63,7 @@ def main(words: Sequence[str]) -> None:
     command: Any = parse(form, f"train {name}", words[1:])
     id = command.env or inspect.signature(algorithm.train).parameters["id"].default
     problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
-    task = problem.settings.get("task", problem.id)
-    out = command.out or Path(
-        "runs", f"{name}-{task if isinstance(task, str) else '+'.join(task)}-{command.seed}"
-    )
+    out = command.out or _default_folder(name, problem, command.config, command.seed)
     with naming_extras(f"train {name}"):
         run = algorithm.train(
             problem.id,
