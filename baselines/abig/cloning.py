@@ -1,37 +1,15 @@
 """Behavioural cloning: how the architect models the builder, and how the builder imitates itself."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
-from torch.optim.adam import adam
 
-from buildworld import SettingError
-
+from ..descent import Adam, one_thread
 from ..network import Network
 from .config import Config
 from .frames import Experience
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Layers this small are slower on more, and their sums would depend on the machine's core count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def check_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise SettingError(f"device={device!r} cannot be used: {str(error).splitlines()[0]}") from None
 
 
 def _logits(layers: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
@@ -52,30 +30,16 @@ def clone(
     inputs, actions = torch.as_tensor(features, device=device), torch.as_tensor(data.actions, device=device)
     parts = [np.concatenate([fresh.features, fresh.symbols]), *fresh[2:]]
     layers = [torch.tensor(part, device=device, requires_grad=True) for part in parts]
-    means, squares = ([torch.zeros_like(layer) for layer in layers] for _ in range(2))
-    counts = [torch.zeros((), device=device) for _ in layers]
+    adam = Adam(layers)
 
     held_out, kept = np.split(rng.permutation(len(scenes)), [int(config.held_out * len(scenes))])
     best, lowest, waited = layers, math.inf, 0
-    with _one_thread():
+    with one_thread():
         for _ in range(epochs):
             order = torch.as_tensor(rng.permutation(kept), device=device)
             batches = (torch.split(column[order], config.batch) for column in (inputs, actions))
             for seen, taken in zip(*batches, strict=True):
-                gradients = torch.autograd.grad(cross_entropy(_logits(layers, seen), taken), layers)
-                # The function, because the optimiser class's bookkeeping costs as much as the update.
-                with torch.no_grad():
-                    adam(
-                        *(layers, list(gradients), means, squares, [], counts),
-                        fused=True,
-                        amsgrad=False,
-                        maximize=False,
-                        lr=rate,
-                        beta1=0.9,
-                        beta2=0.999,
-                        eps=1e-8,
-                        weight_decay=0.0,
-                    )
+                adam.descend(cross_entropy(_logits(layers, seen), taken), rate)
             if len(held_out):
                 with torch.no_grad():
                     loss = cross_entropy(_logits(layers, inputs[held_out]), actions[held_out]).item()

@@ -25,8 +25,8 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a pair into the run folder `out`, or resume the run that is there."""
-    from ..runs.recorder import Recorder, planned_run  # these need the [baselines] extra
-    from .cloning import check_device
+    from ..descent import check_device  # these need the [baselines] extra
+    from ..runs.recorder import Recorder, planned_run
 
     problem = trainable_problem(id, config, **settings)
     check_device(config.device)
