@@ -46,13 +46,19 @@ def _rectify(units: Array, bias: Array) -> None:
 
 
 @unchecked_rule
-def probabilities(network: Network, features: Array, first: int, last: int) -> Array:
-    """The softmax [last - first, A] for one row of features, under each symbol in `range(first, last)`."""
+def _unbiased_logits(network: Network, features: Array, first: int, last: int) -> Array:
     units = network.symbols[first:last].copy()
     _rectify(units, np.dot(features, network.features) + network.bias1)
     units = np.dot(units, network.hidden)
     _rectify(units, network.bias2)
     logits: Array = np.dot(units, network.output)
+    return logits
+
+
+@unchecked_rule
+def probabilities(network: Network, features: Array, first: int, last: int) -> Array:
+    """The softmax [last - first, A] for one row of features, under each symbol in `range(first, last)`."""
+    logits = _unbiased_logits(network, features, first, last)
     for row in range(len(logits)):
         top, total = np.float32(-np.inf), np.float32(0)
         for action in range(logits.shape[1]):
@@ -106,3 +112,17 @@ def _predict(network: Network, features: Array) -> Array:
 def predict(network: Network, features: Array) -> Array:
     """The chance [N, S, A] of each action under each symbol."""
     return _predict(network, np.ascontiguousarray(features, np.float32).reshape(-1, len(network.features)))
+
+
+@kernel("network")
+def _outputs(network: Network, features: Array) -> Array:
+    logits = np.empty((len(features), len(network.bias3)), np.float32)
+    for row in range(len(features)):
+        copy_into(logits[row], _unbiased_logits(network, features[row], 0, 1))
+    return logits
+
+
+def outputs(network: Network, features: Array) -> Array:
+    """The last layer [N, A] with no softmax, under the first symbol."""
+    features = np.ascontiguousarray(features, np.float32).reshape(-1, len(network.features))
+    return np.asarray(_outputs(network, features) + network.bias3)

@@ -198,14 +198,20 @@ class Recorder:
         write_whole(self.run.path / METRICS, self._metrics_file())
 
     def finish(
-        self, problem: Problem, architect: Agent | None, builder: Agent, weights: Mapping[str, Array]
+        self,
+        problem: Problem,
+        architect: Agent | None,
+        builder: Agent,
+        weights: Mapping[str, Array],
+        scores: Mapping[str, float] | None = None,
     ) -> Run:
-        """Score the pair on fresh episodes, and store the run as finished."""
+        """Score the pair on fresh episodes, and store the run as finished, with any `scores` of its own."""
         seeds = episode_seeds(self.run.seed, EVALUATION_EPISODES, "evaluation")
         episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
         success, low, high = success_interval([float(episodes.success.mean())], len(seeds))
         result = {"success": success, "low": low, "high": high, "episodes": len(seeds)}
         result["success_last"] = float(episodes.held_last.mean())
+        result |= scores or {}
         result["seconds"] = round(time.perf_counter() - self._began, 1)
         self.run = self.run.finish(result, {WEIGHTS: _packed(weights), METRICS: self._metrics_file()})
         self._remove(CHECKPOINT)

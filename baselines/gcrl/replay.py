@@ -1,0 +1,95 @@
+"""Playing episodes, keeping them, and replaying their moves in hindsight."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from buildworld import Array, Batch, Problem
+from buildworld.stacking import ACHIEVED, GOALS, PREDICATES, SCENE_SIZE
+
+from .agent import scenes_and_goals
+from .config import Config
+from .views import ACTIONS, into_view, view
+
+
+class Practice(NamedTuple):
+    """N episodes of T moves."""
+
+    scenes: Array  # [N, T + 1, 34]
+    actions: Array  # [N, T, 4]
+    goals: Array  # [N, 9]
+
+
+class Moves(NamedTuple):
+    """M moves in the standard view, each with what followed over the next n."""
+
+    features: Array  # [M, F]
+    actions: Array  # [M, 4]
+    returns: Array  # [M], the discounted sum of n rewards
+    later_features: Array  # [M, F], n moves on
+    discounts: Array  # [M], of the value there
+
+
+def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) -> Practice:
+    """An episode in each row, with the actions `act(move, scenes, goals)`."""
+    batch.reset(seeds)
+    start, goals = scenes_and_goals(batch.observe("builder"))
+    scenes, actions = [start], []
+    for move in range(batch.horizon):
+        actions.append(act(move, scenes[-1], goals))
+        batch.step(actions[-1])
+        scenes.append(scenes_and_goals(batch.observe("builder"))[0])
+    return Practice(np.stack(scenes, axis=1), np.stack(actions, axis=1), goals)
+
+
+class Replay:
+    """The last `config.memory` episodes."""
+
+    def __init__(self, problem: Problem, config: Config) -> None:
+        solo, horizon = problem.world.solo, problem.horizon
+        assert solo is not None
+        assert solo.compute_reward is not None
+        self._compute_reward, self._config = solo.compute_reward, config
+        self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
+        shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
+        self._kept = Practice(*(np.zeros((config.memory, *shape), np.float32) for shape in shapes))
+        self.added = 0
+        """Episodes so far. Episode `i` lies in row `i % memory`."""
+
+    def __len__(self) -> int:
+        return min(self.added, self._config.memory)
+
+    def add(self, practice: Practice) -> None:
+        rows = (self.added + np.arange(len(practice.goals))) % self._config.memory
+        for kept, new in zip(self._kept, practice, strict=True):
+            kept[rows] = new
+        self.added += len(rows)
+
+    def actions(self) -> Array:
+        """Those of the kept episodes, oldest first."""
+        return self._kept.actions[np.arange(self.added - len(self), self.added) % self._config.memory]
+
+    def _rewards(self, scenes: Array, goals: Array) -> Array:
+        """The environment's, moved and scaled to run from -1 to 0, so that a met goal is worth about 0."""
+        return np.asarray(self._compute_reward(scenes[:, ACHIEVED:], goals, None) / self._best - 1)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Moves:
+        (scenes, actions, own_goals), config = self._kept, self._config
+        horizon = actions.shape[1]
+        lookahead = min(config.lookahead, horizon)
+        rows, moves = rng.integers(len(self), size=count), rng.integers(horizon - lookahead + 1, size=count)
+
+        achieved_later = scenes[rows, rng.integers(moves + 1, horizon + 1), ACHIEVED:]
+        goals = np.where(rng.random((count, 1)) < config.relabelled, achieved_later, own_goals[rows])
+
+        returns = np.zeros(count, np.float32)
+        for ahead in range(lookahead):
+            later = scenes[rows, moves + ahead + 1]
+            returns += config.discount**ahead * self._rewards(later, goals)
+        features, turns = view(scenes[rows, moves], goals)
+        # The horizon only cuts an episode off, so the value after its last move counts too.
+        discounts = np.full(count, config.discount**lookahead, np.float32)
+        return Moves(
+            features, into_view(actions[rows, moves], turns), returns, view(later, goals)[0], discounts
+        )

@@ -1,0 +1,83 @@
+"""The loop of SAC with hindsight replay."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from tqdm import tqdm
+
+import buildworld
+from buildworld import Problem, Run, SettingError
+from buildworld.stacking import SCENE_SIZE
+
+from .agent import SIZES
+from .config import Config
+from .scores import goal_scores
+from .views import ACTIONS, FEATURES
+
+ID = "FetchStackGoal-v0"
+MAX_BYTES = 2**32
+
+
+def train(
+    id: str = ID,
+    config: Config = Config(),  # noqa: B008 - it is frozen
+    *,
+    out: str | Path,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Train a builder into the run folder `out`, or resume the run that is there."""
+    from ..descent import check_device  # these need the [baselines] extra
+    from ..runs.recorder import Recorder, planned_run
+    from .learner import Learner
+
+    problem = trainable_problem(id, config, **settings)
+    check_device(config.device)
+    recorder = Recorder(planned_run(out, "gcrl", problem, config, seed), overwrite)
+    if recorder.finished:
+        return recorder.run
+    learner, done, recent = Learner(problem, config, seed), 0, []
+    if recorder.checkpoint:
+        learner.restore(recorder.checkpoint)
+        done = int(recorder.metrics[-1]["round"])
+
+    with tqdm(range(done, config.rounds), "SAC", config.rounds, initial=done, disable=not progress) as bar:
+        for round in bar:
+            practice = learner.explore(round)
+            learner.replay.add(practice)
+            learner.update(round)
+
+            recent.append(learner.batch.success)
+            if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
+                success, recent = float(np.mean(recent)), []
+                metrics = {"round": round + 1, "episodes": learner.replay.added, "success": success}
+                recorder.save(metrics, learner.checkpoint())
+                bar.set_postfix(success=f"{success:.2f}", refresh=False)
+
+    policy = learner.sac.policy()
+    scores = goal_scores(problem, policy.act_batch, seed)
+    return recorder.finish(problem, None, policy, policy.network._asdict(), scores)
+
+
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    problem: Problem = buildworld.make(id, **settings).problem
+    shapes = {key: space.shape for key, space in problem.observation_space("builder").items()}
+    if shapes != {key: (size,) for key, size in SIZES.items()}:
+        raise SettingError(f"gcrl needs the observations of {ID}, and {problem.id} has others: use that id")
+    if not isinstance(problem.action_space("builder"), Box):
+        raise SettingError("gcrl needs control='continuous'")
+    floats = {
+        f"memory={config.memory}": config.memory * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS),
+        f"updates={config.updates} of batch={config.batch}": config.updates * config.batch * 4 * FEATURES,
+    }
+    for cause, count in floats.items():
+        if 4 * count > MAX_BYTES:
+            raise SettingError(
+                f"{cause} would hold {4 * count / 2**30:,.0f} GiB with these settings, and the limit is "
+                f"{MAX_BYTES // 2**30} GiB: use less"
+            )
+    return problem

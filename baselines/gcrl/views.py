@@ -1,0 +1,135 @@
+"""What the networks see: the scene and the goal in a standard view.
+
+The task is the same under any renaming of the cubes, and under the 8 turns and mirrorings of the table. So
+the cubes are put in order by their part in the goal, and the table is turned to put them in a fixed
+octant. Up to 48 situations then look like one, and need learning once.
+"""
+
+from itertools import combinations, permutations
+
+import numpy as np
+
+from buildworld import Array, borrowed, kernel, unchecked_rule
+from buildworld.stacking import (
+    ACHIEVED,
+    CUBE_OFFSETS,
+    CUBE_POSITIONS,
+    FINGER_OPENING,
+    GRIPPER_POSITION,
+    HELD_FLAGS,
+    PREDICATES,
+    SCENE_SIZE,
+)
+
+FEATURES, ACTIONS = 64, 4
+MIRROR_X, MIRROR_Y, SWAP = 1, 2, 4
+"""The bits of a turn. The mirrorings come before the swap of x and y."""
+FAR, NEAR = 0.1, 0.05
+"""In metres. Each vector is given in units of FAR, and again in units of NEAR, cut off at 1."""
+
+_COUNT = len(PREDICATES)
+_PAIRS = tuple(combinations(range(3), 2))
+_ORDERS = np.array(list(permutations(range(3))))
+
+
+def _renamed(predicate: str, order: Array) -> int:
+    relation, _, places = predicate.partition("_")
+    cubes = [str(order[int(place)]) for place in places]
+    return PREDICATES.index(f"{relation}_{''.join(sorted(cubes) if relation == 'close' else cubes)}")
+
+
+_SOURCES = np.array([[_renamed(predicate, order) for predicate in PREDICATES] for order in _ORDERS])
+"""[6, 9]: under each order of the cubes, the predicate that takes each place."""
+
+
+@unchecked_rule
+def _order(scene: Array, goal: Array) -> int:
+    """The order that makes the goal the least binary number. Cubes that it leaves tied go nearest first."""
+    best, least = 0, (2**_COUNT, 0.0, 0.0)
+    for order in range(len(_ORDERS)):
+        number, first, second = 0, 0.0, 0.0
+        for place in range(_COUNT):
+            number |= (goal[_SOURCES[order, place]] > 0.5) << place
+        for axis in range(3):
+            first += scene[CUBE_OFFSETS + 3 * _ORDERS[order, 0] + axis] ** 2
+            second += scene[CUBE_OFFSETS + 3 * _ORDERS[order, 1] + axis] ** 2
+        if (number, first, second) < least:
+            best, least = order, (number, first, second)
+    return best
+
+
+@unchecked_rule
+def _between(scene: Array, one: int, other: int) -> tuple[float, float, float]:
+    start, end = CUBE_POSITIONS + 3 * one, CUBE_POSITIONS + 3 * other
+    return scene[end] - scene[start], scene[end + 1] - scene[start + 1], scene[end + 2] - scene[start + 2]
+
+
+@unchecked_rule
+def _turned(x: float, y: float, turn: int) -> tuple[float, float]:
+    x, y = (-x if turn & MIRROR_X else x), (-y if turn & MIRROR_Y else y)
+    return (y, x) if turn & SWAP else (x, y)
+
+
+@unchecked_rule
+def _write_vector(out: Array, at: int, x: float, y: float, z: float, turn: int) -> int:
+    x, y = _turned(x, y, turn)
+    for axis, length in enumerate((x, y, z)):
+        out[at + axis] = length / FAR
+        out[at + 3 + axis] = min(max(length / NEAR, -1), 1)
+    return at + 6
+
+
+@unchecked_rule
+def _write_view(scene: Array, goal: Array, out: Array) -> int:
+    order = _order(scene, goal)
+    cubes = _ORDERS[order]
+    x, y, _ = _between(scene, cubes[0], cubes[2])
+    turn = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y))
+
+    x, y = _turned(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], turn)
+    out[0], out[1], out[2] = x / (2 * FAR), y / (2 * FAR), scene[GRIPPER_POSITION + 2] / NEAR - 1
+    out[3], at = scene[FINGER_OPENING], 4
+    for cube in cubes:
+        offset = CUBE_OFFSETS + 3 * cube
+        out[at] = scene[HELD_FLAGS + cube]
+        at = _write_vector(out, at + 1, scene[offset], scene[offset + 1], scene[offset + 2], turn)
+    for one, other in _PAIRS:
+        x, y, z = _between(scene, cubes[one], cubes[other])
+        out[at] = min(np.sqrt(x * x + y * y) / NEAR, 3) - 2
+        at = _write_vector(out, at + 1, x, y, z, turn)
+    for place in range(_COUNT):
+        out[at + place] = scene[ACHIEVED + _SOURCES[order, place]]
+        out[at + _COUNT + place] = goal[_SOURCES[order, place]]
+    return int(turn)
+
+
+@kernel("views")
+def _view(scenes: Array, goals: Array) -> tuple[Array, Array]:
+    features, turns = np.empty((len(scenes), FEATURES), np.float32), np.empty(len(scenes), np.int64)
+    scenes, goals = borrowed(scenes), borrowed(goals)
+    for row in range(len(scenes)):
+        turns[row] = _write_view(scenes[row], goals[row], features[row])
+    return features, turns
+
+
+def view(scenes: Array, goals: Array) -> tuple[Array, Array]:
+    """The features [N, F] of scenes [N, 34] under goals [N, 9], and the turn [N] of each one's table."""
+    scenes = np.ascontiguousarray(scenes, np.float32).reshape(len(scenes), SCENE_SIZE)
+    return _view(scenes, np.ascontiguousarray(goals, np.float32).reshape(len(scenes), _COUNT))
+
+
+@kernel("views")
+def into_view(actions: Array, turns: Array) -> Array:
+    """Actions [N, 4] as they look on the turned tables."""
+    turned = actions.copy()
+    for row in range(min(len(actions), len(turns))):
+        turned[row, 0], turned[row, 1] = _turned(actions[row, 0], actions[row, 1], turns[row])
+    return turned
+
+
+_UNDOING = np.array([0, 1, 2, 3, SWAP, SWAP | MIRROR_Y, SWAP | MIRROR_X, 7])
+
+
+def out_of_view(actions: Array, turns: Array) -> Array:
+    """The reverse of `into_view`."""
+    return into_view(actions, _UNDOING[turns])
