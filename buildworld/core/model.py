@@ -64,8 +64,8 @@ def _check_states(states: Array, low: Array, high: Array) -> None:
 
 
 @unchecked_rule
-def _check_actions(actions: Array, rows: int, least: Any, most: Any) -> None:
-    if len(actions) != rows:
+def _check_actions(actions: Array, rows: int, shape: Any, least: Any, most: Any) -> None:
+    if actions.shape != (rows, *shape):
         raise ActionError("model.step needs one action for each state")
     for action in actions.flat:
         if not least <= action <= most:
@@ -144,7 +144,8 @@ def _build(world: World, view: Box, key: str | None) -> Model:
     low, high, space = world.state_space.low, world.state_space.high, world.action_space
     shapes = view.shape, world.goal_space.shape
     shape, dtype = world.scene_space.shape, world.scene_space.dtype
-    limits = (0, int(space.n) - 1) if isinstance(space, Discrete) else (space.low.min(), space.high.max())
+    span = (0, int(space.n) - 1) if isinstance(space, Discrete) else (space.low.min(), space.high.max())
+    limits = (space.shape, *span)
 
     def batch_of(name: str, values: Any, like: Box) -> Array:
         array = np.ascontiguousarray(values, like.dtype)

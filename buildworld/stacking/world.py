@@ -81,7 +81,7 @@ def fetch_stack(
         action_names=config.action_names,
         horizon=HORIZONS[config.control],
         settings={"goal": goal if goal is None or isinstance(goal, str) else config.goals},
-        goal_settings=("goal",),
+        goal_settings=("goal", "match", "reward"),
         options=("start", "goal"),
         setup=config.setup,
         controller=partial(oracle.controller, config.control),
