@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from buildworld import Estimate, Problem, Run, Shipped, UnfitError, load_run
+from buildworld import Problem, Run, Shipped, UnfitError, load_run
 
 PRETRAINED = Path(__file__).with_name("pretrained")
 SCORES = "scores.json"
@@ -38,8 +38,9 @@ def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
         raise UnfitError(str(error).replace(str(run.path), f"the shipped {name}")) from None
     if agent.note is None and "role" not in run.config and problem.horizon == run.settings["horizon"]:
         scores = json.loads((PRETRAINED / SCORES).read_bytes())[f"{name}/{run.path.name}"]
-        estimate = Estimate(scores["success"], scores["low"], scores["high"])
-        agent.note = f"median of {len(scores['by_seed'])} seeds, which average {estimate:.2f}"
+        agent.reference = {key: scores[key] for key in ("success", "low", "high")} | {
+            "seeds": len(scores["by_seed"])
+        }
     return agent
 
 

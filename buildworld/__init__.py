@@ -32,7 +32,7 @@ from .core.world import Moment, Rules, Solo, World
 from .evaluation.compare import compare
 from .evaluation.results import Comparison
 from .evaluation.rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
-from .evaluation.statistics import Estimate, interquartile_mean, success_interval
+from .evaluation.statistics import Estimate, interquartile_mean, success_interval, t_margin
 from .evaluation.tables import Table
 from .evaluation.trajectories.exporting import export_minari
 from .evaluation.trajectories.recording import record
@@ -107,6 +107,7 @@ __all__ = [
     "rule",
     "seeded_streams",
     "success_interval",
+    "t_margin",
     "trainer",
     "unchecked_rule",
     "whole_number",

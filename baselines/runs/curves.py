@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Array
+from buildworld import Array, t_margin
 
 MAX_POINTS = 400
 _COUNTERS = ("episodes", "iteration", "round", "steps")
@@ -23,8 +23,6 @@ class Curve(NamedTuple):
 
 def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
     """Seeds may have measured at different moments. The curve spans what they all cover."""
-    from scipy.special import stdtrit  # slow to import
-
     measured = [
         sorted((row["episodes"], row[metric]) for row in rows if math.isfinite(row.get(metric, math.nan)))
         for rows in seeds
@@ -39,8 +37,7 @@ def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
         return None
     episodes = episodes[np.linspace(0, len(episodes) - 1, min(len(episodes), MAX_POINTS)).round().astype(int)]
     values = np.array([np.interp(episodes, *each) for each in series])
-    mean, count = values.mean(axis=0), len(values)
-    margin = stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else 0
+    mean, margin = values.mean(axis=0), t_margin(values) if len(values) > 1 else 0
     bounds = (0, 1) if metric == "success" else (-math.inf, math.inf)
     return Curve(episodes, mean, np.clip(mean - margin, *bounds), np.clip(mean + margin, *bounds))
 

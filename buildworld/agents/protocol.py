@@ -39,6 +39,8 @@ class BatchAgent(ABC):
     _streams: Array | None = None
     note: str | None = None
     """What a table should say beside this agent's name."""
+    reference: dict[str, Any] | None = None
+    """For a shipped agent, how the pairs of all its training seeds scored: `success`, `low`, `high`, `seeds`."""
     origin: tuple[Run, str] | None = None
     """The run and role that it was loaded from, so that a live agent is checked as its folder would be."""
 

@@ -42,6 +42,13 @@ class Entry:
     shuffles: str | None = None
     """The entry whose messages this one hears, each in another episode."""
 
+    @property
+    def reference(self) -> dict[str, Any] | None:
+        """The scores over training seeds, where this is a shipped pair as it was trained."""
+        agent = self.builders[0].agent
+        as_trained = self.kind != "control" and self.name == self.builders[0].name
+        return agent.reference if as_trained and isinstance(agent, BatchAgent) else None
+
 
 @dataclass
 class Lineup:

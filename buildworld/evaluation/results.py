@@ -46,7 +46,7 @@ class Comparison(dict[str, Any]):
             "episodes": [row["episodes"] for row in rows],
             "seeds": [row["seeds"] for row in rows] if any(row["seeds"] > 1 for row in rows) else [],
             "errors": [row["errors"] for row in rows] if any(row["errors"] for row in rows) else [],
-            "note": [row["note"] or "" for row in rows] if any(row["note"] for row in rows) else [],
+            "note": list(map(_note, rows)) if any(map(_note, rows)) else [],
         }
         shown = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
         return Table(list(shown), list(zip(*shown.values(), strict=True)), self._notes())
@@ -66,6 +66,12 @@ class Comparison(dict[str, Any]):
 
 def _success(row: dict[str, Any]) -> Estimate:
     return Estimate(row["success"], row["low"], row["high"])
+
+
+def _note(row: dict[str, Any]) -> str:
+    if reference := row["reference"]:
+        return f"mean of {reference['seeds']} seeds: {_success(reference):.2f}"
+    return row["note"] or ""
 
 
 def _scores(entry: Entry, journal: Journal, episodes: int) -> dict[str, Array] | None:
@@ -101,6 +107,7 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
         "moves": round(float(scores["moves"][success].mean()), 3) if success.any() else None,
         "errors": int(scores["failed"].sum()),
         "note": "; ".join(notes) if notes and entry.kind != "control" else None,
+        "reference": entry.reference,
         "differences": {},
     }
 

@@ -1,12 +1,14 @@
 """95% intervals for success rates, and for paired differences between them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
 
 TAIL = 0.025
+Z = 1.959964
+MAX_STRETCH = 4  # with two seeds near 1, the logit scale alone would reach down to 0
 MIN_SEEDS_FOR_IQM = 10
 
 
@@ -20,10 +22,11 @@ class Estimate(NamedTuple):
         return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
 
-def _t_half_width(values: Array) -> float:
+def t_margin(values: Array) -> Any:
+    """Half the width of Student's 95% interval for the mean over the first axis."""
     from scipy.special import stdtrit  # slow to import, and most programs never get here
 
-    return float(stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, ddof=1) / np.sqrt(len(values)))
+    return stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
 
 
 def _combined(over_episodes: Estimate, below: float, above: float, floor: float) -> Estimate:
@@ -33,25 +36,32 @@ def _combined(over_episodes: Estimate, below: float, above: float, floor: float)
     return Estimate(value, max(floor, float(low)), min(1.0, float(high)))
 
 
+def _clopper_pearson(rate: float, trials: int) -> Estimate:
+    from scipy.special import betaincinv
+
+    wins, losses = rate * trials, (1 - rate) * trials
+    low = float(betaincinv(wins, losses + 1, TAIL)) if rate > 0 else 0.0
+    high = float(betaincinv(wins + 1, losses, 1 - TAIL)) if rate < 1 else 1.0
+    return Estimate(rate, low, high)
+
+
 def success_interval(rates: Array | list[float], episodes: int) -> Estimate:
     """The mean of the success rates of one or more training seeds, each over `episodes` episodes.
 
     One seed gets the Clopper–Pearson interval. Several get Student's t over the seeds on top of it:
     alone, t would miss the luck of the episodes that all seeds share, and vanish when all seeds agree.
     """
-    from scipy.special import betaincinv, expit, logit
+    rate = float(np.mean(rates))
+    over_episodes = _clopper_pearson(rate, episodes)
+    if np.ptp(rates) == 0:
+        return over_episodes
+    from scipy.special import expit, logit
 
-    rates = np.asarray(rates, np.float64)
-    rate = float(rates.mean())
-    wins, losses = rate * episodes, (1 - rate) * episodes
-    low = float(betaincinv(wins, losses + 1, TAIL)) if rate > 0 else 0.0
-    high = float(betaincinv(wins + 1, losses, 1 - TAIL)) if rate < 1 else 1.0
-    if len(rates) == 1 or not 0 < rate < 1:
-        return Estimate(rate, low, high)
     # Near 0 or 1 the seeds are skewed away from the bound, and so is t on the logit scale.
-    margin = _t_half_width(rates)
+    margin = float(t_margin(np.asarray(rates)))
     skewed = expit(logit(rate) + np.array([-1, 1]) * margin / (rate * (1 - rate))) - rate
-    return _combined(Estimate(rate, low, high), max(margin, -skewed[0]), max(margin, skewed[1]), 0.0)
+    below, above = np.clip(np.abs(skewed), margin, MAX_STRETCH * margin)
+    return _combined(over_episodes, below, above, 0.0)
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
@@ -62,12 +72,12 @@ def paired_difference(first: Array, second: Array) -> Estimate:
     differences = first.astype(np.float64) - second
     by_episode = differences.mean(axis=0)
     adjusted = np.append(by_episode, [-1, 1])
-    margin = 1.959964 * adjusted.std() / np.sqrt(len(adjusted))
+    margin = Z * adjusted.std() / np.sqrt(len(adjusted))
     value = float(by_episode.mean())
     over_episodes = Estimate(
         value, min(value, adjusted.mean() - margin), max(value, adjusted.mean() + margin)
     )
-    over_seeds = _t_half_width(differences.mean(axis=1)) if len(differences) > 1 else 0.0
+    over_seeds = t_margin(differences.mean(axis=1)) if len(differences) > 1 else 0.0
     return _combined(over_episodes, over_seeds, over_seeds, -1.0)
 
 

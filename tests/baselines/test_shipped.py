@@ -19,7 +19,7 @@ def test_the_shipped_pairs_do_as_their_reference_scores_say(task):
     for name in ("abig", "no-intent", "untrained"):
         row, by_seed = pair(name, task=task), sorted(scores[f"{name}/{task}-5x6"]["by_seed"].values())
         assert row["success"] == pytest.approx(by_seed[2], abs=0.15)
-        assert row["note"].startswith("median of 5 seeds")
+        assert row["reference"]["success"] == pytest.approx(sum(by_seed) / 5, abs=1e-4)
     assert pair("abig", task=task)["success"] > 0.85
 
 
