@@ -24,9 +24,9 @@ _AT_MOST = {"relabelled": 1, "rate": 1, "temperature": 1000, "tracking": 1, "per
 class Config:
     """The goal-conditioned learner's settings."""
 
-    rounds: int = 1000
+    rounds: int = 1200
     """Each plays its episodes, and then makes its updates."""
-    episodes: int = 64
+    episodes: int = 96
     """In each round, played in lock-step."""
     updates: int = 50
     """Of the critics, in each round."""
@@ -36,9 +36,9 @@ class Config:
     """Episodes in the replay buffer."""
     relabelled: float = 0.8
     """The share of replayed moves whose goal becomes what their episode achieved later."""
-    lookahead: int = 3
+    lookahead: int = 4
     """The n of n-step returns."""
-    discount: float = 0.9
+    discount: float = 0.93
     """Of rewards."""
     units: int = 128
     """In each of the two hidden layers of the actor and of both critics."""
