@@ -9,7 +9,7 @@ from .agents.scripted import RandomAgent
 from .core.arrays import Array, Observation
 from .core.assignments import load_typed
 from .core.checks import one_of, whole_number
-from .core.code import load_object, naming_extras
+from .core.code import load_object, names_code, naming_extras
 from .core.compiler import borrowed, kernel, rule, unchecked_rule
 from .core.errors import (
     ActionError,
@@ -23,6 +23,7 @@ from .core.errors import (
     UserCodeError,
 )
 from .core.files import write_whole
+from .core.fingerprints import fingerprint
 from .core.model import Model
 from .core.problem import Problem
 from .core.registry import ids
@@ -85,6 +86,7 @@ __all__ = [
     "describe",
     "episode_seeds",
     "export_minari",
+    "fingerprint",
     "ids",
     "interquartile_mean",
     "kernel",
@@ -98,6 +100,7 @@ __all__ = [
     "make_sb3",
     "make_single",
     "make_vector",
+    "names_code",
     "naming_extras",
     "one_of",
     "read_trajectory",

@@ -75,9 +75,12 @@ def make_builder(problem: Problem, config: Config, seed: int) -> Any:
     return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
 
 
+def can_be_stored(agent: Any) -> bool:
+    return all(callable(getattr(agent, name, None)) for name in ("weights", "load_weights"))
+
+
 def weights_of(role: str, agent: Any) -> dict[str, Array]:
-    """Nothing, for a user's builder that has no `weights()`."""
-    weights = agent.weights() if hasattr(agent, "weights") else {}
+    weights = agent.weights() if can_be_stored(agent) else {}
     return {f"{role}.{name}": array for name, array in weights.items()}
 
 

@@ -1,5 +1,6 @@
 """The ABIG loop."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from buildworld import RandomAgent, Run, derive_seed, episode_seeds
 
 from .config import Config
 from .frames import Frame, play
-from .parts import make_architect, make_builder, restore, trainable_problem, weights_of
+from .parts import can_be_stored, make_architect, make_builder, restore, trainable_problem, weights_of
 
 
 def train(
@@ -41,6 +42,8 @@ def train(
         return recorder.run
     if not restore("builder", builder, recorder.checkpoint):
         recorder.metrics.clear()
+    if progress and not can_be_stored(builder):
+        tqdm.write("the builder has no weights() and load_weights(), so the run will not hold it", sys.stderr)
 
     def frame(name: str, speaker: buildworld.Agent, episodes: int, iteration: int) -> Frame:
         return play(problem, speaker, builder, episode_seeds(seed, episodes, name, iteration))

@@ -24,6 +24,9 @@ from buildworld import (
     StoredDataError,
     derive_seed,
     episode_seeds,
+    fingerprint,
+    load_object,
+    names_code,
     rollouts,
     success_interval,
     write_whole,
@@ -59,6 +62,20 @@ def read_metrics(run: Run) -> list[dict[str, float]]:
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
 
 
+def _own_code(problem: Problem, config: Any) -> str | None:
+    """Of a live agent only its class counts, as training changes the rest."""
+    world, *code = problem.code()
+    code += [] if world.__module__.startswith("buildworld.") else [world]
+    for part in (getattr(config, each.name) for each in dataclasses.fields(config)):
+        if isinstance(part, str) and names_code(part):
+            part = load_object(part)
+        if hasattr(part, "act") or hasattr(part, "act_batch"):
+            code.append(part if isinstance(part, type) else type(part))
+        elif callable(part):
+            code.append(part)
+    return fingerprint(code) if code else None
+
+
 def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
     """The run that these arguments describe, with the plain values that its folder will hold."""
     derive_seed(seed)  # refuses a bad one
@@ -70,6 +87,7 @@ def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, 
         settings=problem.settings,
         config=plain,
         seed=int(seed),
+        code=_own_code(problem, config),
     )
 
 
@@ -122,6 +140,8 @@ def existing_run(planned: Run) -> Run | None:
         for name, (stored, asked) in pairs.items():
             if stored != asked:
                 raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
+    if found.code != planned.code:
+        raise StoredDataError(f"your own code has changed since the run in {folder} was begun: {advice}")
     return verified(found)
 
 

@@ -2,20 +2,17 @@
 
 import inspect
 import os
-import secrets
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
-from ..core.arrays import Observation
 from ..core.code import load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.problem import Problem
 from ..core.world import ARCHITECT
-from .protocol import Agent, BatchAgent, Shipped, act_as_one_row
+from .completing import completed
+from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer
 from .scripted import SCRIPTED
 
@@ -41,13 +38,17 @@ def problem_of(env: Any) -> Problem:
     return problem
 
 
-def load_agent(spec: Any, env: Any, role: str, /, **arguments: Any) -> Agent:
+def load_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
     """The agent that `spec` names, ready to play `role` in `env`. It has `act` and `reset`.
 
     A spec is a shipped name, a run folder, `file.py:name`, `module:name`, or a live function, class or
     object. `arguments` go to its constructor.
     """
-    problem = problem_of(env)
+    return load(spec, problem_of(env), role, arguments)
+
+
+def load(spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
+    """As `load_agent`, for arguments that may have any names."""
     problem.check_role(role)
     if not isinstance(spec, str | os.PathLike):
         return _seated(spec, problem, role, arguments)
@@ -70,7 +71,7 @@ def load_run(run: Run, problem: Problem, role: str, /, **arguments: Any) -> Agen
     note = run.check_fit(problem)
     with naming_extras(run.algorithm):
         agent = _call(trainer(run.algorithm).load, str(run.path), (run, problem, role), arguments)
-    agent.note, agent.origin = note, (run, role)
+    agent.note, agent.origin = note, Origin(run, role, arguments)
     return cast(Agent, agent)
 
 
@@ -93,9 +94,20 @@ def _call(make: Callable[..., Any], name: str, given: tuple[Any, ...], arguments
     return make(*given, **arguments)
 
 
+def _parameters(kind: type) -> dict[str, inspect.Parameter]:
+    """A constructor's, with those of the bases that it hands its `**keywords` on to."""
+    parameters: dict[str, inspect.Parameter] = {}
+    for base in kind.__mro__[:-1]:
+        own = inspect.signature(base).parameters
+        parameters = {**own, **parameters}
+        if not any(each.kind is each.VAR_KEYWORD for each in own.values()):
+            break
+    return parameters
+
+
 def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> Any:
     """An instance of a user's class, given whichever of its spaces and the model it asks for."""
-    asked = inspect.signature(kind).parameters
+    asked = _parameters(kind)
     if "observation_space" in asked:
         arguments.setdefault("observation_space", problem.observation_space(role))
     if "action_space" in asked:
@@ -122,46 +134,10 @@ def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any
     elif arguments:
         raise AgentError(f"{name} is not a class, so it takes no constructor arguments")
     if isinstance(thing, BatchAgent) and thing.origin is not None:
-        run, own_role = thing.origin
+        run, own_role, _ = thing.origin
         if own_role != role:
             raise UnfitError(f"the {own_role} of {run.path} cannot be the {role}")
         thing.note = run.check_fit(problem)
-    if hasattr(thing, "act") and hasattr(thing, "reset"):
-        return cast(Agent, thing)
     if hasattr(thing, "act") or hasattr(thing, "act_batch") or callable(thing):
-        return _Completed(thing)
+        return completed(thing)
     raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
-
-
-class _Completed:
-    """Gives `act` and `reset` to a function or object that lacks one. All else is the user's own."""
-
-    def __init__(self, agent: Any) -> None:
-        self._agent = agent
-
-    def act(self, observation: Observation) -> Any:
-        if hasattr(self._agent, "act"):
-            return self._agent.act(observation)
-        if hasattr(self._agent, "act_batch"):
-            return act_as_one_row(self._agent, observation)
-        return self._agent(observation)
-
-    def reset(self, seed: int | None = None) -> None:
-        if hasattr(self._agent, "reset"):
-            self._agent.reset(seed)
-        elif hasattr(self._agent, "reset_batch"):
-            self._agent.reset_batch(np.array([secrets.randbits(32) if seed is None else seed]))
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # copy and pickle ask for such names before `_agent` is there
-            raise AttributeError(name)
-        return getattr(self._agent, name)
-
-
-def plays_batches(agent: Agent) -> bool:
-    """Whether an agent can be given many episodes at once.
-
-    One that has `reset` but no `reset_batch` cannot: it would miss the start of each episode.
-    """
-    own = agent._agent if isinstance(agent, _Completed) else agent
-    return hasattr(own, "act_batch") and (hasattr(own, "reset_batch") or not hasattr(own, "reset"))

@@ -2,9 +2,9 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,14 @@ class Agent(Protocol):
     def act(self, observation: Observation) -> Any: ...
 
     def reset(self, seed: int) -> None: ...
+
+
+class Origin(NamedTuple):
+    """How an agent was loaded from a run, so that the live agent is checked as its folder would be."""
+
+    run: Run
+    role: str
+    arguments: Mapping[str, Any]
 
 
 def row_count(observations: Observation) -> int:
@@ -40,9 +48,8 @@ class BatchAgent(ABC):
     note: str | None = None
     """What a table should say beside this agent's name."""
     reference: dict[str, Any] | None = None
-    """For a shipped agent, how the pairs of all its training seeds scored: `success`, `low`, `high`, `seeds`."""
-    origin: tuple[Run, str] | None = None
-    """The run and role that it was loaded from, so that a live agent is checked as its folder would be."""
+    """For a shipped agent, how all its training seeds scored: `success`, `low`, `high`, `seeds`."""
+    origin: Origin | None = None
 
     @abstractmethod
     def act_batch(self, observations: Observation) -> Array: ...

@@ -40,6 +40,8 @@ class Run:
     config: dict[str, Any]
     """The algorithm's."""
     seed: int
+    code: str | None = None
+    """A fingerprint of the user's own world, tasks and parts, if the run has any."""
     result: dict[str, Any] | None = None
     """The final scores, or None until the run has finished."""
     files: dict[str, str] = field(default_factory=dict)

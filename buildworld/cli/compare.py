@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -71,11 +72,10 @@ def _show(comparison: Comparison, form: str) -> None:
         print(note, file=sys.stderr)
 
 
-def main(words: Sequence[str]) -> None:
-    command = parse(Compare, "compare", words)
-    problem, form = typed_problem(command.id, command.set), "json" if command.json else command.format
-    try:
-        comparison = compare(
+def _played(command: Compare) -> Comparison:
+    with redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
+        problem = typed_problem(command.id, command.set)
+        return compare(
             problem.id,
             architect=list(chain.from_iterable(command.architect)),
             builder=list(chain.from_iterable(command.builder)),
@@ -94,6 +94,13 @@ def main(words: Sequence[str]) -> None:
             resume_anyway=command.resume_anyway,
             **problem.given,
         )
+
+
+def main(words: Sequence[str]) -> None:
+    command = parse(Compare, "compare", words)
+    form = "json" if command.json else command.format
+    try:
+        comparison = _played(command)
     except AgentFailedError as failure:
         if failure.partial.rows:
             _show(failure.partial, form)

@@ -47,5 +47,8 @@ def main(words: Sequence[str] | None = None) -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
-        print("interrupted: what had been saved is kept, and the same command resumes it", file=sys.stderr)
+        print(
+            "interrupted: whatever is in --out is kept, and the same command resumes from there",
+            file=sys.stderr,
+        )
         sys.exit(INTERRUPTED)

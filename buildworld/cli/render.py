@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..agents.loading import load_agent
+from ..agents.loading import load
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
 from ..core.game import Game
@@ -79,8 +79,8 @@ def main(words: Sequence[str]) -> None:
     architect = None
     if command.architect or not problem.solo:
         arguments = typed_values(command.architect_args, plain_value)
-        architect = load_agent(command.architect or "oracle", problem, ARCHITECT, **arguments)
-    builder = load_agent(command.builder, problem, BUILDER, **typed_values(command.builder_args, plain_value))
+        architect = load(command.architect or "oracle", problem, ARCHITECT, arguments)
+    builder = load(command.builder, problem, BUILDER, typed_values(command.builder_args, plain_value))
     parts = rollouts(problem, architect, builder, seeds)
     if command.record is not None:
         parts = _recorded(command, problem, command.record, parts)

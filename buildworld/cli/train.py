@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import tyro
 
-from ..agents.runs import trainer
+from ..agents.runs import MANIFEST, Run, trainer
 from ..core.code import naming_extras, plugins
 from ..core.errors import SettingError
 from ..core.problem import Problem
@@ -64,6 +64,7 @@ def main(words: Sequence[str]) -> None:
     id = command.env or inspect.signature(algorithm.train).parameters["id"].default
     problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
     out = command.out or _default_folder(name, problem, command.config, command.seed)
+    stored = (out / MANIFEST).is_file() and not command.overwrite and Run.read(out).result is not None
     with naming_extras(f"train {name}"):
         run = algorithm.train(
             problem.id,
@@ -75,4 +76,4 @@ def main(words: Sequence[str]) -> None:
         )
     success = Estimate(*(run.result[key] for key in ("success", "low", "high")))
     print(f"success {success} over {run.result['episodes']:,} fresh episodes")
-    print(f"the run is in {run.path}", file=sys.stderr)
+    print(f"{'this run was finished already,' if stored else 'the run is'} in {run.path}", file=sys.stderr)

@@ -22,8 +22,8 @@ def action_gate(role: str, space: Discrete | Box, rows: int | None) -> Callable[
     def as_array(action: Any, kinds: str, shape: tuple[int, ...], expected: str) -> Array:
         try:
             array = np.asarray(action)
-        except (ValueError, TypeError, RuntimeError):
-            raise refusal(action, expected) from None
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise ActionError(f"{refusal(action, expected)}: {error}") from None
         if array.dtype.kind not in kinds or array.shape != shape:
             raise ActionError(f"{refusal(action, expected)} ({array.dtype}, shape {array.shape})")
         return array

@@ -20,6 +20,7 @@ from typing import Any
 from .errors import BuildWorldError, MissingExtraError, SettingError, UserCodeError, unknown
 
 _PACKAGE = str(Path(__file__).parents[1])
+_sources: dict[Path, bytes] = {}
 
 
 def names_code(text: str) -> bool:
@@ -51,24 +52,24 @@ def _import_file(path: Path) -> ModuleType:
     importlib.invalidate_caches()
     plain = path.stem.isidentifier() and path.stem != "__main__"
     found = importlib.util.find_spec(path.stem) if plain else None
-    if found and found.origin and Path(found.origin).resolve() == path:
-        return importlib.import_module(path.stem)
-    name = f"buildworld_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"  # its own name is taken
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        assert spec.loader is not None
-        sys.modules[name] = importlib.util.module_from_spec(spec)
+    owns_name = found and found.origin and Path(found.origin).resolve() == path
+    name = path.stem if owns_name else f"buildworld_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    source = path.read_bytes()
+    # A file that was edited since, as happens beside a notebook, is run again.
+    if name not in sys.modules or _sources.setdefault(path, source) != source:
+        sys.modules[name] = module = ModuleType(name)
+        module.__file__, module.__spec__ = str(path), importlib.util.spec_from_file_location(name, path)
         try:
-            spec.loader.exec_module(sys.modules[name])
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
+        _sources[path] = source
     return sys.modules[name]
 
 
 def import_source(source: str) -> ModuleType:
-    """Import `file.py` or `module`, once."""
+    """Import `file.py` or `module`."""
     try:
         if source.endswith(".py"):
             return _import_file(Path(source).expanduser())

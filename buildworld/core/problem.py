@@ -72,6 +72,16 @@ class Problem:
         """The world's public model. It is for whoever knows the goal: a guided builder is never given it."""
         return model_of(self.world)
 
+    def code(self) -> list[Any]:
+        """What the stored settings do not show: the world's function, and the tasks of the user's own."""
+        values = (
+            each
+            for value in self.given.values()
+            for each in (value if isinstance(value, list | tuple) else [value])
+        )
+        plain = (str, int, float, list, tuple, range, np.ndarray, np.generic, type(None))
+        return [self._build, *(each for each in values if not isinstance(each, plain))]
+
     def changed(self, **settings: Any) -> "Problem":
         return Problem(self.id, self._build, self.given | settings)
 

@@ -3,25 +3,24 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from ..core.arrays import Array
 from ..core.checks import whole_number
 from ..core.errors import SettingError, StoredDataError
 from ..core.files import write_whole
-from ..core.problem import Problem
+from ..core.fingerprints import fingerprint
 from ..core.registry import problem_of
 from ..core.stored import stamped
 from ..core.world import ARCHITECT, BUILDER, ROLES
 from .journal import JOURNAL, Journal
-from .lineup import Entry, Lineup, as_specs, cross_line_up, fingerprint, line_up, name_of
+from .lineup import Entry, Lineup, as_specs, cross_line_up, identity, line_up, name_of
+from .match import Match
 from .results import Comparison, summarise
-from .rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
+from .rollouts import AgentFailedError, Episodes, episode_seeds
 from .trajectories.scored import recording_rollouts
 
 MAX_EPISODES = 1_000_000
@@ -29,54 +28,15 @@ MAX_MOVES = 10**9  # in one row, whose messages are all kept for the shuffled co
 RESULT = "comparison.json"
 
 
-@dataclass(frozen=True)
-class _Match:
-    """The episodes that every entry plays."""
-
-    problem: Problem
-    seeds: Array
-    warmup_seeds: Array
-    errors_fail: bool
-    journal: Journal
-
-    def _script(self, entry: Entry, pair: int) -> Array | None:
-        if entry.shuffles is not None:
-            # Each episode hears the one before it, so that asking for more episodes changes none.
-            donors = np.abs(np.arange(len(self.seeds)) - 1)
-            return self.journal.column("messages", entry.shuffles, pair)[donors]
-        silence = np.broadcast_to(self.problem.messages, (len(self.seeds), self.problem.horizon))
-        return None if entry.architects else silence
-
-    def recording(
-        self, entry: Entry, path: Path, seed: int, overwrite: bool, resuming: bool
-    ) -> AbstractContextManager[Callable[[Episodes], None]]:
-        """For the entry's first pair."""
-        about = {ARCHITECT: entry.architects[0].name, BUILDER: entry.builders[0].name, "seed": int(seed)}
-        begun = self.journal.count(entry.name, 0)
-        scored = self.journal.column("messages", entry.name, 0) if begun else np.empty(0)
-        return recording_rollouts(self.problem, path, about, overwrite, scored if resuming else None)
-
-    def play(self, entry: Entry, pair: int, bar: Any, record: Callable[[Episodes], None] | None) -> None:
-        done = min(self.journal.count(entry.name, pair), len(self.seeds))
-        bar.update(done)
-        if done == len(self.seeds):
-            return
-        agents = entry.architects[pair].agent if entry.architects else None, entry.builders[pair].agent
-        if entry.kind == "pair":
-            for _ in rollouts(self.problem, *agents, self.warmup_seeds, errors_fail=self.errors_fail):
-                pass
-        script = self._script(entry, pair)
-        for episodes in rollouts(
-            self.problem,
-            *agents,
-            self.seeds[done:],
-            script=None if script is None else script[done:],
-            errors_fail=self.errors_fail,
-        ):
-            if record is not None:  # first, so that the file never lacks an episode that the journal has
-                record(episodes)
-            self.journal.add(entry.name, pair, episodes)
-            bar.update(len(episodes.seeds))
+def _recording(
+    match: Match, entry: Entry, path: Path, seed: int, overwrite: bool, resuming: bool
+) -> AbstractContextManager[Callable[[Episodes], None]]:
+    """For the entry's first pair."""
+    architect = entry.architects[0].name if entry.architects else None
+    about = match.problem.actions(architect, entry.builders[0].name) | {"seed": int(seed)}
+    begun = match.journal.count(entry.name, 0)
+    scored = match.journal.column("messages", entry.name, 0) if begun else np.empty(0)
+    return recording_rollouts(match.problem, path, about, overwrite, scored if resuming else None)
 
 
 def compare(
@@ -133,11 +93,13 @@ def compare(
         plan = {"id": problem.id, **problem.settings, "seed": int(seed), "warmup": int(warmup)}
         plan |= {"errors_fail": errors_fail, "cross_play": cross_play}
         plan |= {role: [name_of(spec) for spec in specs[role]] for role in ROLES}
-        # Arguments may be secrets such as a key, so only their fingerprints are stored.
-        agents = [[fingerprint(each) for each in (*specs[role], dict(arguments[role]))] for role in ROLES]
-        journal.open(Path(out), plan, agents, overwrite, resume_anyway)
+        # Arguments may be secrets such as a key, so only a fingerprint is stored.
+        code = [[identity(spec) for spec in specs[role]] for role in ROLES], arguments, problem.code()
+        journal.open(Path(out), plan, fingerprint(code), overwrite, resume_anyway)
+        if overwrite:
+            Path(out, RESULT).unlink(missing_ok=True)
 
-    match = _Match(problem, seeds, warmup_seeds, errors_fail, journal)
+    match = Match(problem, seeds, warmup_seeds, errors_fail, journal)
     total = episodes * sum(len(entry.builders) for entry in lineup.entries)
     hidden = None if progress is None else not progress
     try:
@@ -147,9 +109,10 @@ def compare(
                 for pair in range(len(entry.builders)):
                     recording: AbstractContextManager[Any] = nullcontext()
                     if record is not None and entry is recorded and pair == 0:
-                        recording = match.recording(entry, Path(record), seed, overwrite, resuming)
+                        recording = _recording(match, entry, Path(record), seed, overwrite, resuming)
                     with recording as add:
-                        match.play(entry, pair, bar, add)
+                        for count in match.play(entry, pair, add):
+                            bar.update(count)
     except AgentFailedError as failure:
         lineup.notes.append("An agent failed: these are the episodes that had finished.")
         failure.partial = _comparison(about, lineup, match, cross_play)
@@ -160,9 +123,17 @@ def compare(
     return comparison
 
 
-def _comparison(about: dict[str, Any], lineup: Lineup, match: _Match, cross_play: bool) -> Comparison:
+def _gist(error: AgentFailedError) -> str:
+    """Who failed and when, the innermost place, and what was raised."""
+    first, *rest = str(error).splitlines()
+    places = [line.strip() for line in rest if line.startswith("  File ")]
+    return " ".join([first, *places[-1:], *rest[-1:]])
+
+
+def _comparison(about: dict[str, Any], lineup: Lineup, match: Match, cross_play: bool) -> Comparison:
     rows = summarise(lineup.entries, match.journal, len(match.seeds), lead=not cross_play)
-    comparison = Comparison(rows=rows, notes=lineup.notes, **about)
+    errors = [f"The first error in {name}: {_gist(error)}" for name, error in match.first_errors.items()]
+    comparison = Comparison(rows=rows, notes=lineup.notes + errors, **about)
     if cross_play:
         cells = {(row["architect"], row["builder"]): row["success"] for row in rows}
         architects = list(dict.fromkeys(entry.architects[0].name for entry in lineup.entries))

@@ -26,10 +26,10 @@ class Journal:
         self._counts: Counter[tuple[str, int]] = Counter()
         self._path: Path | None = None
 
-    def open(self, folder: Path, plan: Mapping[str, Any], agents: Any, overwrite: bool, anyway: bool) -> None:
-        """Take up what an earlier comparison with the same `plan` and `agents` left in `folder`."""
+    def open(self, folder: Path, plan: Mapping[str, Any], code: str, overwrite: bool, anyway: bool) -> None:
+        """Take up what an earlier comparison with the same `plan` and `code` left in `folder`."""
         self._path = path = folder / JOURNAL
-        header = stamped("comparison", {"plan": plan, "agents": agents})
+        header = stamped("comparison", {"plan": plan, "code": code})
         lines = []
         if path.exists() and not overwrite:
             first, _, rest = path.read_bytes().partition(b"\n")
@@ -51,10 +51,10 @@ class Journal:
                     f"{self._path} holds a comparison with {name}={theirs}, not {ours}: "
                     "choose another --out, or pass --overwrite"
                 )
-        if stored["agents"] != header["agents"] and not anyway:
+        if stored["code"] != header["code"] and not anyway:
             raise StoredDataError(
-                f"an agent has changed since {self._path} was begun: pass --overwrite to start again, "
-                "or --resume-anyway to keep the episodes that it played before"
+                f"an agent, task or world has changed since {self._path} was begun: pass --overwrite to "
+                "start again, or --resume-anyway to keep the episodes played before"
             )
 
     def count(self, row: str, pair: int) -> int:

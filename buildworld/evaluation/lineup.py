@@ -1,21 +1,18 @@
 """Who plays in a comparison: the user's pairs, their controls, and the baselines."""
 
-import hashlib
-import inspect
+import itertools
 import os
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import cloudpickle
-
-from ..agents.loading import load_agent, shipped_agents
-from ..agents.protocol import Agent, BatchAgent
-from ..agents.runs import MANIFEST
-from ..core.code import load_object, names_code
+from ..agents.loading import load, shipped_agents
+from ..agents.protocol import Agent, BatchAgent, Origin
+from ..agents.runs import MANIFEST, Run
+from ..core.code import import_source, load_object, names_code
 from ..core.errors import MissingExtraError, SettingError, UnfitError
+from ..core.fingerprints import source_digest
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, ROLES
 
@@ -39,8 +36,9 @@ class Entry:
     architects: tuple[Player, ...]
     """Empty where the builder hears no architect: in a control, or on an id without one."""
     builders: tuple[Player, ...]
-    shuffles: str | None = None
-    """The entry whose messages this one hears, each in another episode."""
+    control_of: "Entry | None" = None
+    shuffled: bool = False
+    """Whether a control hears its pair's messages, each in another episode, or none."""
 
     @property
     def reference(self) -> dict[str, Any] | None:
@@ -64,33 +62,51 @@ def name_of(spec: Any) -> str:
     if isinstance(spec, str | os.PathLike):
         return str(os.fspath(spec))
     if isinstance(spec, BatchAgent) and spec.origin:
-        return str(spec.origin[0].path)
+        return str(spec.origin.run.path)
     return str(getattr(spec, "__name__", type(spec).__name__))
 
 
-def fingerprint(spec: Any) -> str:
-    """Changes when the agent does: its run, its source file, or a live object's contents."""
-    content = b""
+def identity(spec: Any) -> Any:
+    """What must stay the same for an agent's stored episodes to remain its own."""
     if isinstance(spec, BatchAgent) and spec.origin:
-        spec = spec.origin[0].path
-    if isinstance(spec, str | os.PathLike):
-        manifest = Path(spec).expanduser() / MANIFEST
-        if manifest.is_file() or not names_code(os.fspath(spec)):
-            return hashlib.sha256(manifest.read_bytes() if manifest.is_file() else b"").hexdigest()
-        spec = load_object(os.fspath(spec))
-    else:
-        try:
-            content = cloudpickle.dumps(spec)
-        except Exception:  # an object may raise anything here; then it cannot be told from another
-            return secrets.token_hex()
-    source = getattr(inspect.getmodule(spec if hasattr(spec, "__name__") else type(spec)), "__file__", None)
-    return hashlib.sha256(content + (Path(source).read_bytes() if source else b"")).hexdigest()
+        return spec.origin.run.files, spec.origin.arguments
+    if not isinstance(spec, str | os.PathLike):
+        return spec
+    text = os.fspath(spec)
+    if (Path(text).expanduser() / MANIFEST).is_file():
+        return Run.read(Path(text).expanduser()).files
+    if names_code(text):
+        return load_object(text), source_digest(import_source(text.rpartition(":")[0]))
+    return text
+
+
+def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
+    """Several agents in one role are averaged as training seeds, which they had better be."""
+    advice = (
+        "Several agents in a role are taken as training seeds: compare these one by one, or use cross-play"
+    )
+    for spec in specs if len(specs) > 1 else ():
+        if isinstance(spec, str) and spec in shipped_agents():
+            raise SettingError(f"{spec} is not one of several runs. {advice}")
+    runs = [
+        origin.run
+        for player in players
+        if isinstance(origin := getattr(player.agent, "origin", None), Origin)
+    ]
+    for run, other in itertools.combinations(runs, 2):
+        ours, theirs = (
+            {"algorithm": each.algorithm, **each.settings, **each.config} for each in (run, other)
+        )
+        differing = [name for name in ours if ours[name] != theirs.get(name) and name != "device"]
+        if differing or run.seed == other.seed:
+            how = f"differ in {differing[0]}" if differing else f"both have seed {run.seed}"
+            raise SettingError(f"{run.path} and {other.path} {how}. {advice}")
 
 
 def _players(specs: list[Any], problem: Problem, role: str, arguments: Mapping[str, Any]) -> list[Player]:
     names = [name_of(spec) for spec in specs]
     names = [f"{name} #{at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
-    agents = [load_agent(spec, problem, role, **arguments) for spec in specs]
+    agents = [load(spec, problem, role, arguments) for spec in specs]
     return [Player(name, agent) for name, agent in zip(names, agents, strict=True)]
 
 
@@ -136,10 +152,10 @@ def _controls(pairs: list[Entry], shuffle: bool) -> list[Entry]:
         alone = len(pairs) == 1
         # A muted builder plays the same whoever its architect is.
         name = "muted" if alone else f"{_group_name(list(dict.fromkeys(pair.builders)))}, muted"
-        controls[name] = Entry(name, "control", (), pair.builders)
+        controls[name] = controls.get(name) or Entry(name, "control", (), pair.builders, pair)
         if shuffle:
             name = "shuffled" if alone else f"{pair.name}, shuffled"
-            controls[name] = Entry(name, "control", (), pair.builders, shuffles=pair.name)
+            controls[name] = Entry(name, "control", (), pair.builders, pair, shuffled=True)
     return list(controls.values())
 
 
@@ -156,6 +172,8 @@ def line_up(
     shipped = _Shipped(problem, lineup.notes)
     named = {name: each for name, each in shipped_agents().items() if each.plays(problem)}
     own = {role: _players(specs[role], problem, role, arguments[role]) for role in ROLES}
+    for role in ROLES:
+        _refuse_unlike(specs[role], own[role])
     if problem.solo and own[BUILDER]:
         lineup.entries.append(Entry(_group_name(own[BUILDER]), "pair", (), tuple(own[BUILDER])))
     elif all(own.values()):

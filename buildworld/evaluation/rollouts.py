@@ -1,12 +1,12 @@
 """Playing a pair of agents through seeded episodes: in batches where both can, else one by one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from ..agents.loading import plays_batches
+from ..agents.completing import plays_batches
 from ..agents.protocol import Agent
 from ..core.arrays import Array
 from ..core.code import user_traceback
@@ -25,6 +25,9 @@ class AgentFailedError(UserCodeError):
 
     partial: Any = None
     """From `compare`: the comparison of the episodes that had finished."""
+
+
+OnError = Callable[[AgentFailedError], object]
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class _Rollout:
                 role, seeds, when, error, own or not isinstance(error, ActionError)
             ) from error
 
-    def play(self, seeds: Array, script: Array | None, batched: bool, forgive: bool) -> Episodes:
+    def play(self, seeds: Array, script: Array | None, batched: bool, on_error: OnError | None) -> Episodes:
         problem, rows = self._problem, len(seeds) if batched else None
         game = self._games.get(rows) or self._games.setdefault(rows, Game(problem, rows))
         game.reset(seeds if batched else seeds[0])
@@ -110,9 +113,10 @@ class _Rollout:
                     if script is not None:
                         game.message = script[:, move].astype(np.int64) if batched else int(script[0, move])
                 messages[move], actions[move], holds[move] = game.message, game.builder_action, game.holds
-        except AgentFailedError:
-            if not forgive:
+        except AgentFailedError as error:
+            if on_error is None:
                 raise
+            on_error(error)
         failed = np.full(len(seeds), game.running)
         success = game.success & ~failed
         moves = (holds.argmax(axis=0) + 1) * success
@@ -129,13 +133,13 @@ def rollouts(
     seeds: Array,
     *,
     script: Array | None = None,
-    errors_fail: bool = False,
+    on_error: OnError | None = None,
     keep_scenes: bool = False,
 ) -> Iterator[Episodes]:
     """The episodes of `seeds`, in order, handed over as soon as they finish.
 
     With a `script` [N, T] of messages the builder hears those, and no architect is needed. With
-    `errors_fail`, an agent's error makes its episode a failure and play goes on.
+    `on_error`, an agent's error is handed to it, the episode is a failure, and play goes on.
     """
     rollout = _Rollout(problem, architect, builder, keep_scenes)
     batched = all(agent is None or plays_batches(agent) for agent in (architect, builder))
@@ -143,14 +147,15 @@ def rollouts(
     row_bytes = world.scene_space.low.nbytes + world.goal_space.low.nbytes + 16 * problem.horizon
     size = max(1, min(MAX_BATCH, MAX_BATCH_BYTES // row_bytes)) if batched else 1
 
-    def play(first: int, count: int, forgive: bool) -> Episodes:
+    def play(first: int, count: int) -> Episodes:
         rows = slice(first, first + count)
-        return rollout.play(seeds[rows], None if script is None else script[rows], batched, forgive)
+        own_script = None if script is None else script[rows]
+        return rollout.play(seeds[rows], own_script, batched, on_error if count == 1 else None)
 
     for first in range(0, len(seeds), size):
         count = min(size, len(seeds) - first)
         try:
-            episodes = play(first, count, errors_fail and count == 1)
+            episodes = play(first, count)
         except AgentFailedError as error:
             if count == 1:
                 raise
@@ -159,13 +164,10 @@ def rollouts(
             yield episodes
             continue
         # Batches of one row show which episodes are at fault, and save the others.
-        found = False
-        for row in range(first, first + count):
-            episodes = play(row, 1, errors_fail)
-            found |= bool(episodes.failed[0])
-            yield episodes
-        if not found:
+        yield from (play(row, 1) for row in range(first, first + count))
+        if on_error is None:
             raise in_batch
+        on_error(in_batch)
 
 
 def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:

@@ -1,64 +1,29 @@
 """BuildWorld, put together from its parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
-from ..core.compiler import rule, unchecked_rule
-from ..core.streams import Stream
+from ..core.compiler import unchecked_rule
 from ..core.world import Moment, Rules, World
 from . import goals, oracle, words
 from .config import Config, checked
 from .goals import TASKS, Task
 from .observations import VIEWS, read_goal, write_goal
-from .rules import ACTION_NAMES, BLOCK_COUNT, HELD, NOTHING, SIZE, TARGET_COUNT, TASK, Board, board_of, move
-from .starts import add_target_cell, draw_target, starting
-
-
-class TaskRules(NamedTuple):
-    """Rules for several tasks. Each takes a task's index first."""
-
-    holds: Callable[[int, Board], bool]
-    moves_to_go: Callable[[int, Board], float]
-    draw: Callable[[int, Array, Stream, Array], None]
-
-
-def _with_task(others: TaskRules, index: int, task: Task) -> TaskRules:
-    other_holds, other_moves, other_draw = others
-    own_holds = rule(task.holds)
-    own_moves = rule(task.moves_to_go or (lambda board: 1))
-    own_draw = rule(task.draw or (lambda board, rng: np.empty((0, 2), np.int32)))
-
-    @unchecked_rule
-    def holds(which: int, board: Board) -> bool:
-        return bool(own_holds(board)) if which == index else other_holds(which, board)
-
-    @unchecked_rule
-    def moves_to_go(which: int, board: Board) -> float:
-        if which != index:
-            return other_moves(which, board)
-        return 0.0 if own_holds(board) else max(own_moves(board), 1e-3)
-
-    @unchecked_rule
-    def draw(which: int, state: Array, rng: Stream, shapes: Array) -> None:
-        if which != index:
-            other_draw(which, state, rng, shapes)
-            return
-        for x, y in own_draw(board_of(state), rng):
-            add_target_cell(state, int(x), int(y))
-
-    return TaskRules(holds, moves_to_go, draw)
+from .own_tasks import TaskRules, try_out, with_task
+from .rules import ACTION_NAMES, BLOCK_COUNT, HELD, NOTHING, SIZE, TARGET_COUNT, TASK, board_of, move
+from .starts import draw_target, starting
 
 
 @cache
 def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
     tasks = TaskRules(goals.holds, oracle.moves_to_go, draw_target)
     for index, task in enumerate(own_tasks, len(TASKS)):
-        tasks = _with_task(tasks, index, task)
+        tasks = with_task(tasks, index, task)
     task_holds, task_moves, draw = tasks
     write_scene, read_scene = VIEWS[view]
 
@@ -113,6 +78,8 @@ def build_world(
     """The builder moves blocks on a grid, guided by the architect's symbols."""
     config = checked(task, size, blocks, shape, view)
     width, height = config.size
+    for own in config.own_tasks:
+        try_out(own, config)
     unguided = [task.name for task in config.own_tasks if task.moves_to_go is None]
     return World(
         rules=_rules(config.view, config.own_tasks),

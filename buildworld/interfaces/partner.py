@@ -5,8 +5,8 @@ import io
 import pickle
 from typing import Any
 
-from ..agents.loading import load_agent, plays_batches
-from ..agents.protocol import Agent
+from ..agents.completing import own_object, plays_batches
+from ..agents.loading import load_agent
 from ..core.arrays import Array, Observation
 from ..core.errors import AgentError
 from ..core.problem import Problem
@@ -20,11 +20,6 @@ def row_of(observations: Observation, row: int) -> Observation:
     }
 
 
-def _owner(agent: Agent) -> Any:
-    """The object that holds an agent's state, beneath whatever `load_agent` put around it."""
-    return getattr(agent.act, "__self__", agent.act)
-
-
 class Partner:
     """Plays `rows` episodes at once, or one with `rows=None`, whether or not its agent takes batches."""
 
@@ -35,7 +30,7 @@ class Partner:
         self._agents: list[Any] = [first]
         for _ in range(0 if rows is None or self._batched else rows - 1):
             another = load_agent(spec, problem, role)
-            self._agents.append(self._copied(first) if _owner(another) is _owner(first) else another)
+            self._agents.append(self._copied(first) if own_object(another) is own_object(first) else another)
 
     def reset(self, episode_seeds: Array) -> None:
         seeds = agent_seeds(episode_seeds, self.role)

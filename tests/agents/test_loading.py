@@ -139,3 +139,43 @@ def test_the_random_agent_is_uniform(env):
     agent = load_agent("random", env, "architect")
     messages = agent.act_batch({"turn": np.ones(18_000)})
     assert np.bincount(messages) == pytest.approx([1000] * 18, rel=0.15)
+
+
+def test_reset_may_take_its_seed_in_any_way_or_not_at_all(env):
+    seeds = []
+
+    class Base:
+        def __init__(self, action_space):
+            self.act = lambda observation: action_space.n - 1
+
+        def reset(self):
+            seeds.append("none")
+
+    class ByKeyword(Base):
+        def __init__(self, greed=0.1, **others):
+            super().__init__(**others)
+
+        def reset(self, *, seed=None):
+            seeds.append(seed)
+
+    assert [first_action(kind, env, role="builder") for kind in (Base, ByKeyword)] == [5, 5]
+    assert seeds == ["none", 0]
+
+
+def test_an_edited_file_is_run_again(tmp_path, env):
+    for action in (1, 2):
+        (tmp_path / "edited_agent.py").write_text(f"def agent(observation):\n    return {action}\n")
+        assert first_action(f"{tmp_path}/edited_agent.py:agent", env, "builder") == action
+
+
+def test_rows_do_not_share_a_live_partner_that_has_no_reset():
+    class Counting:
+        sent = 0
+
+        def act(self, observation):
+            self.sent += 1
+            return self.sent
+
+    for partner in (Counting(), Counting().act):
+        rows = buildworld.make_vector("BuildWorld-v0", 3, "builder", partner, share_reward=True)
+        assert rows.reset(seed=0)[0]["message"].tolist() == [1, 1, 1]

@@ -47,7 +47,9 @@ def test_compare_has_other_formats(command, form, start):
 
 
 def test_a_failing_agent_gets_its_traceback_and_the_table_so_far(command, tmp_path):
-    source = "def builder(observation, calls=[]):\n    calls.append(1)\n    return [0][len(calls) > 100]\n"
+    source = (
+        "def builder(observation, calls=[]):\n    calls.append(print(1))\n    return [0][len(calls) > 100]\n"
+    )
     (tmp_path / "fails_later.py").write_text(source)
     status, out, err = command("compare", ID, "--builder", f"{tmp_path}/fails_later.py:builder", "--json")
     assert status == 1

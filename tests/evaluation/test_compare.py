@@ -1,9 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 import buildworld
 from buildworld import AgentFailedError, SettingError, StoredDataError
+from buildworld_baselines.shipped import PRETRAINED
 
 ALONE = {"controls": False, "baselines": False}
 FLAKY = """
@@ -31,6 +34,10 @@ def by_name(comparison):
 
 def obedient(observation):
     return observation["message"] % 6
+
+
+def still(observation):
+    return 0
 
 
 def test_the_users_pair_comes_first_and_controls_show_that_messages_did_the_work():
@@ -103,14 +110,14 @@ def test_one_agent_lasts_through_warm_up_episodes_that_are_not_scored():
 
 
 def test_several_seeds_widen_the_interval_and_ten_give_the_interquartile_mean():
-    five = compare(architect="oracle", builder=["oracle"] * 4 + ["random"], episodes=200, **ALONE).rows[0]
+    five = compare(architect="oracle", builder=[obedient] * 4 + [still], episodes=200, **ALONE).rows[0]
     assert five["seeds"] == 5
     assert five["success"] == pytest.approx(0.8, abs=0.01)
     assert five["low"] < 0.3
     assert five["iqm"] is None
-    assert compare(architect="oracle", builder=["oracle"] * 9 + ["random"], **ALONE).rows[0]["iqm"] == 1
+    assert compare(architect="oracle", builder=[obedient] * 9 + [still], **ALONE).rows[0]["iqm"] == 1
     with pytest.raises(SettingError, match="2 architects cannot be paired with 3 builders"):
-        compare(architect=["oracle"] * 2, builder=["oracle"] * 3)
+        compare(architect=[still] * 2, builder=[obedient] * 3)
 
 
 def test_cross_play_pairs_every_architect_with_every_builder():
@@ -146,7 +153,9 @@ def test_a_crash_keeps_the_finished_episodes_and_running_again_resumes(flaky, tm
 
 
 def test_errors_can_count_as_failures(flaky):
-    row = compare(**flaky, **ALONE, errors_fail=True).rows[0]
+    comparison = compare(**flaky, **ALONE, errors_fail=True)
+    row = comparison.rows[0]
+    assert 'flaky.py", line 9, in reset AssertionError' in comparison["notes"][0]
     assert (row["errors"], row["episodes"]) == (1, 20)
 
 
@@ -155,7 +164,7 @@ def test_stored_episodes_are_never_passed_off_as_another_comparisons(flaky, tmp_
     with pytest.raises(StoredDataError, match="task=place, not grasp"):
         compare(**flaky, task="grasp")
     (tmp_path / "flaky.py").write_text(FLAKY + "# improved\n")
-    with pytest.raises(StoredDataError, match="an agent has changed"):
+    with pytest.raises(StoredDataError, match="has changed"):
         compare(**flaky)
     compare(**flaky, **ALONE, resume_anyway=True)
     assert len((tmp_path / "episodes").read_text()) == 21
@@ -173,7 +182,7 @@ def test_a_live_agent_that_has_learned_is_not_resumed(tmp_path):
     for _ in range(2):
         compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
     agent.action = 1
-    with pytest.raises(StoredDataError, match="an agent has changed"):
+    with pytest.raises(StoredDataError, match="has changed"):
         compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
 
 
@@ -195,3 +204,68 @@ def test_a_damaged_journal_is_named(damage, words, flaky, tmp_path):
     path.write_text("\n".join(damage(path.read_text().split("\n"))))
     with pytest.raises(StoredDataError, match=f"episodes.jsonl.*{words}"):
         compare(**flaky)
+
+
+@pytest.mark.parametrize(
+    ("builders", "words"),
+    [
+        (["oracle", "random"], "oracle is not one of several runs"),
+        ([PRETRAINED / "abig/place-5x6", PRETRAINED / "untrained/place-5x6"], "differ in control"),
+        ([PRETRAINED / "abig/place-5x6"] * 2, "both have seed"),
+    ],
+)
+def test_unlike_agents_are_not_averaged_as_seeds(builders, words):
+    with pytest.raises(SettingError, match=words):
+        compare(builder=builders)
+
+
+def test_resumed_controls_are_played_by_a_warmed_up_builder(tmp_path):
+    class Counting:
+        seen = 0
+
+        def reset(self, seed):
+            self.seen += 1
+
+        def act(self, observation):
+            return 0
+
+    arguments = {"architect": "oracle", "episodes": 3, "warmup": 10, "baselines": False, "out": tmp_path}
+    compare(builder=Counting(), controls=False, **arguments)
+    compare(builder=(second := Counting()), **arguments)
+    assert second.seen == 10 + 2 * 3
+
+
+def test_an_edited_task_or_other_arguments_of_a_loaded_agent_are_not_resumed(tmp_path):
+    env = buildworld.make("BuildWorld-v0")
+    architects = [buildworld.load_agent("abig", env, "architect", simulations=count) for count in (1, 2)]
+    compare(architect=architects[0], builder="abig", out=tmp_path / "agent", **ALONE)
+    with pytest.raises(StoredDataError, match="has changed"):
+        compare(architect=architects[1], builder="abig", out=tmp_path / "agent", **ALONE)
+
+    compare(task=buildworld.Task("mine", lambda board: board.held == 0), out=tmp_path / "task", **ALONE)
+    with pytest.raises(StoredDataError, match="has changed"):
+        compare(task=buildworld.Task("mine", lambda board: board.held == 1), out=tmp_path / "task", **ALONE)
+
+
+SCRIPT = """
+import torch, buildworld
+
+class Policy(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.words = torch.nn.Linear(12, 6), {"one", "two", "three"}
+
+    def act(self, observation):
+        print("played")
+        return self.layer(torch.as_tensor(observation["scene"])).argmax()
+
+torch.manual_seed(0)
+alone = {"controls": False, "baselines": False}
+buildworld.compare("BuildWorld-v0", architect="random", builder=Policy(), episodes=1, out="out", **alone)
+"""
+
+
+def test_a_script_resumes_with_its_own_class_and_tensors(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    outputs = [subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path) for _ in range(2)]
+    assert [output.count(b"played") for output in outputs] == [40, 0]

@@ -16,7 +16,7 @@ class OneByOne:
 
 
 def play(problem, architect, builder, **options):
-    pair = load_agent(architect, problem, "architect"), load_agent(builder, problem, "builder")
+    pair = architect and load_agent(architect, problem, "architect"), load_agent(builder, problem, "builder")
     return Episodes.joined(list(rollouts(problem, *pair, SEEDS, **options)))
 
 
@@ -26,13 +26,13 @@ def problem():
 
 
 @pytest.mark.parametrize("name", shipped_agents())
-def test_a_shipped_agent_plays_the_same_batched_or_not(name, problem):
-    architect = load_agent(
-        name if "architect" in shipped_agents()[name].roles else "random", problem, "architect"
-    )
+def test_a_shipped_agent_plays_the_same_batched_or_not(name):
+    problem = buildworld.make((*shipped_agents()[name].ids, "BuildWorld-v0")[0]).problem
+    partner = name if "architect" in shipped_agents()[name].roles else "random"
+    architect = None if problem.solo else load_agent(partner, problem, "architect")
     builder = load_agent(name, problem, "builder")
     batched = play(problem, architect, builder, keep_scenes=True)
-    single = play(problem, OneByOne(architect), OneByOne(builder), keep_scenes=True)
+    single = play(problem, architect and OneByOne(architect), OneByOne(builder), keep_scenes=True)
     np.testing.assert_equal(dataclasses.asdict(batched), dataclasses.asdict(single))
 
 
@@ -99,7 +99,7 @@ def test_a_failure_names_role_seed_and_step_after_the_finished_episodes(kind, ba
         finished.extend(rollouts(problem, *pair, SEEDS))
     assert Episodes.joined(finished).seeds.tolist() == [100, 101, 102, 103, 104]
     assert "evaluation/rollouts.py" not in str(error.value)
-    assert play(problem, *pair, errors_fail=True).failed.tolist() == (SEEDS == 105).tolist()
+    assert play(problem, *pair, on_error=repr).failed.tolist() == (SEEDS == 105).tolist()
 
 
 def test_an_error_after_the_goal_was_met_is_still_a_failure(problem):
@@ -111,7 +111,7 @@ def test_an_error_after_the_goal_was_met_is_still_a_failure(problem):
             self.left -= 1
             return observation["message"] if self.left else None
 
-    assert not play(problem, "oracle", Quits, errors_fail=True).success.any()
+    assert not play(problem, "oracle", Quits, on_error=repr).success.any()
 
 
 def test_a_fault_that_only_batches_have_is_not_swallowed(problem):
@@ -120,4 +120,26 @@ def test_a_fault_that_only_batches_have_is_not_swallowed(problem):
             return [0]
 
     with pytest.raises(AgentFailedError, match="seeds 100 to 111"):
-        play(problem, "oracle", OneRowOnly, errors_fail=True)
+        play(problem, "oracle", OneRowOnly)
+    errors = []
+    assert not play(problem, "oracle", OneRowOnly, on_error=errors.append).failed.any()
+    assert len(errors) == 1
+
+
+def test_a_wrapper_or_subclass_that_changes_act_is_not_bypassed(problem):
+    class Deaf:
+        def __init__(self):
+            self.inner = load_agent("oracle", problem, "builder")
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+        def act(self, observation):
+            return 0
+
+    class Obedient(buildworld.RandomAgent):
+        def act(self, observation):
+            return observation["message"]
+
+    assert not play(problem, "oracle", Deaf).success.any()
+    assert play(problem, "oracle", Obedient).success.all()

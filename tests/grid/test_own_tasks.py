@@ -1,4 +1,6 @@
 import pickle
+import random
+from fractions import Fraction
 
 import pytest
 
@@ -41,10 +43,10 @@ def test_without_moves_to_go_the_oracle_is_left_out():
 
 def test_a_task_that_numba_cannot_compile_is_named():
     def holds(board):
-        return open("notes.txt").read() == "done"  # noqa: PTH123
+        return Fraction(board.held) == 1
 
     with pytest.raises(
-        buildworld.UserCodeError, match=r"(?s)Numba cannot compile.*open.*test_own_tasks\.py"
+        buildworld.UserCodeError, match=r"(?s)Numba cannot compile.*Fraction.*test_own_tasks\.py"
     ) as error:
         buildworld.make("BuildWorld-v0", task=Task("notes", holds)).reset()
     assert len(str(error.value).splitlines()) < 12
@@ -60,8 +62,8 @@ def test_faults_in_a_task_raise_where_they_could_hang_or_corrupt():
     task = Task("faulty", holds, draw)
     with pytest.raises(SettingError, match="outside the grid"):
         buildworld.make("BuildWorld-v0", task=task, size=(2, 2)).reset()
-    with pytest.raises(IndexError):
-        buildworld.make("BuildWorld-v0", task=task, blocks=2).reset()
+    with pytest.raises(buildworld.UserCodeError, match=r"(?s)holds of the task 'faulty' failed.*IndexError"):
+        buildworld.make("BuildWorld-v0", task=task, blocks=2)
     with pytest.raises(SettingError, match="nothing to solve"):
         buildworld.make("BuildWorld-v0", task=task).reset()
 
@@ -69,3 +71,16 @@ def test_faults_in_a_task_raise_where_they_could_hang_or_corrupt():
 def test_a_task_cannot_take_a_published_name():
     with pytest.raises(SettingError, match="name of its own"):
         buildworld.make("BuildWorld-v0", task=Task("place", bool))
+
+
+@pytest.mark.parametrize(
+    ("task", "words"),
+    [
+        (Task("t", lambda board: None), "must return True or False, not None"),
+        (Task("t", bool, lambda board, rng: (1, 2)), "must return a list of cells"),
+        (Task("t", bool, lambda board, rng: [(random.randrange(5), random.randrange(5))]), "`rng` alone"),
+    ],
+)
+def test_a_common_slip_in_a_task_is_named(task, words):
+    with pytest.raises(SettingError, match=words):
+        buildworld.make("BuildWorld-v0", task=task)

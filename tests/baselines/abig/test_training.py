@@ -204,3 +204,12 @@ def test_it_trains_on_a_task_and_in_a_world_of_the_users(tmp_path, repository, c
     status, out, _ = command("compare", world, "--architect", tmp_path / "world", "--episodes", 20)
     assert (status, "world + oracle" in out) == (0, True)
     assert buildworld.Run.read(tmp_path / "task").settings["task"] == "corner"
+
+
+def test_a_run_is_not_passed_off_as_that_of_an_edited_part(tmp_path):
+    planner = {"planner": f"{tmp_path}/edited_planner.py:plan", "iterations": 0}
+    (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [0] * len(states)\n")
+    assert train(tmp_path / "run", **planner) == train(tmp_path / "run", **planner)
+    (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [1] * len(states)\n")
+    with pytest.raises(StoredDataError, match="your own code has changed"):
+        train(tmp_path / "run", **planner)

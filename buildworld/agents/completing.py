@@ -1,0 +1,75 @@
+"""Agents as people write them, made to look alike."""
+
+import inspect
+import math
+import secrets
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from ..core.arrays import Observation
+from .protocol import Agent, act_as_one_row
+
+
+def _accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+class _Completed:
+    """Gives `act` and `reset(seed)` to a function or object that lacks one. All else is the user's own."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+
+    def act(self, observation: Observation) -> Any:
+        if hasattr(self._agent, "act"):
+            return self._agent.act(observation)
+        if hasattr(self._agent, "act_batch"):
+            return act_as_one_row(self._agent, observation)
+        return self._agent(observation)
+
+    def reset(self, seed: int | None = None) -> None:
+        if hasattr(self._agent, "reset"):
+            reset = self._agent.reset
+            if _accepts(reset, seed):
+                reset(seed)
+            else:
+                reset(**{"seed": seed} if _accepts(reset, seed=seed) else {})
+        elif hasattr(self._agent, "reset_batch"):
+            self._agent.reset_batch(np.array([secrets.randbits(32) if seed is None else seed]))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copy and pickle ask for such names before `_agent` is there
+            raise AttributeError(name)
+        return getattr(self._agent, name)
+
+
+def completed(agent: Any) -> Agent:
+    is_whole = hasattr(agent, "act") and hasattr(agent, "reset") and _accepts(agent.reset, 0)
+    return cast(Agent, agent if is_whole else _Completed(agent))
+
+
+def own_object(agent: Agent) -> Any:
+    """What holds an agent's state, beneath whatever was put around it."""
+    inner = agent._agent if isinstance(agent, _Completed) else agent
+    return inner.__self__ if inspect.ismethod(inner) else inner
+
+
+def plays_batches(agent: Agent) -> bool:
+    """Whether an agent can be given many episodes at once, and would then still be itself.
+
+    A wrapper or subclass that changes `act` or `reset` may delegate or inherit a batched form without its
+    change. So each batched form must be defined at least as near to the object as the plain one.
+    """
+    inner = agent._agent if isinstance(agent, _Completed) else agent
+    layers = [getattr(inner, "__dict__", {}), *map(vars, type(inner).__mro__)]
+
+    def depth(name: str) -> float:
+        return next((at for at, names in enumerate(layers) if name in names), math.inf)
+
+    return depth("act_batch") <= min(depth("act"), len(layers)) and depth("reset_batch") <= depth("reset")
