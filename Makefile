@@ -33,7 +33,10 @@ baselines: .venv/has-baselines
 	$(BIN)/python -m buildworld_baselines.shipping runs/baselines
 	$(BIN)/buildworld report runs/baselines --format markdown
 
+# The curves need the runs of `make baselines`.
 pictures: .venv/has-baselines
+	$(BIN)/python -c "from buildworld_baselines.runs import report; \
+		report('runs/baselines/abig').figure('success').savefig('docs/pictures/abig-curves.png', dpi=110)"
 	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect abig --builder abig \
 		--episodes 4 --out docs/pictures/abig.gif --overwrite
 	$(BIN)/buildworld render BuildWorld-v0 --set task=shape shape=y --fps 8 \
