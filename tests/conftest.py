@@ -32,3 +32,10 @@ def command(capsys):
         return 0, *capsys.readouterr()
 
     return run
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("every_two_agent_id"):
+        import buildworld
+
+        metafunc.parametrize("id", [id for id in buildworld.ids() if not buildworld.make(id).problem.solo])

@@ -114,16 +114,14 @@ class Game:
         self.running = True
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        """Draw new episodes in the rows of a mask, as `reset` would have, and leave the others."""
-        streams = self._streams(seed)
-        if chosen.any():
-            fresh = Game(self.problem, int(chosen.sum()))
-            fresh.streams = streams[chosen]
-            fresh.reset(None, options)
-            for name in ("streams", "states", "scene", "goal", "holds", "success"):
-                getattr(self, name)[chosen] = getattr(fresh, name)
-            self.began = np.where(chosen, self.moves, self.began)
-            self.last_move, self.running = self.moves + self.problem.horizon, True
+        """Draw new episodes in some of the rows, as `reset` would have, and leave the others."""
+        fresh = Game(self.problem, int(chosen.sum()))
+        fresh.streams = self._streams(seed)[chosen]
+        fresh.reset(None, options)
+        for name in ("streams", "states", "scene", "goal", "holds", "success"):
+            getattr(self, name)[chosen] = getattr(fresh, name)
+        self.began = np.where(chosen, self.moves, self.began)
+        self.last_move, self.running = self.moves + self.problem.horizon, True
 
     @property
     def elapsed(self) -> Any:

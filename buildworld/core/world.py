@@ -103,7 +103,7 @@ class World:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The plain JSON value of each setting that is not stored just as it was given."""
     goal_settings: tuple[str, ...] = ()
-    """The settings that only choose or judge the goal. A trained agent is allowed to meet other values of them."""
+    """The settings that only choose or judge the goal. A trained agent may meet other values of them."""
     options: tuple[str, ...] = ()
     """The names that `reset(options=...)` may hold."""
     setup: Callable[[Mapping[str, Any]], Any] = lambda options: 0

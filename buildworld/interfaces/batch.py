@@ -33,10 +33,11 @@ class Batch(Interface):
 
         On a Gymnasium id, `rows` is a mask of the only rows to reset.
         """
-        if rows is None:
+        chosen = None if rows is None else self._mask(rows)
+        if chosen is None or chosen.all():
             self._game.reset(seed, options)
-        else:
-            self._game.reset_rows(self._mask(rows), seed, options)
+        elif chosen.any():
+            self._game.reset_rows(chosen, seed, options)
         if self.render_mode == "human":
             self.render()
 

@@ -40,7 +40,7 @@ def record_oracles(path, id=GRID, **settings):
     return env, live
 
 
-@pytest.mark.parametrize("id", buildworld.ids())
+@pytest.mark.every_two_agent_id
 @pytest.mark.parametrize("settings", [{}, {"timing": "simultaneous", "share_reward": True}])
 @pytest.mark.parametrize("role", ROLES)
 def test_minari_reads_back_the_live_episode(minari, id, settings, role, tmp_path):
@@ -104,3 +104,20 @@ def test_without_minari_the_error_names_the_extra(monkeypatch):
 def test_importing_buildworld_does_not_import_minari():
     code = "import sys, buildworld; assert not {'minari', 'h5py'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_id_with_one_agent_is_recorded_in_a_batch_and_read_back(minari, tmp_path):
+    batch, seen, earned = buildworld.make_batch("FetchStackGoal-v0", 2, horizon=20), [], []
+    oracle = buildworld.load_agent("oracle", batch, "builder")
+    with buildworld.record(batch, tmp_path / "games"):
+        batch.reset(seed=0)
+        for _ in range(20):
+            seen.append(batch.observe("builder"))
+            earned.append(batch.step(oracle.act_batch(seen[-1]))["builder"][1])
+            batch.reset(rows=batch.done)
+        with pytest.raises(buildworld.EpisodeError, match="only some rows"):
+            batch.reset(rows=np.array([True, False]))
+    _, second = export_minari(tmp_path / "games", "solo-v0", "builder")
+    assert second.rewards.tolist() == earned
+    for key, values in second.observations.items():
+        np.testing.assert_array_equal(values[:-1], [each[key][1] for each in seen])

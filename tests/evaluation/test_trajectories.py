@@ -11,7 +11,7 @@ from buildworld.core import registry
 
 ROLES = ("architect", "builder")
 GRID = "BuildWorld-v0"
-every_id = pytest.mark.parametrize("id", buildworld.ids())
+every_id = pytest.mark.every_two_agent_id
 both_timings = pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 
 

@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormali
 import buildworld
 
 ID, ROWS = "BuildWorld-v0", 3
-TWO_AGENT_IDS = [id for id in buildworld.ids() if not buildworld.make_batch(id, 1).problem.solo]
 
 
 def play(env, steps):
@@ -24,7 +23,7 @@ def started(env, seed):
     return env.reset()
 
 
-@pytest.mark.parametrize("id", TWO_AGENT_IDS)
+@pytest.mark.every_two_agent_id
 @pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 @pytest.mark.parametrize(("role", "shared"), [("architect", False), ("builder", True), ("builder", False)])
 def test_it_plays_as_sb3s_own_vector_of_single_environments(id, timing, role, shared):

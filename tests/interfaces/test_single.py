@@ -11,10 +11,9 @@ import buildworld
 from buildworld.core.streams import agent_seeds
 
 ID = "BuildWorld-v0"
-TWO_AGENT_IDS = [id for id in buildworld.ids() if not buildworld.make_batch(id, 1).problem.solo]
 OTHER = {"architect": "builder", "builder": "architect"}
 
-every_id = pytest.mark.parametrize("id", TWO_AGENT_IDS)
+every_id = pytest.mark.every_two_agent_id
 every_role = pytest.mark.parametrize("role", list(OTHER))
 every_timing = pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 

@@ -74,3 +74,23 @@ def test_compare_render_and_replay_take_a_builder_alone(command, tmp_path):
     assert len(buildworld.read_trajectory(tmp_path / "still.jsonl")) == 30
     assert "1 of 1" in command("render", ID, "--record", tmp_path / "oracle.jsonl")[2]
     assert command("replay", tmp_path / "oracle.jsonl", "--out", tmp_path / "end.png")[0] == 0
+
+
+def test_the_vector_interfaces_play_as_gymnasiums_own_vector_of_single_environments():
+    theirs = gymnasium.vector.SyncVectorEnv([lambda: buildworld.make(ID, horizon=3)] * 2)
+    ours, sb3 = buildworld.make_vector(ID, 2, horizon=3), buildworld.make_sb3(ID, 2, horizon=3)
+    sb3.seed(4)
+    for first in (ours.reset(seed=4)[0], sb3.reset()):
+        np.testing.assert_equal(first, theirs.reset(seed=4)[0])
+    for move, actions in enumerate(np.random.default_rng(0).uniform(-1, 1, (6, 2, 4)).astype(np.float32)):
+        expected = theirs.step(actions)
+        np.testing.assert_equal(ours.step(actions)[:4], expected[:4])
+        if move < 3:
+            *_, infos = sb3.step(actions)
+        if move == 2:
+            last = infos[1]["terminal_observation"]
+            np.testing.assert_equal(last, {key: rows[1] for key, rows in expected[0].items()})
+            [reward] = sb3.env_method(
+                "compute_reward", last["achieved_goal"], last["desired_goal"], None, indices=[0]
+            )
+            assert reward == expected[1][1]

@@ -13,7 +13,6 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 import buildworld
 
 ID, ROWS = "BuildWorld-v0", 3
-TWO_AGENT_IDS = [id for id in buildworld.ids() if not buildworld.make_batch(id, 1).problem.solo]
 
 
 class Wanderer:
@@ -44,7 +43,7 @@ def assert_same_episodes(ours, theirs, seed):
         np.testing.assert_equal(our, their)
 
 
-@pytest.mark.parametrize("id", TWO_AGENT_IDS)
+@pytest.mark.every_two_agent_id
 @pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 @pytest.mark.parametrize(("role", "shared"), [("architect", False), ("builder", True), ("builder", False)])
 def test_it_plays_as_gymnasiums_own_vector_of_single_environments(id, timing, role, shared):

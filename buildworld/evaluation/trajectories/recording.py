@@ -45,9 +45,7 @@ class RecordedGame(Game):
         return reward
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        if not chosen.all():
-            raise EpisodeError("a reset of only some rows cannot be recorded: reset them all together")
-        self.reset(seed, options)
+        raise EpisodeError("a reset of only some rows cannot be recorded: reset them all together")
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
         raise EpisodeError(
