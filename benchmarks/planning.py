@@ -46,7 +46,8 @@ def row_seconds(architect, builder):
 
 
 if __name__ == "__main__":
-    decision_ms(1, "place", "abig")
+    for task in ("place", "shape"):  # each size of grid compiles once
+        decision_ms(50, task, "abig")
     cases = [(300, task, "abig") for task in ("grasp", "place", "hline", "shape")]
     cases += [(1, "place", "abig"), (3000, "place", "abig"), (300, "place", "untrained")]
     lines = [(*case, ms := decision_ms(*case), f"{PUBLISHED_MS / ms:.0f}×") for case in cases]
