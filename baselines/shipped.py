@@ -36,7 +36,7 @@ def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
         agent: Any = load_run(run, problem, role, **arguments)
     except UnfitError as error:
         raise UnfitError(str(error).replace(str(run.path), f"the shipped {name}")) from None
-    if agent.note is None and "role" not in run.config and problem.horizon == run.settings["horizon"]:
+    if not arguments and "role" not in run.config and problem.settings == run.settings:
         scores = json.loads((PRETRAINED / SCORES).read_bytes())[f"{name}/{run.path.name}"]
         agent.reference = {key: scores[key] for key in ("success", "low", "high")} | {
             "seeds": len(scores["by_seed"])

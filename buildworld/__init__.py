@@ -2,14 +2,14 @@
 
 import importlib
 
-from .agents.loading import construct, load_agent, load_run
+from .agents.loading import construct, identity_of, load_agent, load_run
 from .agents.protocol import Agent, BatchAgent, Shipped
 from .agents.runs import Run, trainer
 from .agents.scripted import RandomAgent
 from .core.arrays import Array, Observation
 from .core.assignments import load_typed
 from .core.checks import one_of, whole_number
-from .core.code import load_object, names_code, naming_extras
+from .core.code import load_object, naming_extras, plain_spec
 from .core.compiler import borrowed, kernel, rule, unchecked_rule
 from .core.errors import (
     ActionError,
@@ -87,6 +87,7 @@ __all__ = [
     "episode_seeds",
     "export_minari",
     "fingerprint",
+    "identity_of",
     "ids",
     "interquartile_mean",
     "kernel",
@@ -100,9 +101,9 @@ __all__ = [
     "make_sb3",
     "make_single",
     "make_vector",
-    "names_code",
     "naming_extras",
     "one_of",
+    "plain_spec",
     "read_trajectory",
     "record",
     "register",

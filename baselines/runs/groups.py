@@ -17,6 +17,7 @@ from .recorder import MANIFEST, identity, read_metrics, recipe, verified
 Factor = tuple[str, str]
 """Something that runs can differ in, by part and name, such as `("settings", "task")`."""
 ALGORITHM = ("config", "algorithm")
+_CODE = ("config", "own code")
 
 
 def _shown(value: Any) -> str:
@@ -75,6 +76,7 @@ def _factors(run: Run) -> dict[Factor, Any]:
         **{("settings", name): value for name, value in run.settings.items()},
         ALGORITHM: run.algorithm,
         **{("config", name): value for name, value in run.config.items()},
+        _CODE: run.code and run.code[:8],
     }
 
 
@@ -104,7 +106,7 @@ def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
     for run in map(Run.read, found.values()):
         if run.result is None:
             notes.append(f"{run.path} is unfinished, and is left out")
-        elif (first := runs.setdefault(identity(run), verified(run))) is not run:
+        elif (first := runs.setdefault(f"{identity(run)} {run.code}", verified(run))) is not run:
             how = "is the same run as" if run.files == first.files else "has the settings and seed of"
             notes.append(f"{run.path} {how} {first.path}, and is left out")
     return list(runs.values()), notes
@@ -124,10 +126,12 @@ def _varies(factor: Factor, described: Sequence[Mapping[Factor, Any]]) -> bool:
 def grouped(runs: Iterable[Run]) -> list[Group]:
     members: dict[str, list[Run]] = {}
     for run in sorted(runs, key=lambda run: run.seed):
-        members.setdefault(recipe(run), []).append(run)
+        members.setdefault(f"{recipe(run)} {run.code}", []).append(run)
     described = [_factors(seeds[0]) for seeds in members.values()]
     factors = dict.fromkeys(factor for each in described for factor in each)
     differing = [factor for factor in factors if _varies(factor, described)]
+    if len(members) == len({recipe(seeds[0]) for seeds in members.values()}):
+        differing = [factor for factor in differing if factor != _CODE]  # the settings tell them all apart
     differing.sort(key=lambda factor: factor[0] == "config")
     plain = [name for _, name in differing]
     names = {factor: factor[1] if plain.count(factor[1]) == 1 else ".".join(factor) for factor in differing}

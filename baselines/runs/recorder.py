@@ -8,6 +8,8 @@ import json
 import os
 import time
 from collections.abc import Mapping
+from functools import partial
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +27,8 @@ from buildworld import (
     derive_seed,
     episode_seeds,
     fingerprint,
-    load_object,
-    names_code,
+    identity_of,
+    plain_spec,
     rollouts,
     success_interval,
     write_whole,
@@ -39,6 +41,7 @@ MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
     "checkpoint.safetensors",
 )
 EVALUATION_EPISODES = 1000
+EVERY_ROW_UP_TO = 500
 _TRAINERS = "trainer/"
 """Keeps the trainer's names in a checkpoint apart from ours."""
 
@@ -62,18 +65,22 @@ def read_metrics(run: Run) -> list[dict[str, float]]:
     return [{name: float(value) for name, value in row.items() if value} for row in rows]
 
 
+def _lasting(value: Any) -> Any:
+    """Of an object that acts only the class counts, as it may change while it plays."""
+    if isinstance(value, tuple):
+        return [_lasting(each) for each in value]
+    acts = callable(value) or hasattr(value, "act") or hasattr(value, "act_batch")
+    is_code = isinstance(value, type | partial) or hasattr(value, "__code__")
+    return type(value) if acts and not is_code else value
+
+
 def _own_code(problem: Problem, config: Any) -> str | None:
-    """Of a live agent only its class counts, as training changes the rest."""
+    """A fingerprint of the user's world, tasks, parts and partner, if there are any."""
     world, *code = problem.code()
     code += [] if world.__module__.startswith("buildworld.") else [world]
-    for part in (getattr(config, each.name) for each in dataclasses.fields(config)):
-        if isinstance(part, str) and names_code(part):
-            part = load_object(part)
-        if hasattr(part, "act") or hasattr(part, "act_batch"):
-            code.append(part if isinstance(part, type) else type(part))
-        elif callable(part):
-            code.append(part)
-    return fingerprint(code) if code else None
+    parts = (identity_of(getattr(config, each.name)) for each in dataclasses.fields(config))
+    code += [_lasting(part) for part in parts if not isinstance(part, str | Number | None)]
+    return fingerprint(code, unreadable="unreadable") if code else None
 
 
 def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
@@ -112,7 +119,8 @@ def stored_form(value: Any) -> Any:
             return os.fspath(part)
         return getattr(part, "__name__", type(part).__name__)
 
-    return json.loads(json.dumps(value, default=named))
+    stored = json.loads(json.dumps(value, default=named))
+    return plain_spec(stored) if isinstance(stored, str) else stored
 
 
 def verified(run: Run) -> Run:
@@ -141,7 +149,9 @@ def existing_run(planned: Run) -> Run | None:
             if stored != asked:
                 raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
     if found.code != planned.code:
-        raise StoredDataError(f"your own code has changed since the run in {folder} was begun: {advice}")
+        raise StoredDataError(
+            f"your own code or partner has changed since the run in {folder} was begun: {advice}"
+        )
     return verified(found)
 
 
@@ -210,6 +220,8 @@ class Recorder:
     def save(self, metrics: Mapping[str, float], arrays: Mapping[str, Array]) -> None:
         """Add a row of metrics, with `episodes` and `success` among them, and all that resuming needs."""
         self.metrics.append(stored_form(dict(metrics)))
+        if len(self.metrics) % (1 + len(self.metrics) // EVERY_ROW_UP_TO):
+            return  # a checkpoint holds all rows, so writing each of very many would take quadratic time
         seconds = time.perf_counter() - self._began
         progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, "seconds": seconds})
         arrays = {_TRAINERS + name: array for name, array in arrays.items()}

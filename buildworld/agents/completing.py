@@ -20,6 +20,10 @@ def _accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> 
     return True
 
 
+def _takes_seed_first(reset: Callable[..., Any]) -> bool:
+    return _accepts(reset, 0) and "seed" not in list(inspect.signature(reset).parameters)[1:]
+
+
 class _Completed:
     """Gives `act` and `reset(seed)` to a function or object that lacks one. All else is the user's own."""
 
@@ -36,7 +40,7 @@ class _Completed:
     def reset(self, seed: int | None = None) -> None:
         if hasattr(self._agent, "reset"):
             reset = self._agent.reset
-            if _accepts(reset, seed):
+            if _takes_seed_first(reset):
                 reset(seed)
             else:
                 reset(**{"seed": seed} if _accepts(reset, seed=seed) else {})
@@ -50,7 +54,7 @@ class _Completed:
 
 
 def completed(agent: Any) -> Agent:
-    is_whole = hasattr(agent, "act") and hasattr(agent, "reset") and _accepts(agent.reset, 0)
+    is_whole = hasattr(agent, "act") and hasattr(agent, "reset") and _takes_seed_first(agent.reset)
     return cast(Agent, agent if is_whole else _Completed(agent))
 
 

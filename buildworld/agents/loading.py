@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from ..core.code import load_object, names_code, naming_extras, plugins, user_traceback
+from ..core.code import import_source, load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
+from ..core.fingerprints import source_digest
 from ..core.problem import Problem
 from ..core.world import ARCHITECT
 from .completing import completed
@@ -141,3 +142,17 @@ def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any
     if hasattr(thing, "act") or hasattr(thing, "act_batch") or callable(thing):
         return completed(thing)
     raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
+
+
+def identity_of(spec: Any) -> Any:
+    """What must stay the same for stored results to remain this agent's."""
+    if isinstance(spec, BatchAgent) and spec.origin:
+        return spec.origin.run.files, spec.origin.arguments
+    if not isinstance(spec, str | os.PathLike):
+        return spec
+    text = os.fspath(spec)
+    if (Path(text).expanduser() / MANIFEST).is_file():
+        return Run.read(Path(text).expanduser()).files
+    if names_code(text):
+        return load_object(text), source_digest(import_source(text.rpartition(":")[0]))
+    return text

@@ -6,6 +6,7 @@ Only what the user passes comes here. A name read from a stored result is never 
 import hashlib
 import importlib
 import importlib.util
+import os
 import re
 import sys
 import traceback
@@ -26,6 +27,17 @@ _sources: dict[Path, bytes] = {}
 def names_code(text: str) -> bool:
     """Whether `text` has the form `file.py:name` or `module:name`."""
     return re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*", text) is not None
+
+
+def plain_spec(text: str) -> str:
+    """One spelling for `a.py:name`, `./a.py:name` and the absolute form, and likewise for a folder."""
+    source, colon, name = text.rpartition(":") if names_code(text) else (text, "", "")
+    if not (source.endswith(".py") or os.sep in source):
+        return text
+    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - links stay as named
+    return (
+        (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix() + colon + name
+    )
 
 
 def user_traceback(error: BaseException) -> str:

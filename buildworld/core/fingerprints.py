@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from numba.core.dispatcher import Dispatcher
+
 _LIBRARIES = (
     *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[1]),
@@ -55,6 +57,8 @@ class _ByValue(pickle.Pickler):
             return sorted(map(fingerprint, value))
         if isinstance(value, ModuleType):
             return [value.__name__]
+        if isinstance(value, Dispatcher):  # its pickle holds a number drawn in each process
+            return [value.py_func]
         if isinstance(value, type | FunctionType):
             return self._definition(value)
         if hasattr(type(value), "detach") and hasattr(type(value), "numpy"):  # a tensor pickles its address
@@ -78,11 +82,14 @@ class _ByValue(pickle.Pickler):
         return [value.__qualname__, source_digest(module), parts]
 
 
-def fingerprint(value: Any) -> str:
-    """Changes when a value's contents or the user's code behind it do."""
+def fingerprint(value: Any, unreadable: str | None = None) -> str:
+    """Changes when a value's contents or the user's code behind it do.
+
+    A value that cannot be read gets `unreadable`, or by default a fingerprint that nothing else has.
+    """
     content = io.BytesIO()
     try:
         _ByValue(content).dump(value)
-    except Exception:  # an object may raise anything here, and then it cannot be told from another
-        return secrets.token_hex(16)
+    except Exception:  # an object may raise anything here
+        return unreadable or secrets.token_hex(16)
     return _digest(content.getvalue())

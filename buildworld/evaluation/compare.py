@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ..agents.loading import identity_of
 from ..core.checks import whole_number
 from ..core.errors import SettingError, StoredDataError
 from ..core.files import write_whole
@@ -17,7 +18,7 @@ from ..core.registry import problem_of
 from ..core.stored import stamped
 from ..core.world import ARCHITECT, BUILDER, ROLES
 from .journal import JOURNAL, Journal
-from .lineup import Entry, Lineup, as_specs, cross_line_up, identity, line_up, name_of
+from .lineup import Entry, Lineup, as_specs, cross_line_up, line_up, name_of
 from .match import Match
 from .results import Comparison, summarise
 from .rollouts import AgentFailedError, Episodes, episode_seeds
@@ -94,7 +95,7 @@ def compare(
         plan |= {"errors_fail": errors_fail, "cross_play": cross_play}
         plan |= {role: [name_of(spec) for spec in specs[role]] for role in ROLES}
         # Arguments may be secrets such as a key, so only a fingerprint is stored.
-        code = [[identity(spec) for spec in specs[role]] for role in ROLES], arguments, problem.code()
+        code = [[identity_of(spec) for spec in specs[role]] for role in ROLES], arguments, problem.code()
         journal.open(Path(out), plan, fingerprint(code), overwrite, resume_anyway)
         if overwrite:
             Path(out, RESULT).unlink(missing_ok=True)

@@ -4,15 +4,12 @@ import itertools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from ..agents.loading import load, shipped_agents
 from ..agents.protocol import Agent, BatchAgent, Origin
-from ..agents.runs import MANIFEST, Run
-from ..core.code import import_source, load_object, names_code
+from ..core.code import plain_spec
 from ..core.errors import MissingExtraError, SettingError, UnfitError
-from ..core.fingerprints import source_digest
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, ROLES
 
@@ -43,9 +40,10 @@ class Entry:
     @property
     def reference(self) -> dict[str, Any] | None:
         """The scores over training seeds, where this is a shipped pair as it was trained."""
-        agent = self.builders[0].agent
+        agents = [player.agent for player in (*self.architects, *self.builders)]
+        references = [agent.reference if isinstance(agent, BatchAgent) else None for agent in agents]
         as_trained = self.kind != "control" and self.name == self.builders[0].name
-        return agent.reference if as_trained and isinstance(agent, BatchAgent) else None
+        return references[0] if as_trained and all(references) else None
 
 
 @dataclass
@@ -60,24 +58,10 @@ def as_specs(given: Any) -> list[Any]:
 
 def name_of(spec: Any) -> str:
     if isinstance(spec, str | os.PathLike):
-        return str(os.fspath(spec))
+        return plain_spec(os.fspath(spec))
     if isinstance(spec, BatchAgent) and spec.origin:
         return str(spec.origin.run.path)
     return str(getattr(spec, "__name__", type(spec).__name__))
-
-
-def identity(spec: Any) -> Any:
-    """What must stay the same for an agent's stored episodes to remain its own."""
-    if isinstance(spec, BatchAgent) and spec.origin:
-        return spec.origin.run.files, spec.origin.arguments
-    if not isinstance(spec, str | os.PathLike):
-        return spec
-    text = os.fspath(spec)
-    if (Path(text).expanduser() / MANIFEST).is_file():
-        return Run.read(Path(text).expanduser()).files
-    if names_code(text):
-        return load_object(text), source_digest(import_source(text.rpartition(":")[0]))
-    return text
 
 
 def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
@@ -95,7 +79,8 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
     ]
     for run, other in itertools.combinations(runs, 2):
         ours, theirs = (
-            {"algorithm": each.algorithm, **each.settings, **each.config} for each in (run, other)
+            {"algorithm": each.algorithm, "code": each.code, **each.settings, **each.config}
+            for each in (run, other)
         )
         differing = [name for name in ours if ours[name] != theirs.get(name) and name != "device"]
         if differing or run.seed == other.seed:
@@ -202,6 +187,8 @@ def cross_line_up(
     problem: Problem, specs: Mapping[str, list[Any]], arguments: Mapping[str, Mapping[str, Any]]
 ) -> Lineup:
     """Every architect with every builder. Agents given for one role alone play both."""
+    if problem.solo:
+        raise SettingError(f"cross-play pairs architects with builders, and {problem.id} has one agent")
     given = specs[ARCHITECT] or specs[BUILDER]
     if not given:
         raise SettingError("cross-play needs agents to pair: give several run folders as the architect")

@@ -26,11 +26,15 @@ def _answer(task: Task, part: str, *arguments: Any) -> Any:
         raise UserCodeError(f"{part} of the task {task.name!r} failed:\n{user_traceback(error)}") from error
 
 
+def _is_cell(cell: Any) -> bool:
+    return np.shape(cell) == (2,) and all(isinstance(each, Real) and each % 1 == 0 for each in cell)
+
+
 def _drawn(task: Task, board: Board, seed: int) -> Array:
     cells = _answer(task, "draw", board, np.random.default_rng(seed))
-    if not np.iterable(cells) or any(np.shape(cell) != (2,) for cell in cells):
+    if not np.iterable(cells) or not all(map(_is_cell, cells)):
         raise SettingError(
-            f"draw of the task {task.name!r} must return a list of cells [(x, y), ...], not {cells!r}"
+            f"draw of the task {task.name!r} must return a list of whole cells [(x, y), ...], not {cells!r}"
         )
     return np.array(cells, np.int32).reshape(-1, 2)
 

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ..core.arrays import Array, Observation
+from ..core.errors import SettingError
 from .seat import Seat, Seated
 
 
@@ -27,6 +28,8 @@ class Vector(Seated, VectorEnv[Observation, Any, Array]):
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Row `i` plays as a single environment reset with `seed + i`, or with `seed[i]`."""
+        if isinstance(options, dict) and "reset_mask" in options:
+            raise SettingError("the rows end and are reset together, so there is no reset_mask")
         self._seat.reset(seed, options)
         super().reset(seed=None if seed is None else int(np.ravel(seed)[0]))
         return self._seat.observation(), self._infos()

@@ -158,8 +158,12 @@ def test_reset_may_take_its_seed_in_any_way_or_not_at_all(env):
         def reset(self, *, seed=None):
             seeds.append(seed)
 
-    assert [first_action(kind, env, role="builder") for kind in (Base, ByKeyword)] == [5, 5]
-    assert seeds == ["none", 0]
+    class Second(Base):
+        def reset(self, rows=1, seed=None):
+            seeds.append((rows, seed))
+
+    assert [first_action(kind, env, role="builder") for kind in (Base, ByKeyword, Second)] == [5, 5, 5]
+    assert seeds == ["none", 0, (1, 0)]
 
 
 def test_an_edited_file_is_run_again(tmp_path, env):

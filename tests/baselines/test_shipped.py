@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 import buildworld
+from buildworld_baselines import ppo
 from buildworld_baselines.shipped import PRETRAINED, SCORES
 from buildworld_baselines.shipping import ship
 
@@ -41,3 +42,30 @@ def test_shipping_copies_runs_and_their_scores(tmp_path):
     run = buildworld.Run.read(tmp_path / "shipped/no-intent/place-5x6")
     scores = json.loads((tmp_path / "shipped" / SCORES).read_text())
     assert scores["no-intent/place-5x6"]["by_seed"] == {str(run.seed): run.result["success"]}
+
+
+def test_reference_scores_stand_only_beside_the_settings_that_they_describe():
+    def reference(**arguments):
+        return buildworld.compare(
+            "FetchStack-v0", architect="abig", builder="abig", episodes=1, baselines=False, **arguments
+        ).rows[0]["reference"]
+
+    assert reference()["seeds"] == 5
+    assert reference(goal="apart") is reference(architect_args={"simulations": 0}) is None
+
+
+def test_a_run_notices_that_its_partner_has_changed(tmp_path):
+    def train(name, live):
+        shutil.copytree(PRETRAINED / name / "place-5x6", tmp_path / "partner", dirs_exist_ok=True)
+        partner = tmp_path / "partner"
+        partner = (
+            buildworld.load_agent(partner, buildworld.make("BuildWorld-v0"), "builder") if live else partner
+        )
+        return ppo.train(
+            config=ppo.Config(rounds=0, partner=partner), out=tmp_path / str(live), progress=False
+        )
+
+    for live in (False, True):
+        assert train("abig", live) == train("abig", live)
+        with pytest.raises(buildworld.StoredDataError, match="partner has changed"):
+            train("untrained", live)

@@ -77,7 +77,8 @@ def test_a_task_cannot_take_a_published_name():
     ("task", "words"),
     [
         (Task("t", lambda board: None), "must return True or False, not None"),
-        (Task("t", bool, lambda board, rng: (1, 2)), "must return a list of cells"),
+        (Task("t", bool, lambda board, rng: (1, 2)), "must return a list of whole cells"),
+        (Task("t", bool, lambda board, rng: [(1.5, 2)]), "must return a list of whole cells"),
         (Task("t", bool, lambda board, rng: [(random.randrange(5), random.randrange(5))]), "`rng` alone"),
     ],
 )

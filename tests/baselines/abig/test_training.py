@@ -11,6 +11,7 @@ from buildworld_baselines import abig
 from buildworld_baselines.abig.agents import Builder
 from buildworld_baselines.abig.cloning import _logits
 from buildworld_baselines.network import predict
+from buildworld_baselines.runs import report
 from buildworld_baselines.runs.recorder import read_metrics, read_weights
 
 ID = "BuildWorld-v0"
@@ -211,5 +212,20 @@ def test_a_run_is_not_passed_off_as_that_of_an_edited_part(tmp_path):
     (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [0] * len(states)\n")
     assert train(tmp_path / "run", **planner) == train(tmp_path / "run", **planner)
     (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [1] * len(states)\n")
-    with pytest.raises(StoredDataError, match="your own code has changed"):
+    with pytest.raises(StoredDataError, match="your own code or partner has changed"):
         train(tmp_path / "run", **planner)
+
+
+def test_runs_of_different_code_are_not_averaged_and_a_planners_memory_is_no_change(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "class Plan:\n    calls = 0\n    def __call__(self, states, *models):\n        self.calls += 1\n"
+    for seed in (0, 1):
+        (tmp_path / "counting.py").write_text(
+            f"{source}        return [{seed}] * len(states)\nplan = Plan()\n"
+        )
+        first = train(f"runs/{seed}", seed, planner="counting.py:plan", iterations=0)
+        assert train(f"runs/{seed}", seed, planner=f"{tmp_path}/./counting.py:plan", iterations=0) == first
+    assert [len(group.runs) for group in report("runs").groups] == [1, 1]
+    assert "own code" in str(report("runs"))
+    with pytest.raises(buildworld.SettingError, match="differ in code"):
+        buildworld.compare(ID, builder=["runs/0", "runs/1"])
