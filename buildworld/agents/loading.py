@@ -151,7 +151,7 @@ def identity_of(spec: Any) -> Any:
     if not isinstance(spec, str | os.PathLike):
         return spec
     text = os.fspath(spec)
-    if (Path(text).expanduser() / MANIFEST).is_file():
+    if os.path.isfile(Path(text, MANIFEST).expanduser()):  # noqa: PTH113 - Path raises on too long a name
         return Run.read(Path(text).expanduser()).files
     if names_code(text):
         return load_object(text), source_digest(import_source(text.rpartition(":")[0]))
