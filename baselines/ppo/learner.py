@@ -13,6 +13,7 @@ from stable_baselines3.common.logger import Logger
 
 from buildworld import Array
 
+from ..descent import one_thread
 from ..network import Network
 from .config import Config
 from .feed import Feed
@@ -20,17 +21,12 @@ from .feed import Feed
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """Give the caller back the global generators, which SB3 seeds and draws from.
-
-    Torch gets one thread meanwhile: its sums depend on their number, and a run may resume elsewhere.
-    """
-    python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()  # noqa: NPY002
+    """One thread meanwhile, and afterwards the global generators as they were: SB3 seeds and uses them."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.set_num_threads(1)
+        with torch.random.fork_rng(devices=[]), one_thread():
             yield
     finally:
-        torch.set_num_threads(threads)
         np.random.set_state(numpy)  # noqa: NPY002
         random.setstate(python)
 

@@ -82,6 +82,8 @@ class Shipped:
     roles: tuple[str, ...] = ROLES
     partner: bool = True
     """Whether `compare` tries it in a seat that the user leaves empty."""
+    control: bool = False
+    """Whether `compare` shows it with the controls, and not with the baselines."""
     ids: tuple[str, ...] = ()
     """The only ids that it plays, if it does not play them all."""
 

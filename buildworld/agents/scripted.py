@@ -86,5 +86,6 @@ SCRIPTED = {
         "ignores the messages and the goal, and builds what is likeliest to do",
         roles=(BUILDER,),
         partner=False,
+        control=True,
     ),
 }

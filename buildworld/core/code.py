@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from inspect import ismodule
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -103,14 +104,10 @@ def load_object(spec: str) -> Any:
     found: Any = import_source(source)
     for part in name.split("."):
         if not hasattr(found, part):
-            public = [each for each, value in vars(found).items() if each[0] != "_" and not _is_module(value)]
+            public = [each for each, value in vars(found).items() if each[0] != "_" and not ismodule(value)]
             raise SettingError(f"{source}: {unknown('name', part, public)}")
         found = getattr(found, part)
     return found
-
-
-def _is_module(value: Any) -> bool:
-    return isinstance(value, ModuleType)
 
 
 @cache

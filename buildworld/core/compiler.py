@@ -111,20 +111,20 @@ def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return compile_or_explain
 
 
-def kernel(key: str | None, **options: Any) -> Callable[[Function], Function]:
+def kernel(key: str | None) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the result on disk.
 
     `key` must tell apart everything that the function closes over, and None keeps nothing. Numba
     notices edits to the function's own file only, so the cache's name also covers the compiled code of
-    this package and of the function's. `options` go to `numba.njit`.
+    this package and of the function's.
     """
 
     def compile_lazily(function: Function) -> Function:
         if key is not None:
             theirs = _source_digest(function.__module__, function.__code__.co_filename)
-            identity = repr((key, options, _source_digest(__name__, __file__), theirs))
+            identity = repr((key, _source_digest(__name__, __file__), theirs))
             function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-        dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
+        dispatcher: Any = numba.njit(error_model="numpy")(function)
         dispatcher.compile = _explained(dispatcher.compile)
         if key is not None:
             dispatcher._cache = _KeyedCache(function)  # type: ignore[no-untyped-call]

@@ -173,7 +173,7 @@ def line_up(
         lineup.entries += _controls(lineup.entries, shuffle)
     for name, each in named.items():
         alone = problem.solo or ARCHITECT not in each.roles
-        if BUILDER not in each.roles or not (controls if name == "blind" else baselines):
+        if BUILDER not in each.roles or not (controls if each.control else baselines):
             continue
         if any(entry.name == name for entry in lineup.entries):
             continue

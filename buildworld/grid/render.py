@@ -9,8 +9,16 @@ from ..core.arrays import Array
 from ..core.world import Moment
 from ..display import icons, palette, pieces
 from ..display.board import Cell, Layout, draw_board, draw_map
-from ..display.panel import ACTION_SIDE, GOAL_SIDE, STAGE_HEIGHT, Caption, finish_frame, new_frame
-from ..display.sketch import Sketch, plate, put
+from ..display.panel import (
+    ACTION_SIDE,
+    GOAL_SIDE,
+    STAGE_HEIGHT,
+    Caption,
+    finish_frame,
+    new_frame,
+    new_picture,
+)
+from ..display.sketch import Sketch, put
 from ..display.text import label
 from .config import Config
 from .rules import ACTION_NAMES, DOWN, LEFT, NOTHING, RIGHT, STAY, TASK, UP, board_of
@@ -101,9 +109,7 @@ def _action(action: int, is_loaded: bool) -> Caption:
 @lru_cache(maxsize=32)
 def _goal_picture(task: str, blocks: int, target: frozenset[Cell]) -> Surface:
     """What the blocks should look like in the end."""
-    picture = plate(
-        (GOAL_SIDE, GOAL_SIDE), palette.PAPER, 10, palette.tint(palette.ARCHITECT, 0.25), 1
-    ).copy()
+    picture = new_picture((GOAL_SIDE, GOAL_SIDE), palette.ARCHITECT)
     centre = picture.get_rect().center
     if task == "grasp":
         put(picture, pieces.gripper(76, True), center=centre)

@@ -1,5 +1,4 @@
 import random
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -75,22 +74,8 @@ def test_the_result_scores_each_class_and_exact_matches(run):
     assert [row["round"] for row in read_metrics(run)] == [2, 4, 6, 7]
 
 
-def test_a_killed_run_resumes_to_the_same_bits(run, tmp_path):
-    killed = python(f"""
-import os, signal
-from buildworld_baselines.gcrl import Config, train
-from buildworld_baselines.runs.recorder import Recorder
-
-def save_unless_killed(self, *arguments, save=Recorder.save):
-    if len(self.metrics) == 2:
-        os.kill(os.getpid(), signal.SIGKILL)
-    save(self, *arguments)
-
-Recorder.save = save_unless_killed
-train({ID!r}, {BRIEF!r}, out={str(tmp_path)!r}, **{SHORT!r})
-""")
-    assert killed.returncode == -signal.SIGKILL, killed.stderr
-    assert (tmp_path / "checkpoint.safetensors").exists()
+def test_a_killed_run_resumes_to_the_same_bits(run, tmp_path, kill_a_run):
+    kill_a_run("gcrl", ID, BRIEF, SHORT)
     assert train(tmp_path).files == run.files
 
 

@@ -1,5 +1,4 @@
 import random
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -45,22 +44,8 @@ def test_either_role_learns_and_plays_as_well_once_loaded(role, tmp_path):
     assert run.result["success"] > 0.8
 
 
-def test_a_killed_run_resumes_to_the_same_bits(run, tmp_path):
-    killed = python(f"""
-import os, signal
-from buildworld_baselines.ppo import Config, train
-from buildworld_baselines.runs.recorder import Recorder
-
-def save_unless_killed(self, *arguments, save=Recorder.save):
-    if len(self.metrics) == 2:
-        os.kill(os.getpid(), signal.SIGKILL)
-    save(self, *arguments)
-
-Recorder.save = save_unless_killed
-train({ID!r}, {BRIEF!r}, out={str(tmp_path)!r}, **{SMALL!r})
-""")
-    assert killed.returncode == -signal.SIGKILL, killed.stderr
-    assert (tmp_path / "checkpoint.safetensors").exists()
+def test_a_killed_run_resumes_to_the_same_bits(run, tmp_path, kill_a_run):
+    kill_a_run("ppo", ID, BRIEF, SMALL)
     assert train(tmp_path).files == run.files
     assert {each.name for each in tmp_path.iterdir()} == {"run.json", "metrics.csv", "weights.safetensors"}
 
