@@ -1,6 +1,17 @@
 """Fetch-style stacking: a gripper and three cubes on a table."""
 
 from .goals import GOAL_CLASSES, GOALS, arrangement, goal_index
+from .instructions import (
+    CUBE_WORDS,
+    INSTRUCTION_LENGTH,
+    SUBGOALS,
+    WORDS,
+    clear_description,
+    curriculum,
+    descriptions,
+    fitting_goals,
+    subgoals_of,
+)
 from .observations import (
     ACHIEVED,
     CUBE_OFFSETS,
@@ -20,18 +31,27 @@ __all__ = [
     "CUBE_NAMES",
     "CUBE_OFFSETS",
     "CUBE_POSITIONS",
+    "CUBE_WORDS",
     "FINGER_OPENING",
     "GOALS",
     "GOAL_CLASSES",
     "GRIPPER_POSITION",
     "HELD_FLAGS",
+    "INSTRUCTION_LENGTH",
     "PREDICATES",
     "SCENE_SIZE",
     "SKILL_NAMES",
+    "SUBGOALS",
+    "WORDS",
     "Table",
     "arrangement",
+    "clear_description",
+    "curriculum",
+    "descriptions",
+    "fitting_goals",
     "goal_in_words",
     "goal_index",
     "goal_met",
+    "subgoals_of",
     "table_of",
 ]
