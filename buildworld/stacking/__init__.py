@@ -1,5 +1,6 @@
 """Fetch-style stacking: a gripper and three cubes on a table."""
 
+from .english import instruction_from_english, instruction_to_english
 from .goals import GOAL_CLASSES, GOALS, arrangement, goal_index
 from .instructions import (
     CUBE_WORDS,
@@ -52,6 +53,8 @@ __all__ = [
     "goal_in_words",
     "goal_index",
     "goal_met",
+    "instruction_from_english",
+    "instruction_to_english",
     "subgoals_of",
     "table_of",
 ]
