@@ -1,0 +1,111 @@
+"""Drawing an episode: the maze first, whatever the phase, and then what the phase puts in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.compiler import unchecked_rule
+from ..core.streams import Stream
+from .generation import generated
+from .oracle import plan, planned_direction, walls_of
+from .routes import beside, search
+from .rules import (
+    APPLE,
+    BLOCKED,
+    CELL,
+    CLOSING,
+    COLUMN,
+    FLOOR,
+    FREE,
+    GOAL,
+    GUMMY,
+    HEADING,
+    HEIGHT,
+    MARK_SHIFT,
+    NOWHERE,
+    PHASE,
+    QUARTER,
+    ROW,
+    START,
+    TILES,
+    WALL,
+    WIDTH,
+)
+
+
+class Setup(NamedTuple):
+    marks: Array
+    """Those of the fixed layout, flat. With none, each episode draws a maze."""
+    start: int
+    goal: int
+    """NOWHERE if the layout has none, or if it is to be drawn."""
+    closed: Array
+    """The cells that the blocked phase walls, beside those marked CLOSING."""
+    loops: float
+    phase: int
+    apples: bool
+
+
+@unchecked_rule
+def _enter_maze(state: Array, rng: Stream, setup: Setup) -> Array:
+    """Put the walker at the start, facing its first open side. Returns the maze's marks."""
+    marks, start, goal, width = setup.marks, setup.start, setup.goal, state[WIDTH]
+    if not len(marks):
+        marks, start, goal = generated(np.int64(state[HEIGHT]), np.int64(width), setup.loops, rng)  # type: ignore[arg-type]
+    state[START], state[GOAL] = start, goal
+    state[ROW], state[COLUMN] = start // width * CELL + CELL // 2, start % width * CELL + CELL // 2
+    for direction in range(3, -1, -1):
+        other = beside(start, direction, width, len(marks))
+        if other != NOWHERE and marks[other] != WALL:
+            state[HEADING] = direction * QUARTER
+    return marks
+
+
+@unchecked_rule
+def start_exploring(state: Array, rng: Stream, setup: Setup) -> None:
+    marks, has_apples = _enter_maze(state, rng, setup), False
+    state[PHASE] = setup.phase
+    for cell in range(len(marks)):
+        mark = marks[cell]
+        is_wall = mark == WALL or (mark == CLOSING and setup.phase == BLOCKED)
+        has_apples |= mark == APPLE
+        there = WALL if is_wall else APPLE if mark == APPLE and setup.apples else FLOOR
+        state[TILES + cell] = there | mark << MARK_SHIFT
+    for cell in setup.closed:
+        state[TILES + cell] = WALL | marks[cell] << MARK_SHIFT
+    if state[GOAL] == NOWHERE:
+        return
+    plan(state)
+    cell = state[START] if setup.apples and not has_apples else state[GOAL]
+    while cell != state[GOAL]:
+        cell = beside(cell, planned_direction(state, cell), state[WIDTH], len(marks))
+        state[TILES + cell] |= APPLE * (cell != state[GOAL])
+    state[TILES + cell] |= GUMMY * (setup.phase != FREE)
+
+
+@unchecked_rule
+def reach(height: int, width: int) -> int:
+    """The furthest that a drawn goal lies from the start, in cells. It keeps guided episodes short."""
+    return height + width
+
+
+@unchecked_rule
+def start_guided(state: Array, rng: Stream, setup: Setup) -> None:
+    """Only the walls are laid: a gummy, a trail or a closed cell would tell the builder about the goal."""
+    marks = _enter_maze(state, rng, setup)
+    for cell in range(len(marks)):
+        lay_plain(state, cell, marks[cell] == WALL)
+    if setup.goal == NOWHERE:
+        # The generator's own goal will not do, as the walls were made to give it a second route.
+        distances, order = search(walls_of(state), np.int64(state[WIDTH]), np.int64(state[START]))  # type: ignore[arg-type]
+        near = len(order)
+        while distances[order[near - 1]] > reach(state[HEIGHT], state[WIDTH]):
+            near -= 1
+        state[GOAL] = order[1 + int(rng.random() * (near - 1))]
+    plan(state)
+
+
+@unchecked_rule
+def lay_plain(state: Array, cell: int, is_wall: bool) -> None:
+    state[TILES + cell] = WALL | WALL << MARK_SHIFT if is_wall else FLOOR
