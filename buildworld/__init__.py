@@ -29,7 +29,7 @@ from .core.problem import Problem
 from .core.registry import ids
 from .core.stored import __version__
 from .core.streams import Stream, derive_seed, seeded_streams
-from .core.world import Moment, Rules, Solo, World
+from .core.world import Moment, Rules, Showing, Simulator, Solo, Telling, World
 from .evaluation.compare import compare
 from .evaluation.results import Comparison
 from .evaluation.rollouts import AgentFailedError, Episodes, episode_seeds, rollouts
@@ -69,11 +69,14 @@ __all__ = [
     "Run",
     "SettingError",
     "Shipped",
+    "Showing",
+    "Simulator",
     "Solo",
     "StoredDataError",
     "Stream",
     "Table",
     "Task",
+    "Telling",
     "Trajectory",
     "UnfitError",
     "UserCodeError",

@@ -3,6 +3,7 @@
 import inspect
 import math
 import secrets
+import sys
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -64,16 +65,22 @@ def own_object(agent: Agent) -> Any:
     return inner.__self__ if inspect.ismethod(inner) else inner
 
 
-def plays_batches(agent: Agent) -> bool:
-    """Whether an agent can be given many episodes at once, and would then still be itself.
-
-    A wrapper or subclass that changes `act` or `reset` may delegate or inherit a batched form without its
-    change. So each batched form must be defined at least as near to the object as the plain one.
-    """
+def _depth(agent: Agent, name: str) -> float:
+    """How far up from the object a method is defined. One that is only delegated has no depth."""
     inner = agent._agent if isinstance(agent, _Completed) else agent
     layers = [getattr(inner, "__dict__", {}), *map(vars, type(inner).__mro__)]
+    return next((at for at, names in enumerate(layers) if name in names), math.inf)
 
-    def depth(name: str) -> float:
-        return next((at for at, names in enumerate(layers) if name in names), math.inf)
 
-    return depth("act_batch") <= min(depth("act"), len(layers)) and depth("reset_batch") <= depth("reset")
+def has_batched(agent: Agent, name: str) -> bool:
+    """Whether the batched form of a method is there, and does what the plain one does.
+
+    A wrapper or subclass that changes a method may delegate or inherit a batched form without its change.
+    So the batched form must be defined at least as near to the object as the plain one.
+    """
+    return _depth(agent, f"{name}_batch") <= min(_depth(agent, name), sys.maxsize)
+
+
+def plays_batches(agent: Agent) -> bool:
+    """Whether an agent can be given many episodes at once, and would then still be itself."""
+    return has_batched(agent, "act") and _depth(agent, "reset_batch") <= _depth(agent, "reset")

@@ -11,8 +11,8 @@ from ..core.code import import_source, load_object, names_code, naming_extras, p
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.fingerprints import source_digest
 from ..core.problem import Problem
-from ..core.world import ARCHITECT
 from .completing import completed
+from .oracle import Insider
 from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer
 from .scripted import SCRIPTED
@@ -45,7 +45,10 @@ def load_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
     A spec is a shipped name, a run folder, `file.py:name`, `module:name`, or a live function, class or
     object. `arguments` go to its constructor.
     """
-    return load(spec, problem_of(env), role, arguments)
+    agent = load(spec, problem_of(env), role, arguments)
+    if isinstance(agent, Insider) and not isinstance(env, Problem):
+        agent.watch(getattr(env, "unwrapped", env).world_state)
+    return agent
 
 
 def load(spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
@@ -116,10 +119,16 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
     if "model" in asked and "model" not in arguments:
         default = asked["model"].default
         # A default such as model="small" shows that the parameter means something else.
-        if (role == ARCHITECT or problem.solo) and (default is None or default is inspect.Parameter.empty):
+        if (
+            role == problem.roles[0]
+            and not problem.hides_goal
+            and (default is None or default is inspect.Parameter.empty)
+        ):
             arguments["model"] = problem.model
         elif default is inspect.Parameter.empty:
-            raise AgentError(f"{kind.__name__} asks for `model`, which only an architect is given")
+            raise AgentError(
+                f"{kind.__name__} asks for `model`, which only an architect, or a builder that is told the goal, is given"
+            )
     try:
         return _call(kind, kind.__name__, (), arguments)
     except BuildWorldError:

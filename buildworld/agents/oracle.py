@@ -9,10 +9,10 @@ from gymnasium.spaces import Discrete
 
 from ..core.arrays import Array, Observation
 from ..core.compiler import kernel
-from ..core.errors import UnfitError
+from ..core.errors import AgentError, UnfitError
 from ..core.model import Model
 from ..core.problem import Problem
-from ..core.world import ARCHITECT
+from ..core.world import ARCHITECT, Telling
 from .protocol import BatchAgent
 
 DIGITS = 2
@@ -54,6 +54,37 @@ class Planning(BatchAgent):
 
     def act_batch(self, observations: Observation) -> Array:
         return self._best_actions(self._problem.model.from_observation(observations))
+
+
+class Insider(Planning):
+    """The oracle of an id whose observations do not hold the goal. It reads the state of what it watches."""
+
+    _states: Callable[[], Array] | None = None
+
+    def watch(self, states: Callable[[], Array]) -> None:
+        self._states = states
+
+    def act_batch(self, observations: Observation) -> Array:
+        if self._states is None:
+            raise AgentError("this oracle reads the state: give load_agent the environment that it plays in")
+        return self._best_actions(self._states().reshape(-1, *self._problem.world.state_space.shape))
+
+
+class Instructor(BatchAgent):
+    def __init__(self, telling: Telling) -> None:
+        self._tell = telling.tell
+
+    def act_batch(self, observations: Observation) -> Array:
+        return self._tell(observations["goal"])
+
+
+class Pupil(Planning):
+    """A builder that reads the goal from the signal, as the world says that it can be read."""
+
+    def act_batch(self, observations: Observation) -> Array:
+        signal = self._problem.world.signal
+        assert signal is not None
+        return super().act_batch({"scene": observations["scene"], "goal": signal.understand(observations)})
 
 
 class Commander(Planning):
@@ -139,8 +170,13 @@ class Reader(_Spelling):
 
 
 def load_oracle(problem: Problem, role: str) -> BatchAgent:
+    signal = problem.world.signal
     if problem.solo:
-        return Planning(problem)
+        return Insider(problem) if problem.hides_goal else Planning(problem)
+    if signal is not None and role == ARCHITECT:
+        return Instructor(signal) if isinstance(signal, Telling) else Planning(problem)
+    if signal is not None:
+        return Pupil(problem)
     if isinstance(problem.world.action_space, Discrete):
         return Commander(problem) if role == ARCHITECT else Follower(problem)
     return Speller(problem) if role == ARCHITECT else Reader(problem)

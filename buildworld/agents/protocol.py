@@ -86,6 +86,8 @@ class Shipped:
     """Whether `compare` shows it with the controls, and not with the baselines."""
     ids: tuple[str, ...] = ()
     """The only ids that it plays, if it does not play them all."""
+    pairs_with: str | None = None
+    """For a builder, the named architect that it has in its row among the baselines."""
 
     def plays(self, problem: Problem) -> bool:
         return not self.ids or problem.id in self.ids

@@ -11,6 +11,7 @@ from ..core.code import plugins
 from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
 from ..core.files import write_whole
 from ..core.problem import Problem
+from ..core.registry import with_defaults
 from ..core.stored import stamped, unstamped
 
 MANIFEST = "run.json"
@@ -54,7 +55,8 @@ class Run:
             raise StoredDataError(f"{path} is not a run folder: it has no {MANIFEST}")
         content = unstamped("run", manifest.read_bytes(), manifest)
         try:
-            return cls(path=Path(path), **content)
+            run = cls(path=Path(path), **content)
+            return replace(run, settings=with_defaults(run.id, run.settings))
         except TypeError as error:
             raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
 
@@ -83,7 +85,7 @@ class Run:
         return content
 
     def check_fit(self, problem: Problem) -> str | None:
-        """Refuse settings that this run's agents cannot play. Returns a label if only the goals differ."""
+        """Refuse settings that this run's agents cannot play. Returns a label if it can play others."""
         if self.id != problem.id:
             raise UnfitError(f"{self.path} was trained on {self.id}, not on {problem.id}")
         other_goals = []
@@ -91,7 +93,7 @@ class Run:
             theirs = self.settings.get(name)
             if theirs == ours or name in ("horizon", "share_reward"):
                 continue
-            if name not in problem.world.goal_settings:
+            if name not in (*problem.world.goal_settings, *problem.world.neutral_settings, "noise"):
                 raise UnfitError(f"{self.path} was trained with {name}={theirs}, and here {name}={ours}")
             if theirs is not None:
                 other_goals.append(

@@ -1,14 +1,16 @@
 """The agents that every world gets from its rules alone: `random`, `oracle` and `blind`."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..core.arrays import Array, Observation
 from ..core.errors import UnfitError
-from ..core.game import Game
+from ..core.games import game_of
 from ..core.problem import Problem
+from ..core.spaces import ActionSpace
 from ..core.streams import derive_seed, uniforms
 from ..core.world import BUILDER
 from .oracle import Planning, load_oracle
@@ -18,14 +20,16 @@ MAX_GUESSES = 64
 
 
 class RandomAgent(BatchAgent):
-    def __init__(self, action_space: Discrete | Box) -> None:
+    def __init__(self, action_space: ActionSpace) -> None:
         self._space = action_space
 
     def act_batch(self, observations: Observation) -> Array:
         space, streams = self._space, self.streams(row_count(observations))
         if isinstance(space, Discrete):
             return (uniforms(streams) * int(space.n)).astype(np.int64)
-        shares = np.stack([uniforms(streams) for _ in range(space.low.size)], axis=1)
+        shares = np.stack([uniforms(streams) for _ in range(math.prod(space.shape))], axis=1)
+        if isinstance(space, MultiDiscrete):
+            return np.asarray(shares * space.nvec).astype(np.int64)
         return np.asarray(
             space.low + shares.reshape(-1, *space.shape) * (space.high - space.low), space.dtype
         )
@@ -34,7 +38,7 @@ class RandomAgent(BatchAgent):
 def _guesses(problem: Problem) -> Array:
     if problem.world.blind_goal is not None:
         return problem.world.blind_goal[None]
-    sample = Game(problem, 8 * MAX_GUESSES)
+    sample = game_of(problem, 8 * MAX_GUESSES)
     sample.reset(derive_seed(0, "guesses"))
     return np.stack(list({goal.tobytes(): goal for goal in sample.goal}.values())[:MAX_GUESSES])
 
@@ -47,8 +51,8 @@ class BlindBuilder(Planning):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, "the blind builder")
-        if problem.world.architect_scene_space is not None:
-            raise UnfitError("the blind builder cannot plan where it sees less than the architect")
+        if problem.world.architect_scene_space is not None or problem.hides_goal:
+            raise UnfitError("the blind builder cannot plan where it sees only a part of the world")
         self._guesses = _guesses(problem)
         self._tried = np.empty((0, len(self._guesses)), np.bool_)
 

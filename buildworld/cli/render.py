@@ -8,7 +8,7 @@ from pathlib import Path
 from ..agents.loading import load
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
-from ..core.game import Game
+from ..core.games import game_of
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
 from ..evaluation.rollouts import Episodes, episode_seeds, play_again, rollouts
@@ -88,7 +88,7 @@ def main(words: Sequence[str]) -> None:
 
     def shown() -> Iterator[Moment]:
         for row in range(len(seeds)):
-            played = map(Game.moment, play_again(Game(problem), episodes, row))
+            played = (game.moment() for game in play_again(game_of(problem), episodes, row))
             yield from played if command.whole else until_success(problem, played)
 
     if command.out is not None or command.record is None:

@@ -6,13 +6,14 @@ from operator import index
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, MultiDiscrete
 
 from .arrays import Array
 from .errors import ActionError
+from .spaces import ActionSpace
 
 
-def action_gate(role: str, space: Discrete | Box, rows: int | None) -> Callable[[Any], Any]:
+def action_gate(role: str, space: ActionSpace, rows: int | None) -> Callable[[Any], Any]:
     """A function that returns an action (or `rows` of them) as a value of our own, or raises."""
     lead = () if rows is None else (rows,)
 
@@ -39,6 +40,18 @@ def action_gate(role: str, space: Discrete | Box, rows: int | None) -> Callable[
             return np.ascontiguousarray(np.minimum(np.maximum(array, space.low), space.high), space.dtype)
 
         return continuous
+
+    if isinstance(space, MultiDiscrete):
+        shape, sizes = lead + space.shape, space.nvec.astype(np.uint64)
+        below = f"whole numbers of shape {shape}, from 0 and below {space.nvec.tolist()}"
+
+        def tokens(action: Any) -> Array:
+            numbers = as_array(action, "iu", shape, below).astype(np.int64, order="C")
+            if (numbers.view(np.uint64) >= sizes).any():
+                raise refusal(action, below)
+            return numbers
+
+        return tokens
 
     count = int(space.n)
     whole = f"a whole number from 0 to {count - 1}"

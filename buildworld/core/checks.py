@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Collection
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,12 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if number is None or isinstance(value, bool) or not low <= number <= high:
         raise SettingError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return number
+
+
+def share(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise SettingError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)
 
 
 def flag(name: str, value: Any) -> bool:

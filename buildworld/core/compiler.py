@@ -111,12 +111,12 @@ def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return compile_or_explain
 
 
-def kernel(key: str | None) -> Callable[[Function], Function]:
+def kernel(key: str | None, *, nogil: bool = False) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the result on disk.
 
     `key` must tell apart everything that the function closes over, and None keeps nothing. Numba
     notices edits to the function's own file only, so the cache's name also covers the compiled code of
-    this package and of the function's.
+    this package and of the function's. With `nogil`, other threads run while it does.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -124,7 +124,7 @@ def kernel(key: str | None) -> Callable[[Function], Function]:
             theirs = _source_digest(function.__module__, function.__code__.co_filename)
             identity = repr((key, _source_digest(__name__, __file__), theirs))
             function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-        dispatcher: Any = numba.njit(error_model="numpy")(function)
+        dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
         dispatcher.compile = _explained(dispatcher.compile)
         if key is not None:
             dispatcher._cache = _KeyedCache(function)  # type: ignore[no-untyped-call]

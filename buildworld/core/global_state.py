@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, Space
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 
 from .arrays import Array
 from .game import Game
@@ -13,29 +13,31 @@ from .world import ARCHITECT, BUILDER
 
 def _parts(problem: Problem) -> dict[str, Space[Any]]:
     """The spaces of the game's values that the array starts with, in order."""
+    world = problem.world
+    if problem.hides_goal:
+        return {"states": world.state_space}
     if problem.solo:
-        return {"scene": problem.world.scene_space, "goal": problem.world.goal_space}
+        return {"scene": world.scene_space, "goal": world.goal_space}
     architect, builder = problem.observation_space(ARCHITECT), problem.observation_space(BUILDER)
-    own_scene = {} if problem.world.architect_scene_space is None else {"scene": builder["scene"]}
-    return {
-        "view": architect["scene"],
-        "goal": architect["goal"],
-        **own_scene,
-        "message": builder["message"],
-        "builder_action": architect["builder_action"],
-    }
+    parts = {"view": architect["scene"], "goal": architect["goal"]}
+    if not problem.has_channel:
+        return parts | {name: part for name, part in builder.items() if name != "turn"}
+    own_scene = {} if world.architect_scene_space is None else {"scene": builder["scene"]}
+    return parts | own_scene | {"message": builder["message"], "builder_action": architect["builder_action"]}
+
+
+def _bounds(part: Any) -> Box:
+    if isinstance(part, MultiDiscrete):
+        return Box(0, part.nvec - 1, dtype=np.int64)
+    return part if isinstance(part, Box) else Box(0, 1, (int(part.n),))
 
 
 class GlobalState:
-    """Scenes, goal, message, last action (one-hot where discrete), turn, share of moves used, success."""
+    """Scenes, goal, signal, last action (one-hot where discrete), turn, share of moves used, success."""
 
     def __init__(self, problem: Problem) -> None:
         self._parts = _parts(problem)
-        boxes = [
-            part if isinstance(part, Box) else Box(0, 1, (int(part.n),))  # type: ignore[attr-defined]
-            for part in self._parts.values()
-        ]
-        boxes.append(Box(0, 1, (3,)))
+        boxes = [*map(_bounds, self._parts.values()), Box(0, 1, (3,))]
         low = np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32)
         high = np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32)
         self.space = Box(low, high)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .arrays import Array
 from .compiler import borrowed, kernel, rule, unchecked_rule
 from .streams import Stream, next_bits
@@ -13,9 +11,9 @@ from .world import Rules
 
 
 class Kernels(NamedTuple):
-    start: Callable[..., None]
     move_one: Callable[..., tuple[float, bool]]
-    move_all: Callable[..., tuple[Array, Array]]
+    move_all: Callable[..., None]
+    move_some: Callable[..., None]
 
 
 @unchecked_rule
@@ -42,29 +40,49 @@ def advancing(rules: Rules) -> Callable[[Array, Any], tuple[float, bool]]:
 
 
 @cache
-def kernels_of(rules: Rules) -> Kernels:
-    draw, holds, scene, goal = rule(rules.start), rule(rules.holds), rule(rules.scene), rule(rules.goal)
+def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[..., None]:
+    """`start_both` is that of a world's `Showing`, if it has one."""
+    holds, scene, goal = rule(rules.holds), rule(rules.scene), rule(rules.goal)
     architect_scene = rule(rules.architect_scene or _nothing)
-    advance = advancing(rules)
+    draw_one = rule(rules.start)
+    draw = rule(start_both or (lambda state, own_state, rng, setup: draw_one(state, rng, setup)))
 
-    @kernel(rules.key)
+    @kernel(rules.key and f"{rules.key} {start_both and start_both.__qualname__}", nogil=True)
     def start(
-        streams: Array, setup: Any, states: Array, scenes: Array, views: Array, goals: Array, met: Array
+        streams: Array,
+        states: Array,
+        own: Array,
+        scenes: Array,
+        views: Array,
+        goals: Array,
+        met: Array,
+        setup: Any,
     ) -> None:
-        streams, setup, states, scenes, views, goals = borrowed(
-            (streams, setup, states, scenes, views, goals)
+        streams, setup, states, own, scenes, views, goals = borrowed(
+            (streams, setup, states, own, scenes, views, goals)
         )
         for row in range(len(states)):
             # The episode draws from a stream of its own, put in the row's place meanwhile. So however
             # much it draws, the next start says nothing about this goal.
             episode = next_bits(streams, row)
             following, streams[row] = streams[row], episode
-            draw(states[row], Stream(streams, row), setup)
+            draw(states[row], own[row], Stream(streams, row), setup)
             streams[row] = following
             scene(states[row], scenes[row])
             architect_scene(states[row], views[row])
             goal(states[row], goals[row])
             met[row] = holds(states[row])
+
+    return start
+
+
+@cache
+def moving(rules: Rules) -> Kernels:
+    scene, architect_scene, advance = (
+        rule(rules.scene),
+        rule(rules.architect_scene or _nothing),
+        advancing(rules),
+    )
 
     @unchecked_rule
     def move_and_look(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
@@ -77,12 +95,33 @@ def kernels_of(rules: Rules) -> Kernels:
     def move_one(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
         return move_and_look(borrowed(state), borrowed(seen), borrowed(view), action)
 
-    @kernel(rules.key)
-    def move_all(states: Array, scenes: Array, views: Array, actions: Array) -> tuple[Array, Array]:
-        rewards, met = np.empty(len(states), np.float32), np.empty(len(states), np.bool_)
+    @kernel(rules.key, nogil=True)
+    def move_all(
+        states: Array, scenes: Array, views: Array, actions: Array, rewards: Array, met: Array
+    ) -> None:
         states, scenes, views, actions = borrowed((states, scenes, views, actions))
         for row in range(len(states)):
             rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
-        return rewards, met
 
-    return Kernels(start, move_one, move_all)
+    @kernel(rules.key, nogil=True)
+    def move_some(
+        states: Array, scenes: Array, going: Array, actions: Array, rewards: Array, met: Array
+    ) -> None:
+        states, scenes, actions = borrowed((states, scenes, actions))
+        for row in range(len(states)):
+            if going[row]:
+                rewards[row], met[row] = move_and_look(states[row], scenes[row], scenes[row], actions[row])
+
+    return Kernels(move_one, move_all, move_some)
+
+
+@cache
+def looking(rules: Rules) -> Callable[[Array, Array], None]:
+    scene = rule(rules.scene)
+
+    @kernel(rules.key)
+    def look(states: Array, scenes: Array) -> None:
+        for row in range(len(states)):
+            scene(states[row], scenes[row])
+
+    return look

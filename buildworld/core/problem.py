@@ -1,4 +1,4 @@
-"""A world with its agents: an architect and a builder with a channel between them, or a builder alone."""
+"""A world with its agents: an architect that guides or teaches a builder, or a builder alone."""
 
 import inspect
 import json
@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Dict, Discrete
 
-from .checks import flag, one_of, whole_number
+from .arrays import Array
+from .checks import flag, one_of, share, whole_number
 from .errors import SettingError, unknown
 from .model import Model, model_of
-from .world import ARCHITECT, BUILDER, ROLES, World
+from .spaces import ActionSpace, architect_space, builder_space, own_copy
+from .world import ARCHITECT, BUILDER, ROLES, Showing, World
 
 MAX_MESSAGES = 4096
 MAX_HORIZON = 10_000_000
@@ -20,12 +22,7 @@ TIMINGS: dict[str, tuple[tuple[str, ...], ...]] = {
     "turns": ((ARCHITECT,), (BUILDER,)),
     "simultaneous": (ROLES,),
 }
-CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False}
-
-
-def _copy(space: Box) -> Box:
-    """Each space has its own generator, so no two agents or environments may share one."""
-    return Box(space.low, space.high, dtype=space.low.dtype.type)
+CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False, "noise": 0.0}
 
 
 class Problem:
@@ -39,20 +36,28 @@ class Problem:
         """The settings as they were passed, which may hold live objects."""
         self.world = build(**{name: value for name, value in given.items() if name in own})
         self.solo = self.world.solo is not None
-        shared = ["horizon"] if self.solo else list(CHANNEL_DEFAULTS)
+        self.has_channel = not self.solo and self.world.signal is None
+        """Whether an architect sends a symbol in each move."""
+        shared = ["horizon"] if self.solo else ["horizon", "share_reward"]
+        if self.has_channel:
+            shared = [name for name in CHANNEL_DEFAULTS if name != "noise" or name not in own]
         for name in given:
             if name not in own and name not in shared:
                 raise SettingError(unknown("setting", name, [*own, *shared]))
 
-        channel = CHANNEL_DEFAULTS | self.given
+        channel = CHANNEL_DEFAULTS | {name: value for name, value in given.items() if name in shared}
         horizon = self.world.horizon if channel["horizon"] is None else channel["horizon"]
-        self.messages = 0 if self.solo else whole_number("messages", channel["messages"], 1, MAX_MESSAGES)
+        self.messages = whole_number("messages", channel["messages"], 1, MAX_MESSAGES) * self.has_channel
+        self.noise = share("noise", channel["noise"])
         self.horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
         self.timing = one_of("timing", channel["timing"], TIMINGS)
         self.share_reward = self.solo or flag("share_reward", channel["share_reward"])
         self.roles: tuple[str, ...] = (BUILDER,) if self.solo else ROLES
-        self.steps_of_move = ((BUILDER,),) if self.solo else TIMINGS[self.timing]
+        self.steps_of_move = TIMINGS[self.timing] if self.has_channel else ((BUILDER,),)
         """Who acts in each step of a move."""
+        signal = self.world.signal
+        self.signal_steps = signal.moves if isinstance(signal, Showing) else int(signal is not None)
+        """The architect's steps before the builder's first move, on a teaching id."""
         settings = own | self.given | dict(self.world.settings)
         self._settings = json.dumps(settings | {name: getattr(self, name) for name in shared})
 
@@ -70,7 +75,25 @@ class Problem:
     @cached_property
     def model(self) -> Model:
         """The world's public model. It is for whoever knows the goal: a guided builder is never given it."""
-        return model_of(self.world)
+        simulator = self.world.simulator
+        return model_of(self.world if simulator is None else simulator.planned_as)
+
+    @property
+    def hides_goal(self) -> bool:
+        """Whether no agent at all observes the goal."""
+        return self.world.solo is not None and self.world.solo.goal_key is None
+
+    @property
+    def steps(self) -> int:
+        """In an episode that runs to its horizon."""
+        return self.signal_steps + self.horizon * len(self.steps_of_move)
+
+    @cached_property
+    def row_bytes(self) -> int:
+        """What one episode holds while it is played."""
+        world, shown = self.world, self.signal_steps * self.world.scene_space.low.nbytes
+        spaces = world.state_space, world.scene_space, world.goal_space, world.architect_scene_space
+        return shown + sum(space.low.nbytes for space in spaces if space is not None)
 
     def code(self) -> list[Any]:
         """What the stored settings do not show: the world's function, and the tasks of the user's own."""
@@ -94,29 +117,25 @@ class Problem:
         """What to give each step of a move."""
         return {BUILDER: action} if self.solo else {ARCHITECT: message, BUILDER: action}
 
-    def action_space(self, role: str) -> Discrete | Box:
-        if self.check_role(role) == ARCHITECT:
-            return Discrete(self.messages)
-        space = self.world.action_space
-        return Discrete(space.n) if isinstance(space, Discrete) else _copy(space)
+    def action_space(self, role: str) -> ActionSpace:
+        signal = self.world.signal
+        if self.check_role(role) == BUILDER or isinstance(signal, Showing):
+            return own_copy(self.world.action_space)
+        return Discrete(self.messages) if signal is None else own_copy(signal.tokens)
 
     def observation_space(self, role: str) -> Dict:
-        world, role = self.world, self.check_role(role)
-        if world.solo is not None:
-            scene, goal = world.scene_space, world.goal_space
-            low, high = (
-                world.solo.observation(scene.low, goal.low),
-                world.solo.observation(scene.high, goal.high),
-            )
-            return Dict({key: Box(low[key], high[key], dtype=low[key].dtype.type) for key in low})
-        if role == BUILDER:
-            return Dict(scene=_copy(world.scene_space), message=Discrete(self.messages + 1), turn=Discrete(2))
-        action = self.action_space(BUILDER)
-        return Dict(
-            scene=_copy(world.architect_scene_space or world.scene_space),
-            goal=_copy(world.goal_space),
-            builder_action=Discrete(action.n + 1) if isinstance(action, Discrete) else action,
-            turn=Discrete(2),
+        if self.check_role(role) == ARCHITECT:
+            return architect_space(self.world)
+        return builder_space(self.world, self.messages)
+
+    def demonstration(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
+        """The scenes [..., moves + 1, *scene] and actions [..., moves, *action] that a builder has seen."""
+        if "demo_scenes" not in observation:
+            raise SettingError(f"there is no demonstration in an observation of {', '.join(observation)}")
+        scenes, actions = np.asarray(observation["demo_scenes"]), np.asarray(observation["demo_actions"])
+        return (
+            scenes.reshape(*scenes.shape[:-1], -1, *self.world.scene_space.shape),
+            actions.reshape(*actions.shape[:-1], -1, *(self.world.action_space.shape or ())),
         )
 
     def no_action(self) -> Any:

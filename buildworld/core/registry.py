@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from .errors import SettingError, unknown
@@ -49,3 +50,13 @@ def builder_of(id: str) -> Callable[..., World]:
 def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
     build = builder_of(id)
     return Problem(id.removeprefix(NAMESPACE), build, settings)
+
+
+def with_defaults(id: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, with the default of each setting that the id has gained since they were stored."""
+    return (_defaults(id, _worlds[id]) if id in _worlds else {}) | dict(stored)
+
+
+@cache
+def _defaults(id: str, build: Callable[..., World]) -> dict[str, Any]:
+    return Problem(id, build, {}).settings

@@ -75,6 +75,17 @@ def uniforms(streams: Array) -> Array:
     return numbers
 
 
+@kernel("streams")
+def garbled(messages: Array, streams: Array, step: int, noise: float, count: int) -> Array:
+    """Each message, or with the chance `noise` any of the `count`. The streams are read and not advanced."""
+    heard, own = messages.copy(), np.empty(1, np.uint64)
+    for row in range(len(messages)):
+        own[0] = _mix(_mix(~streams[row]) + np.uint64(step))
+        if Stream(own, 0).random() < noise and messages[row] < count:
+            heard[row] = Stream(own, 0).integers(count)
+    return heard
+
+
 def seeded_streams(seeds: Sequence[int] | Array) -> Array:
     """A stream for each seed. Neighbouring seeds give unrelated streams."""
     return _hashed(np.array(seeds, np.uint64), 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from .arrays import Array, Observation
 from .streams import Stream
@@ -61,27 +61,79 @@ class Moment:
     success_lasts: bool = True
     """Whether a success so far is final. If not, only the last move counts."""
     solo: bool = False
+    signal_steps: int = 0
+    """The length of a teaching id's signalling phase, and 0 on any other id."""
+    signalled: int = 0
+    """The steps of that phase so far."""
+    signal: Any = None
+    """The architect's last action in it, or None before its first."""
+    own_state: Array | None = None
+    """Where the architect demonstrates, if it does."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Solo:
-    """Makes a world a Gymnasium id: there is no architect, and the builder is given the goal."""
+    """Makes a world a Gymnasium id, which has no architect."""
 
     scene_keys: Mapping[str, slice]
     """The observation's keys, each for a part of a flat scene. In order, they cover all of it."""
-    goal_key: str
+    goal_key: str | None
+    """With None the builder is not told the goal. It then gets no model, and the oracle reads the state."""
     compute_reward: Callable[[Array, Array, Any], Array] | None = None
     """`compute_reward(achieved_goal, desired_goal, info)` over any leading axes, for hindsight replay."""
+    ends_at_goal: bool = False
+    """Whether an episode terminates as soon as its goal holds."""
+    info: Callable[[Array], Observation] | None = None
+    """`info(states)` gives new arrays for the info, over any leading axes."""
 
     def observation(self, scene: Array, goal: Array) -> Observation:
         parts = {key: scene[..., part].copy() for key, part in self.scene_keys.items()}
-        parts[self.goal_key] = goal.copy()
+        if self.goal_key is not None:
+            parts[self.goal_key] = goal.copy()
         return parts
 
     def scene_and_goal(self, observation: Mapping[str, Any]) -> Observation:
         """The reverse of `observation`."""
         scene = np.concatenate([observation[key] for key in self.scene_keys], axis=-1)
-        return {"scene": scene, "goal": observation[self.goal_key]}
+        return {"scene": scene} | ({} if self.goal_key is None else {"goal": observation[self.goal_key]})
+
+
+@dataclass(frozen=True)
+class Showing:
+    """Makes a world a teaching id, in which the architect first acts in a state of its own."""
+
+    moves: int
+    start: Callable[[Array, Array, Stream, Any], None]
+    """`start(state, own_state, rng, setup)` is compiled. It draws both starts, then one goal for both."""
+    understand: Callable[[Observation], Array]
+    """The goals that the oracle builder reads from a batch of its observations."""
+
+
+@dataclass(frozen=True)
+class Telling:
+    """Makes a world a teaching id, in which the architect first sends one instruction."""
+
+    tokens: MultiDiscrete
+    """Token 0 is padding."""
+    tell: Callable[[Array], Array]
+    """The oracle's instruction for each of a batch of goals."""
+    understand: Callable[[Observation], Array]
+    """As for `Showing`."""
+    in_words: Callable[[Array], str] = str
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Physics that Numba cannot call. Both functions change a batch of states in place."""
+
+    begin: Callable[[Array], None]
+    """`begin(states)` follows `Rules.start`, and must not change what is seen."""
+    step: Callable[[Array, Array], None]
+    """`step(states, actions)` comes before `Rules.move`. If it raises, the states stay as they were."""
+    planned_as: "World"
+    """The compiled world that stands in for this one in the model. The controller gets its states."""
+    oracle_rate: float = 1.0
+    """The share of starts that the oracle solves at least."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,6 +156,8 @@ class World:
     """The plain JSON value of each setting that is not stored just as it was given."""
     goal_settings: tuple[str, ...] = ()
     """The settings that only choose or judge the goal. A trained agent may meet other values of them."""
+    neutral_settings: tuple[str, ...] = ()
+    """Other settings of which a trained agent may meet other values, such as the physics."""
     options: tuple[str, ...] = ()
     """The names that `reset(options=...)` may hold."""
     setup: Callable[[Mapping[str, Any]], Any] = lambda options: 0
@@ -123,3 +177,6 @@ class World:
     blind_goal: Array | None = None
     """The one goal that the `blind` builder builds. By default it tries goal after goal."""
     solo: Solo | None = None
+    signal: Showing | Telling | None = None
+    """A signalling phase and a building phase, in place of turns and messages."""
+    simulator: Simulator | None = None

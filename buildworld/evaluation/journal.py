@@ -11,11 +11,13 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import StoredDataError
 from ..core.files import write_whole
+from ..core.registry import with_defaults
 from ..core.stored import stamped, unstamped
+from .beliefs import NOT_ASKED
 from .rollouts import Episodes
 
 JOURNAL = "episodes.jsonl"
-KEPT = ("success", "held_last", "moves", "failed", "messages")
+KEPT = ("success", "held_last", "moves", "failed", "inferred", "messages")
 
 
 class Journal:
@@ -41,12 +43,14 @@ class Journal:
             key = part["row"], part["pair"]
             if part["first"] != self.count(*key):
                 raise StoredDataError(f"{path}, line {number}, is out of order: lines were lost or repeated")
+            part.setdefault("inferred", [NOT_ASKED] * len(part["success"]))
             self._keep(key, {name: np.array(part[name]) for name in KEPT})
         write_whole(path, b"\n".join([json.dumps(header).encode(), *lines, b""]))
 
     def _check_same(self, stored: Mapping[str, Any], header: Mapping[str, Any], anyway: bool) -> None:
+        plan = with_defaults(header["plan"]["id"], stored["plan"])
         for name, ours in header["plan"].items():
-            if (theirs := stored["plan"].get(name)) != ours:
+            if (theirs := plan.get(name)) != ours:
                 raise StoredDataError(
                     f"{self._path} holds a comparison with {name}={theirs}, not {ours}: "
                     "choose another --out, or pass --overwrite"

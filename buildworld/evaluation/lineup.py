@@ -82,7 +82,7 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
             {"algorithm": each.algorithm, "code": each.code, **each.settings, **each.config}
             for each in (run, other)
         )
-        differing = [name for name in ours if ours[name] != theirs.get(name) and name != "device"]
+        differing = [name for name in ours if ours[name] != theirs.get(name, ours[name]) and name != "device"]
         if differing or run.seed == other.seed:
             how = f"differ in {differing[0]}" if differing else f"both have seed {run.seed}"
             raise SettingError(f"{run.path} and {other.path} {how}. {advice}")
@@ -172,14 +172,15 @@ def line_up(
     if controls and not problem.solo:
         lineup.entries += _controls(lineup.entries, shuffle)
     for name, each in named.items():
-        alone = problem.solo or ARCHITECT not in each.roles
+        architect = name if ARCHITECT in each.roles and not problem.solo else each.pairs_with
+        label = f"{architect} + {name}" if each.pairs_with else name
         if BUILDER not in each.roles or not (controls if each.control else baselines):
             continue
-        if any(entry.name == name for entry in lineup.entries):
+        if any(entry.name == label for entry in lineup.entries):
             continue
-        architects = [] if alone else shipped(name, ARCHITECT)
-        if (alone or architects) and (builders := shipped(name, BUILDER)):
-            lineup.entries.append(Entry(name, "baseline", tuple(architects), tuple(builders)))
+        architects = shipped(architect, ARCHITECT) if architect else []
+        if (architects or not architect) and (builders := shipped(name, BUILDER)):
+            lineup.entries.append(Entry(label, "baseline", tuple(architects), tuple(builders)))
     return lineup
 
 

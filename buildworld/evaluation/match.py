@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -26,21 +27,19 @@ class Match:
     """With `errors_fail`, the first of each entry."""
     _warmed: set[tuple[str, int]] = field(default_factory=set)
 
-    def _script(self, entry: Entry, pair: int) -> Array | None:
-        if entry.shuffled and entry.control_of:
-            # Each episode hears the one before it, so that asking for more episodes changes none.
-            donors = np.abs(np.arange(len(self.seeds)) - 1)
-            return self.journal.column("messages", entry.control_of.name, pair)[donors]
-        silence = np.broadcast_to(self.problem.messages, (len(self.seeds), self.problem.horizon))
-        return None if entry.architects else silence
+    def _script(self, entry: Entry, pair: int, first: int) -> dict[str, Array]:
+        if not (entry.shuffled and entry.control_of):
+            return {}
+        # Each episode hears the one before it, so that asking for more episodes changes none.
+        donors = np.abs(np.arange(first, len(self.seeds)) - 1)
+        script = self.journal.column("messages", entry.control_of.name, pair)[donors]
+        return {"script": script, "script_seeds": self.seeds[donors]}
 
-    def _rollouts(
-        self, entry: Entry, pair: int, seeds: Array, script: Array | None = None
-    ) -> Iterator[Episodes]:
+    def _rollouts(self, entry: Entry, pair: int, seeds: Array, **script: Any) -> Iterator[Episodes]:
         architect = entry.architects[pair].agent if entry.architects else None
         on_error = partial(self.first_errors.setdefault, entry.name) if self.errors_fail else None
         return rollouts(
-            self.problem, architect, entry.builders[pair].agent, seeds, script=script, on_error=on_error
+            self.problem, architect, entry.builders[pair].agent, seeds, on_error=on_error, **script
         )
 
     def _warm_up(self, entry: Entry, pair: int) -> None:
@@ -57,10 +56,7 @@ class Match:
         if done == len(self.seeds):
             return
         self._warm_up(entry.control_of or entry, pair)
-        script = self._script(entry, pair)
-        for episodes in self._rollouts(
-            entry, pair, self.seeds[done:], None if script is None else script[done:]
-        ):
+        for episodes in self._rollouts(entry, pair, self.seeds[done:], **self._script(entry, pair, done)):
             if record is not None:  # first, so that the file never lacks an episode that the journal has
                 record(episodes)
             self.journal.add(entry.name, pair, episodes)

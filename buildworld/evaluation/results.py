@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.checks import one_of
+from .beliefs import NOT_ASKED
 from .journal import KEPT, Journal
 from .lineup import Entry
 from .statistics import Estimate, interquartile_mean, paired_difference, success_interval
@@ -40,6 +41,7 @@ class Comparison(dict[str, Any]):
             "IQM": [row["iqm"] for row in rows],
             "at last move": [row["success_last"] for row in rows],
             "moves": [row["moves"] for row in rows],
+            "goal inference": [row["inference"] and Estimate(*row["inference"].values()) for row in rows],
             "first row's lead": [
                 Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
             ],
@@ -86,6 +88,16 @@ def _scores(entry: Entry, journal: Journal, episodes: int) -> dict[str, Array] |
     }
 
 
+def _inference(scores: dict[str, Array]) -> dict[str, float] | None:
+    """How often the builder's belief was highest for the goal, if it offers one."""
+    if (scores["inferred"] == NOT_ASKED).all():
+        return None
+    right = scores["inferred"] == 1
+    return dict(
+        zip(("accuracy", "low", "high"), success_interval(right.mean(axis=1), right.shape[1]), strict=True)
+    )
+
+
 def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     success = scores["success"]
     rates = success.mean(axis=1)
@@ -105,6 +117,7 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
         "iqm": interquartile_mean(rates),
         "success_last": float(scores["held_last"].mean()),
         "moves": round(float(scores["moves"][success].mean()), 3) if success.any() else None,
+        "inference": _inference(scores),
         "errors": int(scores["failed"].sum()),
         "note": "; ".join(notes) if notes and entry.kind != "control" else None,
         "reference": entry.reference,

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents.completing import plays_batches
+from ..agents.oracle import Insider
 from ..agents.protocol import Agent
 from ..core.arrays import Array
 from ..core.code import user_traceback
 from ..core.errors import ActionError, UserCodeError
 from ..core.game import Game
+from ..core.games import game_of
+from ..core.phases import TeachingGame
 from ..core.problem import Problem
 from ..core.streams import agent_seeds, derive_seed
+from ..core.turns import SymbolGame
 from ..core.world import ARCHITECT, BUILDER, ROLES
+from .beliefs import NOT_ASKED, BeliefError, inferred, offers_belief
 
 MAX_BATCH = 1024
 MAX_BATCH_BYTES = 2**26
@@ -39,14 +44,22 @@ class Episodes:
     held_last: Array  # [N], whether the goal held after the last move
     moves: Array  # [N], until the goal first held, or 0 if it never did
     failed: Array  # [N], whether an agent's error cut the episode short
-    played: Array  # [N], the moves until then, or all T
-    messages: Array  # [N, T]; the value `problem.messages` stands for none
+    played: Array  # [N], the moves until then or an early end, or all T
+    messages: (
+        Array  # [N, T] as sent, with `problem.messages` for none; on a teaching id, the architect's actions
+    )
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
+    inferred: Array  # [N], 1 if the builder's belief was highest for the goal, 0 if not, -1 if it has none
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
+
+class Script(NamedTuple):
+    messages: Array
+    seeds: Array
 
 
 def episode_seeds(seed: int, episodes: int, *purpose: str | int) -> Array:
@@ -67,12 +80,20 @@ class _Rollout:
         failure.__cause__ = error
         return failure
 
-    def _reset(self, role: str, seeds: Array, batched: bool) -> None:
+    def _game(self, seeds: Array, batched: bool) -> Game:
+        rows = len(seeds) if batched else None
+        game = self._games.get(rows) or self._games.setdefault(rows, game_of(self._problem, rows))
+        game.reset(seeds if batched else seeds[0])
+        return game
+
+    def _reset(self, game: Game, role: str, seeds: Array) -> None:
         agent, own_seeds = self._agents[role], agent_seeds(seeds, role)
+        if isinstance(agent, Insider):
+            agent.watch(lambda: game.states)
         try:
-            if batched and hasattr(agent, "reset_batch"):
+            if game.rows is not None and hasattr(agent, "reset_batch"):
                 agent.reset_batch(own_seeds)
-            elif not batched and agent is not None:
+            elif game.rows is None and agent is not None:
                 agent.reset(int(own_seeds[0]))
         except Exception as error:
             raise self._failure(role, seeds, "in its reset, before step 0", error, own=True) from error
@@ -80,50 +101,91 @@ class _Rollout:
     def _act(self, game: Game, role: str, seeds: Array) -> Any:
         agent = self._agents[role]
         if agent is None:
-            return 0 * game.message
+            return 0 if game.rows is None else np.zeros(game.rows, np.int64)
         observation = game.architect_observation() if role == ARCHITECT else game.builder_observation()
         own = True
         try:
             action = agent.act(observation) if game.rows is None else agent.act_batch(observation)
             own = False
-            return (game.check_message if role == ARCHITECT else game.check_action)(action)
+            return game.check[role](action)
         except Exception as error:
             when = f"at step {game.steps} (move {game.moves})"
             raise self._failure(
                 role, seeds, when, error, own or not isinstance(error, ActionError)
             ) from error
 
-    def play(self, seeds: Array, script: Array | None, batched: bool, on_error: OnError | None) -> Episodes:
-        problem, rows = self._problem, len(seeds) if batched else None
-        game = self._games.get(rows) or self._games.setdefault(rows, Game(problem, rows))
-        game.reset(seeds if batched else seeds[0])
+    def _inferred(self, game: Game, seeds: Array) -> Array:
+        try:
+            return inferred(self._agents[BUILDER], game, seeds)
+        except Exception as error:
+            own = not isinstance(error, BeliefError)
+            raise self._failure(BUILDER, seeds, f"in its belief at step {game.steps}", error, own) from error
+
+    def _signal(self, game: TeachingGame, seeds: Array, script: Script | None, signals: Array) -> None:
+        """The signalling phase. `signals` [S, N, ...] gets the architect's actions."""
+        if self._agents[ARCHITECT] is not None:
+            for step in range(len(signals)):
+                game.step({ARCHITECT: self._act(game, ARCHITECT, seeds)})
+                signals[step] = game.sent
+            return
+        donor: Any = None
+        if script is not None:
+            # A demonstration means something only from its own start.
+            donor, signals[:] = game_of(self._problem, game.rows), script.messages.swapaxes(0, 1)
+            donor.reset(script.seeds if game.rows else script.seeds[0])
+            for signal in signals:
+                donor.step({ARCHITECT: signal if game.rows else signal[0]})
+        game.skip_signal(donor)
+
+    def _no_messages(self, count: int) -> Array:
+        problem = self._problem
+        if not problem.signal_steps:
+            return np.full((problem.horizon, count), problem.messages, np.int16)
+        space = problem.action_space(ARCHITECT)
+        return np.zeros((problem.signal_steps, count, *(space.shape or ())), space.dtype)
+
+    def play(self, seeds: Array, script: Script | None, batched: bool, on_error: OnError | None) -> Episodes:
+        problem, game = self._problem, self._game(seeds, batched)
         shape = (problem.horizon, len(seeds))
-        messages, holds = np.full(shape, problem.messages, np.int16), np.zeros(shape, np.bool_)
+        messages, holds = self._no_messages(len(seeds)), np.zeros(shape, np.bool_)
         actions = np.full(shape + np.shape(problem.no_action()), problem.no_action())
         space = problem.world.scene_space
         scenes = np.zeros(shape + space.shape if self._keep_scenes else (0, len(seeds)), space.dtype)
+        guesses, belief_move = np.full(len(seeds), NOT_ASKED, np.int8), None
+        if offers_belief(self._agents[BUILDER], problem):  # asked once it has had all that it will be told
+            belief_move = problem.horizon - 1 if problem.has_channel else 0
+        channel = game if isinstance(game, SymbolGame) else None
+        if channel and self._agents[ARCHITECT] is None:
+            messages[:] = messages if script is None else script.messages.T
         try:
             for role in ROLES:
-                self._reset(role, seeds, batched)
-            for move in range(problem.horizon):
+                self._reset(game, role, seeds)
+            if isinstance(game, TeachingGame):
+                self._signal(game, seeds, script, messages)
+            while game.running:
+                move = game.moves
                 if self._keep_scenes:
                     scenes[move] = game.scene
                 for roles in problem.steps_of_move:
+                    if move == belief_move and BUILDER in roles:
+                        guesses = self._inferred(game, seeds)
                     game.step({role: self._act(game, role, seeds) for role in roles})
-                    if script is not None:
-                        game.message = script[:, move].astype(np.int64) if batched else int(script[0, move])
-                messages[move], actions[move], holds[move] = game.message, game.builder_action, game.holds
+                    if channel and ARCHITECT in roles:
+                        if self._agents[ARCHITECT] is None:
+                            channel.send(
+                                messages[move].astype(np.int64) if batched else int(messages[move, 0])
+                            )
+                        messages[move] = channel.sent
+                actions[move], holds[move] = game.builder_action, game.holds
         except AgentFailedError as error:
             if on_error is None:
                 raise
             on_error(error)
         failed = np.full(len(seeds), game.running)
-        success = game.success & ~failed
+        success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
         moves = (holds.argmax(axis=0) + 1) * success
         by_episode = (each.swapaxes(0, 1) for each in (messages, actions, scenes))
-        return Episodes(
-            seeds, success, holds[-1], moves, failed, np.full(len(seeds), game.moves), *by_episode
-        )
+        return Episodes(seeds, success, game.holds & ~failed, moves, failed, played, *by_episode, guesses)  # type: ignore[call-arg]
 
 
 def rollouts(
@@ -133,23 +195,26 @@ def rollouts(
     seeds: Array,
     *,
     script: Array | None = None,
+    script_seeds: Array | None = None,
     on_error: OnError | None = None,
     keep_scenes: bool = False,
 ) -> Iterator[Episodes]:
     """The episodes of `seeds`, in order, handed over as soon as they finish.
 
-    With a `script` [N, T] of messages the builder hears those, and no architect is needed. With
+    With no architect the builder hears nothing. With a `script`, in the form of `Episodes.messages`, it hears
+    that instead of any architect; a demonstration is given from the start of `script_seeds`. With
     `on_error`, an agent's error is handed to it, the episode is a failure, and play goes on.
     """
+    architect = architect if script is None else None
+    script_seeds = seeds if script_seeds is None else script_seeds
     rollout = _Rollout(problem, architect, builder, keep_scenes)
     batched = all(agent is None or plays_batches(agent) for agent in (architect, builder))
-    world = problem.world
-    row_bytes = world.scene_space.low.nbytes + world.goal_space.low.nbytes + 16 * problem.horizon
+    row_bytes = problem.row_bytes + 16 * problem.horizon
     size = max(1, min(MAX_BATCH, MAX_BATCH_BYTES // row_bytes)) if batched else 1
 
     def play(first: int, count: int) -> Episodes:
         rows = slice(first, first + count)
-        own_script = None if script is None else script[rows]
+        own_script = None if script is None else Script(script[rows], script_seeds[rows])
         return rollout.play(seeds[rows], own_script, batched, on_error if count == 1 else None)
 
     for first in range(0, len(seeds), size):
@@ -171,10 +236,19 @@ def rollouts(
 
 
 def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
-    """One of the episodes once more: the game at its start, then after each move."""
+    """One of the episodes once more: the game at its start, then after each signal step and each move."""
+    problem, messages = game.problem, episodes.messages[row]
     game.reset(episodes.seeds[row])
     yield game
+    if episodes.failed[row] and not episodes.played[row]:
+        return
+    for signal in messages[: problem.signal_steps]:
+        game.step({ARCHITECT: signal})
+        yield game
     for move in range(episodes.played[row]):
-        for _ in game.problem.steps_of_move:
-            game.step(game.problem.actions(episodes.messages[row, move], episodes.actions[row, move]))
+        actions = problem.actions(
+            messages[move] if problem.has_channel else None, episodes.actions[row, move]
+        )
+        for _ in problem.steps_of_move:
+            game.step(actions)
         yield game

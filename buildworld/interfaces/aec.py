@@ -21,7 +21,7 @@ class AEC(Capped, AECEnv[str, Any, Any]):
 
     def __init__(self, problem: Problem, render_mode: str | None, max_cycles: int | None) -> None:
         super().__init__(problem, None, render_mode)
-        self._steps_per_cycle = 1 if self._game.turn is None else 2
+        self._steps_per_cycle = len(problem.steps_of_move)
         self.max_cycles = max_cycles
         self.agents = []
 
@@ -54,11 +54,11 @@ class AEC(Capped, AECEnv[str, Any, Any]):
         if game.turn is not None:
             reward = game.step({agent: action})
         elif agent == ARCHITECT:
-            self._waiting, reward = game.check_message(action), 0.0
+            self._waiting, reward = game.check[ARCHITECT](action), 0.0
         else:
             reward = game.step({ARCHITECT: self._waiting, BUILDER: action})
         self._cumulative_rewards[agent] = 0.0
-        self.agent_selection = BUILDER if agent == ARCHITECT else ARCHITECT
+        self.agent_selection = game.turn or (BUILDER if agent == ARCHITECT else ARCHITECT)
         self._report(reward)
 
     def _require_agents(self, call: str) -> None:

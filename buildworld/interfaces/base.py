@@ -4,13 +4,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict
 
 from ..core.arrays import Array
 from ..core.checks import one_of, whole_number
-from ..core.game import Game, Snapshot
+from ..core.game import Snapshot
+from ..core.games import game_of
 from ..core.global_state import GlobalState
 from ..core.problem import MAX_HORIZON, Problem
+from ..core.spaces import ActionSpace
 
 if TYPE_CHECKING:
     from ..display.window import Window
@@ -24,7 +26,7 @@ class Interface:
     _kept: tuple[str, ...] = ()
     """The attributes that a snapshot holds beside the game."""
 
-    def __init__(self, problem: Problem, rows: int | None, render_mode: str | None) -> None:
+    def __init__(self, problem: Problem, rows: int | None, render_mode: str | None, threads: int = 1) -> None:
         modes = ["human", "rgb_array", *(["ansi"] if problem.world.text else [])]
         self.problem = problem
         self.metadata: dict[str, Any] = {"name": problem.id, "render_modes": modes, "render_fps": RENDER_FPS}
@@ -34,7 +36,7 @@ class Interface:
             role: problem.observation_space(role) for role in problem.roles
         }
         self.action_spaces: dict[str, Any] = {role: problem.action_space(role) for role in problem.roles}
-        self._game = Game(problem, rows)
+        self._game = game_of(problem, rows, threads)
         self._window: Window | None = None
 
     @property
@@ -55,8 +57,8 @@ class Interface:
         space: Dict = self.observation_spaces[self.problem.check_role(agent)]
         return space
 
-    def action_space(self, agent: str) -> Discrete | Box:
-        space: Discrete | Box = self.action_spaces[self.problem.check_role(agent)]
+    def action_space(self, agent: str) -> ActionSpace:
+        space: ActionSpace = self.action_spaces[self.problem.check_role(agent)]
         return space
 
     @cached_property
@@ -70,6 +72,11 @@ class Interface:
     def state(self) -> Array:
         """Everything, the goal included, as one flat float32 array."""
         return self._global_state.of(self._game)
+
+    def world_state(self) -> Array:
+        """A copy of the array that the world's rules work on."""
+        self._game.require_reset("world_state")
+        return self._game.states.copy()
 
     def get_state(self) -> Snapshot:
         return self._game.snapshot(type(self).__name__, {name: getattr(self, name) for name in self._kept})

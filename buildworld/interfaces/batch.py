@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.arrays import Array, Observation
 from ..core.checks import whole_number
-from ..core.errors import SettingError
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
@@ -18,9 +17,11 @@ MAX_ROWS = 2**22
 class Batch(Interface):
     """Every array in or out has a leading axis of `num_envs`. The spaces are those of one row."""
 
-    def __init__(self, problem: Problem, num_envs: int, render_mode: str | None = None) -> None:
+    def __init__(
+        self, problem: Problem, num_envs: int, render_mode: str | None = None, threads: int = 1
+    ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ROWS)
-        super().__init__(problem, self.num_envs, render_mode)
+        super().__init__(problem, self.num_envs, render_mode, threads)
 
     def reset(
         self,
@@ -33,24 +34,9 @@ class Batch(Interface):
 
         On a Gymnasium id, `rows` is a mask of the only rows to reset.
         """
-        chosen = None if rows is None else self._mask(rows)
-        if chosen is None or chosen.all():
-            self._game.reset(seed, options)
-        elif chosen.any():
-            self._game.reset_rows(chosen, seed, options)
+        self._game.reset_some(rows, seed, options)
         if self.render_mode == "human":
             self.render()
-
-    def _mask(self, rows: Any) -> Array:
-        if not self.problem.solo:
-            raise SettingError(f"the rows of {self.problem.id} end together: reset them without `rows`")
-        self._game.require_reset("reset(rows=...)")
-        mask = np.asarray(rows)
-        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
-            raise SettingError(
-                f"rows must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}"
-            )
-        return mask
 
     def observe(self, role: str) -> Observation:
         return self._game.observe(role)
@@ -84,14 +70,23 @@ class Batch(Interface):
 
     @property
     def terminated(self) -> Array:
-        """Never: episodes run to their horizon, as an early end would tell a builder about the goal."""
-        return np.zeros(self.num_envs, np.bool_)
+        """Only on a Gymnasium id: with two agents, an early end would tell the builder about the goal."""
+        self._game.require_reset("terminated")
+        return np.array(self._game.terminated)
 
     @property
     def truncated(self) -> Array:
-        self._game.require_reset("done")
-        return np.full(self.num_envs, self._game.elapsed == self.horizon)
+        self._game.require_reset("truncated")
+        return np.asarray(self._game.truncated)
 
     @property
     def done(self) -> Array:
-        return self.truncated
+        game = self._game
+        game.require_reset("done")
+        return game.terminated | game.truncated if game.some_ended else np.zeros(self.num_envs, np.bool_)
+
+    @property
+    def info(self) -> dict[str, Array]:
+        """What a Gymnasium id adds to its info, such as each walker's cell."""
+        self._game.require_reset("info")
+        return self._game.info()

@@ -44,9 +44,11 @@ def make_aec(
     return AEC(problem, render_mode, max_cycles)
 
 
-def make_batch(id: str, num_envs: int, *, render_mode: str | None = None, **settings: Any) -> Batch:
-    """`num_envs` episodes in lock-step."""
-    return Batch(registry.problem_of(id, settings), num_envs, render_mode)
+def make_batch(
+    id: str, num_envs: int, *, render_mode: str | None = None, threads: int = 1, **settings: Any
+) -> Batch:
+    """`num_envs` episodes in lock-step. Any number of `threads` gives the same results."""
+    return Batch(registry.problem_of(id, settings), num_envs, render_mode, threads)
 
 
 def make_single(
@@ -66,11 +68,12 @@ def make_vector(
     partner: Any = None,
     *,
     render_mode: str | None = None,
+    threads: int = 1,
     **settings: Any,
 ) -> Vector:
     """`num_envs` of `make_single` in lock-step, as a Gymnasium `VectorEnv`."""
     rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    return Vector(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode), rows)
+    return Vector(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode, threads), rows)
 
 
 def make_sb3(
@@ -80,13 +83,14 @@ def make_sb3(
     partner: Any = None,
     *,
     render_mode: str | None = None,
+    threads: int = 1,
     **settings: Any,
 ) -> "SB3":
     """`num_envs` of `make_single` in lock-step, as a Stable-Baselines3 `VecEnv`."""
     with naming_extras("make_sb3"):
         from .sb3 import SB3
     rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    return SB3(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode), rows)
+    return SB3(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode, threads), rows)
 
 
 def register(id: str, build: Callable[..., World]) -> None:

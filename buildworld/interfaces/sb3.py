@@ -40,20 +40,18 @@ class SB3(Seated, VecEnv):
         super().set_options(options)
 
     def reset(self) -> Observation:
-        observations = self._start(self._seeds[0], self._options[0] or None)
+        self._seat.reset(self._seeds[0], self._options[0] or None)
         self._reset_seeds()
         self._reset_options()
-        return observations
-
-    def _start(self, seed: int | None, options: dict[str, Any] | None) -> Observation:
-        self._seat.reset(seed, options)
         self.reset_infos = self._infos({})
         return self._seat.observation()
 
     def _infos(self, shared: dict[str, Any]) -> list[dict[str, Any]]:
         infos = [shared.copy() for _ in range(self.num_envs)]
         for name, values in self._seat.info().items():
-            for info, value in zip(infos, values.tolist(), strict=True):
+            for info, value in zip(
+                infos, values.tolist() if values.ndim == 1 else map(tuple, values.tolist()), strict=True
+            ):
                 info[name] = value
         return infos
 
@@ -63,13 +61,16 @@ class SB3(Seated, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         seat = self._seat
         rewards = seat.step(self._actions)
-        observations, over = seat.observation(), seat.truncated
-        infos = self._infos({"TimeLimit.truncated": over})
-        if over:
-            for row, info in enumerate(infos):
-                info["terminal_observation"] = row_of(observations, row)
-            observations = self._start(None, None)
-        return observations, rewards, np.full(self.num_envs, over), infos
+        infos, ended = self._infos({"TimeLimit.truncated": False}), seat.ended()
+        if ended is None:
+            return seat.observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
+        last, truncated = seat.observation(), seat.ends()[1].tolist()
+        seat.restart(ended)
+        fresh = self._infos({})
+        for row in np.flatnonzero(ended).tolist():
+            infos[row] |= {"TimeLimit.truncated": truncated[row], "terminal_observation": row_of(last, row)}
+            self.reset_infos[row] = fresh[row]
+        return seat.observation(), rewards, ended, infos
 
     def get_images(self) -> list[Any]:
         return self._seat.pictures()

@@ -1,5 +1,6 @@
 """One role of a game, with a fixed partner in any other: what every single-agent interface steps."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,10 +18,19 @@ from .partner import Partner
 
 
 class Seat(Interface):
-    """A step is a whole move. As in `Game`, values have a leading axis unless `rows` is None."""
+    """A step is an action of the role's, and the partner's until its next.
+
+    As in `Game`, values have a leading axis unless `rows` is None.
+    """
 
     def __init__(
-        self, problem: Problem, rows: int | None, role: str | None, partner: Any, render_mode: str | None
+        self,
+        problem: Problem,
+        rows: int | None,
+        role: str | None,
+        partner: Any,
+        render_mode: str | None,
+        threads: int = 1,
     ) -> None:
         if problem.solo and partner is not None:
             raise SettingError(f"{problem.id} has one agent, so it takes no partner")
@@ -35,14 +45,14 @@ class Seat(Interface):
                 "the builder's reward is always 0 unless it is shared: pass share_reward=True to train "
                 "on the task's reward, or share_reward=False to go without"
             )
-        super().__init__(problem, rows, render_mode)
+        super().__init__(problem, rows, render_mode, threads)
         self._other = BUILDER if role == ARCHITECT else ARCHITECT
         self._partner: Any = None if problem.solo else Partner(partner, problem, self._other, rows)
         self._sees_outcome = role == ARCHITECT or problem.share_reward
 
-    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
+    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None, rows: Any = None) -> None:
         game = self._game
-        game.reset(seed, options)
+        game.reset_some(rows, seed, options)
         if seed is None:
             seeds = game.streams  # an episode that follows another has no seed but its row's stream
         elif np.ndim(seed) == 0:
@@ -59,31 +69,28 @@ class Seat(Interface):
         if not game.running:
             game.step({})  # the game says why it cannot go on
         # Checked first, so that a bad action does not cost the partner a decision.
-        actions = {self.role: self._checked(self.role, action)}
+        actions = {self.role: action if game.turn else game.check[self.role](action)}
         if game.turn is None:
             actions[other] = self._asking(self._decide)
         reward = game.step(actions)
-        if game.turn == other == BUILDER:
-            reward = game.step({other: self._asking(self._decide)})
+        while game.turn == other == BUILDER and game.running:
+            reward = reward + game.step({other: self._asking(self._decide)})
         self._hand_over()
         if self._sees_outcome:
             return reward
         return 0.0 if game.rows is None else np.zeros_like(reward)
 
     def _hand_over(self) -> None:
-        """Let an architect partner speak, so that the builder observes the message of this move."""
+        """Let an architect partner speak, so that the builder observes all that it has to say."""
         game = self._game
-        if game.running and game.turn == self._other:
+        while game.running and game.turn == self._other:
             game.step({self._other: self._asking(self._decide)})
         if self.render_mode == "human":
             self.render()
 
-    def _checked(self, role: str, action: Any) -> Any:
-        return self._game.check_message(action) if role == ARCHITECT else self._game.check_action(action)
-
     def _decide(self) -> Any:
         role = self._other
-        return self._checked(role, self._partner.act(self._game.observe(role)))
+        return self._game.check[role](self._partner.act(self._game.observe(role)))
 
     def _asking(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """If the partner fails, the episode ends: half a move may have been played."""
@@ -107,12 +114,27 @@ class Seat(Interface):
         game = self._game
         if not self._sees_outcome:
             return {}
-        return {"is_success": game.success if game.rows is None else game.success.copy()}
+        return {"is_success": game.success if game.rows is None else game.success.copy(), **game.info()}
 
-    @property
-    def truncated(self) -> bool:
-        """Whether the horizon is reached. All rows reach it together, and nothing else ends an episode."""
-        return self._game.moves == self.problem.horizon
+    def ends(self) -> tuple[Any, Any]:
+        """Whether each episode has terminated, and whether it was truncated."""
+        game = self._game
+        if game.some_ended and self.role == ARCHITECT and self.problem.signal_steps:
+            return game.truncated, copy.copy(game.terminated)  # a teacher's last step has paid it everything
+        if game.some_ended:
+            return copy.copy(game.terminated), game.truncated
+        if game.rows is None:
+            return False, False
+        return np.zeros(game.rows, np.bool_), np.zeros(game.rows, np.bool_)
+
+    def ended(self) -> Array | None:
+        """A mask of the rows whose episodes have ended, if any have."""
+        game = self._game
+        mask = game.terminated | game.truncated if game.some_ended and game.streams is not None else None
+        return mask if mask is not None and mask.any() else None
+
+    def restart(self, ended: Array) -> None:
+        self.reset(rows=None if ended.all() else ended)
 
     def pictures(self) -> list[Any]:
         """What `render` gives, for every row. A window shows only the first."""
@@ -156,6 +178,10 @@ class Seated:
     def state(self) -> Array:
         """Everything, the goal included, as one flat float32 array."""
         return self._seat.state()
+
+    def world_state(self) -> Array:
+        """A copy of the array that the world's rules work on."""
+        return self._seat.world_state()
 
     @property
     def compute_reward(self) -> Callable[[Array, Array, Any], Array]:

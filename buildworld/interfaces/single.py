@@ -27,7 +27,7 @@ class Single(Seated, gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         seat = self._seat
         reward = seat.step(action)
-        return seat.observation(), reward, False, seat.truncated, seat.info()
+        return seat.observation(), reward, *seat.ends(), seat.info()
 
     def render(self) -> Any:
         return self._seat.render()

@@ -28,21 +28,26 @@ class Vector(Seated, VectorEnv[Observation, Any, Array]):
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Row `i` plays as a single environment reset with `seed + i`, or with `seed[i]`."""
+        rows = None
         if isinstance(options, dict) and "reset_mask" in options:
-            raise SettingError("the rows end and are reset together, so there is no reset_mask")
-        self._seat.reset(seed, options)
+            if not self.problem.solo:
+                raise SettingError("the rows end and are reset together, so there is no reset_mask")
+            options = dict(options)
+            rows = options.pop("reset_mask")
+        self._seat.reset(seed, options, rows)
         super().reset(seed=None if seed is None else int(np.ravel(seed)[0]))
         return self._seat.observation(), self._infos()
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         seat = self._seat
-        if seat.truncated:
-            seat.reset()
+        ended = seat.ended()
+        if ended is not None and ended.all():
             rewards = np.zeros(self.num_envs, np.float32)
         else:
             rewards = seat.step(actions)
-        terminated, truncated = np.zeros(self.num_envs, np.bool_), np.full(self.num_envs, seat.truncated)
-        return seat.observation(), rewards, terminated, truncated, self._infos()
+        if ended is not None:
+            seat.restart(ended)
+        return seat.observation(), rewards, *seat.ends(), self._infos()
 
     def _infos(self) -> dict[str, Any]:
         """Gymnasium gives each entry a mask of the rows that have it."""

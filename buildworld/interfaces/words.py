@@ -6,10 +6,15 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ..agents.loading import problem_of
-from ..core.arrays import Observation
+from ..core.arrays import Array, Observation
 from ..core.errors import SettingError
 from ..core.problem import Problem
-from ..core.world import ARCHITECT
+from ..core.world import ARCHITECT, BUILDER, Telling
+
+_INTROS = {
+    ARCHITECT: "You are the architect: you know the goal, and only the builder can act.",
+    BUILDER: "You are the builder: only the architect knows the goal.",
+}
 
 
 def _action_name(problem: Problem, action: Any) -> str:
@@ -24,6 +29,31 @@ def _choices(problem: Problem) -> str:
     return "one of " + ", ".join(_action_name(problem, action) for action in range(space.n))
 
 
+def _teaching(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
+    """What the role has been given of the signal, and what it is asked for."""
+    signal, ask = problem.world.signal, f"Choose an action: {_choices(problem)}."
+    if isinstance(signal, Telling):
+        if role == ARCHITECT:
+            return "", f"Send an instruction: whole numbers from 0 and below {signal.tokens.nvec.tolist()}."
+        tokens = seen["instruction"]
+        return (
+            f"The instruction is: {signal.in_words(tokens)}" if tokens.any() else "There is no instruction.",
+            ask,
+        )
+    if role == ARCHITECT:
+        return "You show the goal in a scene of your own, and then the builder acts in its.", ask
+    scenes = problem.demonstration(seen)[0]
+    shown = scenes[max(np.flatnonzero(scenes.reshape(len(scenes), -1).any(axis=1)), default=0)]
+    return f"The architect's demonstration has come to this. {_view(problem, BUILDER, shown, None)}", ask
+
+
+def _view(problem: Problem, role: str, scene: Array, goal: Array | None) -> str:
+    if problem.world.describe is not None:
+        return problem.world.describe(role, scene, goal)
+    view = f"The scene is {np.round(scene.astype(float), 3).tolist()}."
+    return view + ("" if goal is None else f" The goal is {np.round(goal.astype(float), 3).tolist()}.")
+
+
 def describe(env: Any, role: str, observation: Observation) -> str:
     """What `role` observes, and what it may answer. Nothing is read from the running episode."""
     problem = problem_of(env)
@@ -36,19 +66,14 @@ def describe(env: Any, role: str, observation: Observation) -> str:
         raise SettingError(f"this is not one observation of the {role}'s, which has {', '.join(space)}")
     if world.solo is not None:
         seen = world.solo.scene_and_goal(seen)
-    scene, goal = seen["scene"], seen.get("goal")
-    if world.describe is not None:
-        view = world.describe(role, scene, goal)
-    else:
-        view = f"The scene is {np.round(scene.astype(float), 3).tolist()}."
-        view += "" if goal is None else f" The goal is {np.round(goal.astype(float), 3).tolist()}."
-
+    view = _view(problem, role, seen["scene"], seen.get("goal"))
     if problem.solo:
         return f"{view} Choose an action: {_choices(problem)}."
-    if role == ARCHITECT:
+    if not problem.has_channel:
+        heard, ask = _teaching(problem, role, seen)
+    elif role == ARCHITECT:
         action = seen["builder_action"]
         unmoved = isinstance(world.action_space, Discrete) and action == problem.no_action()
-        intro = "You are the architect: you know the goal, and only the builder can act."
         heard = (
             "The builder has not acted yet."
             if unmoved
@@ -57,11 +82,12 @@ def describe(env: Any, role: str, observation: Observation) -> str:
         ask = f"Send a message: a number from 0 to {problem.messages - 1}."
     else:
         message = seen["message"]
-        intro = "You are the builder: only the architect knows the goal."
         heard = (
             "There is no message yet."
             if message == problem.messages
             else f"The architect's message is {message}."
         )
         ask = f"Choose an action: {_choices(problem)}."
-    return " ".join([intro, view, heard, ask if seen["turn"] else "It is not your turn."])
+    return " ".join(
+        filter(None, [_INTROS[role], view, heard, ask if seen["turn"] else "It is not your turn."])
+    )

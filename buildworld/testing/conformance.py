@@ -22,6 +22,7 @@ ALLOWED_WARNINGS = (
     "We recommend agents to be named",
     # The two roles differ by design, and what they observe has named parts.
     "Agents have different (observation|action) space sizes",
+    "Action space for each agent probably should be",
     "The class of action spaces is different",
     "Observation space for each agent probably should be",
     "Observation is not a NumPy array",
@@ -36,12 +37,14 @@ ALLOWED_WARNINGS = (
 
 
 def _pettingzoo(subject: Subject) -> None:
-    cycles = 2 * subject.problem().horizon + 2
+    cycles = subject.problem().steps + subject.problem().horizon + 2
     pettingzoo_test.parallel_api_test(subject.parallel(), cycles)
     pettingzoo_test.api_test(subject.aec(), cycles)
     pettingzoo_test.parallel_seed_test(subject.parallel, cycles)
     pettingzoo_test.seed_test(subject.aec, cycles)
     state_test(subject.aec(), subject.parallel())
+    if not subject.problem().has_channel:
+        return  # the next checker wants the agents to alternate
     long_enough: dict[str, Any] = subject.settings | {"horizon": 10}
     makers = SimpleNamespace(
         parallel_env=lambda max_cycles: make(subject.id, max_cycles=max_cycles, **long_enough),

@@ -1,17 +1,34 @@
 """Guarantees 2 to 4: what episodes hide, that they can be solved, and that a seed fixes them."""
 
 import random
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..agents.loading import load_agent
+from ..core.arrays import Array
+from ..core.compiler import kernel, rule
 from ..core.errors import UnfitError
-from ..core.world import ARCHITECT, BUILDER
+from ..core.kernels import looking
+from ..core.phases import TeachingGame
+from ..core.world import ARCHITECT, BUILDER, Rules, Showing
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same
 
-ROWS = 256
+ROWS, SIMULATED_ROWS = 256, 64
+
+
+@cache
+def _reading(rules: Rules) -> Callable[[Array, Array, Array], None]:
+    read = rule(rules.read)
+
+    @kernel(rules.key)
+    def read_one(scene: Array, goal: Array, state: Array) -> None:
+        read(scene, goal, state)
+
+    return read_one
 
 
 def barrier(subject: Subject) -> None:
@@ -21,14 +38,23 @@ def barrier(subject: Subject) -> None:
     env, batch = subject.parallel(share_reward=False), subject.batch(ROWS)
     batch.reset(seed=0)
     goals = list({goal.tobytes(): goal for goal in batch.observe(ARCHITECT)["goal"]}.values())[:4]
-    model = env.problem.model
+    world = env.problem.world
+    read, look, shows = _reading(world.rules), looking(world.rules), isinstance(world.signal, Showing)
 
     def builders_side(seed: int, goal: Any) -> list[Any]:
-        scene = env.reset(seed=seed)[0][ARCHITECT]["scene"]
-        state = model.from_observation({"scene": scene, "goal": goal})
-        env._game.states[...], env._game.goal[...] = state[0], goal
+        env.reset(seed=seed)
+        game = env._game
+        for state, seen in [
+            (game.states, game.view),
+            *([(game.own_states, game.own_scene)] if shows else []),
+        ]:
+            if world.simulator is None:  # a simulator's state holds more than is seen
+                state[...] = world.state_space.low
+            read(seen, goal, state)
+        game.goal[...], scene = goal, np.zeros_like(game.scene[None])
+        look(game.states[None], scene)
         steps = played(env, subject.script(seed))
-        return [model.builder_scene(state), *([part[BUILDER] for part in step[:-1]] for step in steps)]
+        return [scene, *([part[BUILDER] for part in step[:-1]] for step in steps)]
 
     for seed in range(4):
         first, *others = (builders_side(seed, goal) for goal in goals)
@@ -40,18 +66,21 @@ def barrier(subject: Subject) -> None:
 
 def _model_agrees(subject: Subject) -> None:
     batch = subject.batch(ROWS)
-    problem, model = batch.problem, batch.problem.model
+    problem, model, game = batch.problem, batch.problem.model, batch._game
     batch.reset(seed=0)
-    space = batch.action_space(BUILDER)
-    space.seed(0)
-    while not batch.done.all():
-        states = model.from_observation(batch.observe(problem.roles[0]))
-        actions = problem.actions(np.zeros(ROWS, int), np.array([space.sample() for _ in range(ROWS)]))
+    if isinstance(game, TeachingGame):
+        game.skip_signal()
+    builder = load_agent("random", problem, BUILDER)
+    while not game.some_ended:
+        states = (
+            game.states if problem.hides_goal else model.from_observation(batch.observe(problem.roles[0]))
+        )
+        actions = problem.actions(np.zeros(ROWS, int), builder.act_batch({"scene": states}))  # type: ignore[attr-defined]
+        states, expected = model.step(states, actions[BUILDER])
         for _ in problem.steps_of_move:
             rewards = batch.step(actions)[problem.roles[0]]
-        states, expected = model.step(states, actions[BUILDER])
         scenes = model.builder_scene(states)
-        agree = np.allclose(scenes, batch._game.scene, atol=1e-4) and np.allclose(rewards, expected)
+        agree = np.allclose(scenes, game.scene, atol=1e-4) and np.allclose(rewards, expected)
         require(agree, "the model disagrees with the environment: does `read` undo `scene` and `goal`?")
         require(
             same(model.moves_to_go(states) == 0, batch.holds),
@@ -63,16 +92,20 @@ def fair_starts(subject: Subject) -> None:
     batch = subject.batch(ROWS)
     batch.reset(seed=0)
     require(not batch.holds.any(), f"the episode of seed {np.argmax(batch.holds)} starts solved")
-    _model_agrees(subject)
     problem = subject.problem(horizon=None)
+    simulator = problem.world.simulator
+    if simulator is None:  # the model only approximates a simulator
+        _model_agrees(subject)
     try:
         pair = {role: load_agent("oracle", problem, role) for role in problem.roles}
     except UnfitError:
         return  # such a world or such settings have no oracle, and `compare` says why
-    solved = Episodes.joined(
-        list(rollouts(problem, pair.get(ARCHITECT), pair[BUILDER], np.arange(ROWS)))
-    ).success
-    require(solved.all(), f"the oracle does not solve seed {np.argmin(solved)} within the default horizon")
+    seeds = np.arange(ROWS if simulator is None else SIMULATED_ROWS)
+    solved = Episodes.joined(list(rollouts(problem, pair.get(ARCHITECT), pair[BUILDER], seeds))).success
+    require(
+        solved.mean() >= (1 if simulator is None else simulator.oracle_rate),
+        f"the oracle does not solve seed {np.argmin(solved)} within the default horizon",
+    )
 
 
 def _global_generators() -> Any:
@@ -97,4 +130,6 @@ def determinism(subject: Subject) -> None:
             batch.step({role: np.array([each[role] for each in actions]) for role in batch.possible_agents})
             states = [played(env, [each])[0][-1] for env, each in zip(singles, actions, strict=True)]
             require(same(np.stack(states), batch.state()), "row i of a batch is not the episode of seed + i")
+            if batch.done.any():
+                break
     require(same(before, _global_generators()), "a global random generator was used")

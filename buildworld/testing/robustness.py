@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..core.arrays import Array
 from ..core.errors import BuildWorldError
@@ -42,6 +42,8 @@ def _steps(env: Any, script: Script) -> Iterator[Any]:
         seen = [env.observe(role) for role in env.problem.roles] if hasattr(env, "observe") else None
         flags = (env.success, env.done) if isinstance(env, Batch) else None
         yield outcome, seen, flags, env.last() if isinstance(env, AEC) else None, env.state()
+        if isinstance(env, OneSeat) and outcome[2][BUILDER]:
+            return
 
 
 def snapshots(subject: Subject) -> None:
@@ -103,6 +105,8 @@ def _refused(naming: str, call: Callable[..., Any], *arguments: Any, **keywords:
 def _bad_actions(space: Any) -> list[Any]:
     if isinstance(space, Discrete):
         return [-1, int(space.n), 2**70, 0.5, np.nan, "0", None, True, [0, 0]]
+    if isinstance(space, MultiDiscrete):
+        return [space.nvec, space.nvec * 0 - 1, space.nvec * 0.5, space.nvec[1:] * 0, 0, "0", None]
     return [
         np.full(space.shape, np.nan),
         np.full(space.shape, np.inf),

@@ -58,12 +58,17 @@ class Subject:
         spaces = {role: problem.action_space(role) for role in problem.roles}
         for at, space in enumerate(spaces.values()):
             space.seed(2 * seed + at)
-        steps = problem.horizon * len(problem.steps_of_move)
-        return [{role: space.sample() for role, space in spaces.items()} for _ in range(steps)]
+        return [{role: space.sample() for role, space in spaces.items()} for _ in range(problem.steps)]
 
 
 def played(env: Any, script: Script) -> list[Any]:
-    return [(*env.step(actions), env.state()) for actions in script]
+    """The steps of a script, until the episode ends."""
+    steps = []
+    for actions in script:
+        steps.append((*env.step(actions), env.state()))
+        if steps[-1][2][BUILDER]:
+            break
+    return steps
 
 
 def require(condition: Any, complaint: str) -> None:

@@ -115,8 +115,6 @@ def test_an_id_with_one_agent_is_recorded_in_a_batch_and_read_back(minari, tmp_p
             seen.append(batch.observe("builder"))
             earned.append(batch.step(oracle.act_batch(seen[-1]))["builder"][1])
             batch.reset(rows=batch.done)
-        with pytest.raises(buildworld.EpisodeError, match="only some rows"):
-            batch.reset(rows=np.array([True, False]))
     _, second = export_minari(tmp_path / "games", "solo-v0", "builder")
     assert second.rewards.tolist() == earned
     for key, values in second.observations.items():

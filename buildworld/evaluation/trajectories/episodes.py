@@ -21,6 +21,13 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "options": (dict, _NONE),
         "state": (str,),
     },
+    "signal": {
+        "episode": (int,),
+        "step": (int,),
+        "action": (*_NUMBER, list),
+        "state": (str,),
+        "time": (*_NUMBER, _NONE),
+    },
     "move": {
         "episode": (int,),
         "move": (int,),
@@ -43,9 +50,18 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
 }
 
 
+class Signal(NamedTuple):
+    """One of the architect's steps on a teaching id."""
+
+    action: Any
+    state: str
+    time: float | None
+    line: int
+
+
 class Move(NamedTuple):
     message: int | None
-    """None on an id with no architect."""
+    """As it was sent. None on an id with no message channel."""
     action: Any
     reward: float
     """The task's, which the builder gets only with `share_reward`."""
@@ -71,6 +87,7 @@ class Episode:
     state: str
     line: int
     moves: list[Move] = field(default_factory=list, repr=False)
+    signals: list[Signal] = field(default_factory=list, repr=False)
     ending: str | None = None
     """Why it ended, or None where the file stops first."""
     unanswered: int | None = None
@@ -107,6 +124,11 @@ def _started(path: Path, line: Line, expected: int) -> Episode:
 def _continue(path: Path, line: Line, kind: str, begun: Mapping[int, Episode]) -> None:
     number, moves, *values = values_of(path, line, kind)
     episode = begun.get(number)
+    if kind == "signal":
+        if episode is None or episode.ending is not None or episode.moves or moves != len(episode.signals):
+            raise damage(path, line.number, f"episode {number} is not at step {moves} of its signal here")
+        episode.signals.append(Signal._make([*values, line.number]))
+        return
     if episode is None or episode.ending is not None or moves != len(episode.moves):
         raise damage(path, line.number, f"episode {number} is not at move {moves} here")
     if kind == "move":
@@ -126,7 +148,7 @@ def gather(path: Path, lines: Iterable[Line]) -> Iterator[Episode]:
         if kind == "start":
             episode = _started(path, line, given + len(begun))
             begun[episode.number] = episode
-        elif kind in ("move", "result"):
+        elif kind in ("signal", "move", "result"):
             _continue(path, line, kind, begun)
         elif kind != "end":
             raise damage(path, line.number, f"there is no kind of record called {kind!r}")

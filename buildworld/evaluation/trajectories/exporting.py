@@ -20,19 +20,24 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
     """The arguments of Minari's `EpisodeBuffer`."""
     problem, moves = trajectory.problem, episode.moves
     observations = trajectory.observations(episode, role)
-    actions = [move.message if role == ARCHITECT else move.action for move in moves]
-    rewarded = role == ARCHITECT or problem.share_reward
+    actions, success = trajectory.actions(episode, role), [move.success for move in moves]
+    rewards = [move.reward if role == ARCHITECT or problem.share_reward else 0.0 for move in moves]
+    terminated = episode.ending == "goal"
+    if role == ARCHITECT and episode.signals:  # all that the builder earns follows the signal's last step
+        before, terminated = len(actions) - 1, episode.ending == "horizon"
+        rewards, success = [0.0] * before + [sum(rewards)], [False] * before + success[-1:]
+    is_last = np.arange(len(actions)) == len(actions) - 1
     view = {
         "observations": observations,
         "actions": np.array(actions, problem.action_space(role).dtype),
-        "rewards": np.array([move.reward if rewarded else 0.0 for move in moves], np.float64),
-        "terminations": np.zeros(len(moves), np.bool_),
-        "truncations": np.arange(len(moves)) == len(moves) - 1,
+        "rewards": np.array(rewards, np.float64),
+        "terminations": is_last & terminated,
+        "truncations": is_last & (not terminated),
         "infos": {},
     }
     if role == ARCHITECT or problem.solo:  # the seed would give a guided builder the goal
         view["seed"] = episode.seed
-        view["infos"] = {"is_success": np.array([False, *(move.success for move in moves)])}
+        view["infos"] = {"is_success": np.array([False, *success])}
     return view
 
 

@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import SettingError
 from ...core.game import Game
+from ...core.phases import TeachingGame
 from ...core.problem import Problem
+from ...core.world import ARCHITECT, BUILDER
 from .lines import LineWriter, digest
 
 
@@ -50,94 +53,123 @@ def header_of(problem: Problem, metadata: Mapping[str, Any] | None) -> dict[str,
     }
 
 
-def _rows(game: Game, *values: Any) -> Any:
-    """The values of each row, as plain ones."""
-    if game.rows is None:
-        return [[value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in values]]
-    return zip(*(value.tolist() for value in values), strict=True)
+def _each_row(game: Game, value: Any) -> list[Any]:
+    """A value of the game's as a plain one for each row."""
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return plain if game.rows is not None and value is not None else [plain] * (game.rows or 1)
 
 
-def _digests(game: Game) -> list[str]:
-    return [digest(game.states)] if game.rows is None else list(map(digest, game.states))
+def _digest(game: Game, states: Array, row: int) -> str:
+    return digest(states if game.rows is None else states[row])
+
+
+@dataclass(slots=True)
+class _Open:
+    """An episode under way."""
+
+    start: dict[str, Any]
+    began: float
+    number: int | None = None
+    """None until its first line is written, so that a reset that nobody plays is no episode."""
+    moves: int = 0
+    success: bool = False
+    unanswered: int | None = None
+    message_time: float | None = None
 
 
 class Recorder:
     """Is told of each reset and step. Each row of a batch is an episode, and their moves interleave."""
 
     def __init__(self, lines: LineWriter, timed: bool = False, episodes: int = 0) -> None:
-        self.lines = lines
-        self.playing = False
-        self._timed, self._episodes = timed, episodes
-        self._first, self._moves, self._began = episodes, 0, 0.0
-        self._starts: list[dict[str, Any]] = []
-        self._success: list[bool] = []
-        self._unanswered: Any = None
-        self._times: dict[str, float] = {}
+        self.lines, self._timed, self._episodes = lines, timed, episodes
+        self.open: dict[int, _Open] = {}
 
-    def started(self, game: Game, seed: Any, streams: Array, options: Mapping[str, Any]) -> None:
+    def started(
+        self, game: Game, seed: Any, streams: Array, options: Mapping[str, Any], rows: Iterable[int]
+    ) -> None:
         """`streams` are the generators as they were before the draw."""
-        self._abandon("reset")
-        if seed is None or np.ndim(seed) > 0:
-            seeds = [None] * len(streams) if seed is None else [int(each) for each in seed]
-        else:
-            seeds = [int(seed) + row for row in range(len(streams))]
-        pinned = {"options": options} if options else {}
-        self._starts = [
-            {"seed": seed, "stream": f"{stream:016x}", **pinned, "state": state}
-            for seed, stream, state in zip(seeds, streams.tolist(), _digests(game), strict=True)
-        ]
-        self.playing, self._first, self._moves, self._began = True, self._episodes, 0, time.monotonic()
-        self._success, self._unanswered, self._times = [False] * len(seeds), None, {}
+        pinned, now, each_has_a_seed = (
+            {"options": options} if options else {},
+            time.monotonic(),
+            np.ndim(seed) > 0,
+        )
+        for row in rows:
+            self._abandon(row, "reset")
+            own_seed = None if seed is None else int(seed[row]) if each_has_a_seed else int(seed) + row
+            start = {"seed": own_seed, "stream": f"{streams[row]:016x}", **pinned}
+            self.open[row] = _Open(start | {"state": _digest(game, game.states, row)}, now)
 
-    def _write_starts(self) -> None:
-        """Not before the first move, so that a reset that nobody plays is no episode."""
-        for start in self._starts:
-            self.lines.add("start", episode=self._episodes, **start)
-            self._episodes += 1
-        self._starts = []
+    def _number(self, episode: _Open) -> int:
+        if episode.number is None:
+            episode.number, self._episodes = self._episodes, self._episodes + 1
+            self.lines.add("start", episode=episode.number, **episode.start)
+        return episode.number
 
-    def stepped(self, game: Game, reward: Any) -> None:
-        moved = game.moves > self._moves
-        if self._timed:
-            self._times["time" if moved else "message_time"] = round(time.monotonic() - self._began, 4)
-        if moved:
-            self._write_moves(game, reward)
-        else:
-            self._unanswered = game.message
-        if not game.running:
-            self.end("horizon" if game.moves == game.problem.horizon else "max_cycles")
+    def _times(self, episode: _Open) -> dict[str, float]:
+        if not self._timed:
+            return {}
+        waited = {} if episode.message_time is None else {"message_time": episode.message_time}
+        return waited | {"time": round(time.monotonic() - episode.began, 4)}
 
-    def _write_moves(self, game: Game, rewards: Any) -> None:
-        self._write_starts()
-        rows = _rows(game, game.message, game.builder_action, rewards, game.success)
-        states = _digests(game)
-        for row, (message, action, reward, success) in enumerate(rows):
+    def stepped(self, game: Game, turn: str | None, reward: Any) -> None:
+        """`turn` is whose it was before the step."""
+        sent = _each_row(
+            game, getattr(game, "sent", None) if turn != BUILDER or game.problem.has_channel else None
+        )
+        if turn != ARCHITECT:
+            self._write_moves(game, sent, reward)
+        for row, episode in self.open.items() if turn == ARCHITECT else ():
+            if isinstance(game, TeachingGame):
+                step = {
+                    "step": game.steps - 1,
+                    "action": sent[row],
+                    "state": _digest(game, game.own_states, row),
+                }
+                self.lines.add("signal", episode=self._number(episode), **step, **self._times(episode))
+            else:
+                episode.unanswered, episode.message_time = sent[row], self._times(episode).get("time")
+        if game.some_ended:
+            terminated, truncated = _each_row(game, game.terminated), _each_row(game, game.truncated)
+            for row in list(self.open):
+                if terminated[row] or truncated[row] or not game.running:
+                    self._end(
+                        row, "goal" if terminated[row] else "horizon" if truncated[row] else "max_cycles"
+                    )
+
+    def _write_moves(self, game: Game, messages: list[Any], reward: Any) -> None:
+        actions, rewards, success = (
+            _each_row(game, each) for each in (game.builder_action, reward, game.success)
+        )
+        for row, episode in self.open.items():
             self.lines.add(
                 "move",
-                episode=self._first + row,
-                move=self._moves,
-                message=None if game.problem.solo else message,
-                action=action,
-                reward=reward,
-                success=success,
-                state=states[row],
-                **self._times,
+                episode=self._number(episode),
+                move=episode.moves,
+                message=messages[row],
+                action=actions[row],
+                reward=rewards[row],
+                success=success[row],
+                state=_digest(game, game.states, row),
+                **self._times(episode),
             )
-            self._success[row] = success
-        self._moves, self._unanswered, self._times = game.moves, None, {}
+            episode.moves += 1
+            episode.success, episode.unanswered, episode.message_time = success[row], None, None
+
+    def _end(self, row: int, ending: str) -> None:
+        episode = self.open.pop(row)
+        result = {"moves": episode.moves, "success": episode.success, "ending": ending}
+        if episode.unanswered is not None:
+            result["unanswered"] = episode.unanswered
+        self.lines.add("result", episode=self._number(episode), **result)
 
     def end(self, ending: str) -> None:
-        self._write_starts()
-        for row, success in enumerate(self._success):
-            result = {"moves": self._moves, "success": success, "ending": ending}
-            if self._unanswered is not None:
-                result["unanswered"] = int(np.ravel(self._unanswered)[row])
-            self.lines.add("result", episode=self._first + row, **result)
-        self.playing = False
+        for row in list(self.open):
+            self._end(row, ending)
 
-    def _abandon(self, ending: str) -> None:
-        if self.playing and not self._starts:
-            self.end(ending)
+    def _abandon(self, row: int, ending: str) -> None:
+        if row in self.open and self.open[row].number is not None:
+            self._end(row, ending)
+        self.open.pop(row, None)
 
     def __enter__(self) -> Self:
         return self
@@ -146,6 +178,7 @@ class Recorder:
         """After an error the file gets no end record, and so reads as unfinished."""
         with closing(self.lines):
             if error_type is None:
-                self._abandon("stopped")
+                for row in list(self.open):
+                    self._abandon(row, "stopped")
                 self.lines.add("end", episodes=self._episodes)
                 self.lines.flush()

@@ -1,9 +1,12 @@
 """Recording whatever is played in an environment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import EpisodeError, SettingError
@@ -14,38 +17,45 @@ from .lines import LineWriter
 from .recorder import Recorder, header_of, plain
 
 
-class RecordedGame(Game):
-    """Stands in for a game while it is recorded, so that `Game` itself pays nothing for recording."""
+class Recorded(Game):
+    """Stands in for a game while it is recorded, so that a game itself pays nothing for recording."""
 
-    def __init__(self, game: Game, recorder: Recorder) -> None:
-        self.__setstate__(game.__getstate__())
-        self.recorder = recorder
+    recorder: Recorder
 
     def _streams(self, seed: Any) -> Array:
         streams = super()._streams(seed)
         self._drawn_from = streams.copy()
         return streams
 
-    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
+    def _start(self, draw: Callable[..., None], seed: Any, options: Any, rows: Iterable[int]) -> None:
         pinned = {}
         if isinstance(options, Mapping):
             known = [name for name in self.problem.world.options if name in options]
             pinned = {name: plain(f"the reset option {name!r}", options[name]) for name in known}
             options = {**options, **pinned}  # the game gets just what a replay will give it
-        super().reset(seed, options)
-        self.recorder.started(self, seed, self._drawn_from, pinned)
+        draw(seed, options)
+        self.recorder.started(self, seed, self._drawn_from, pinned, rows)
         self.recorder.lines.flush()
 
-    def step(self, actions: Mapping[str, Any]) -> Any:
-        if self.running and not self.recorder.playing:
-            raise EpisodeError("this episode began before the recording: call reset() inside the with block")
-        reward = super().step(actions)
-        self.recorder.stepped(self, reward)
-        self.recorder.lines.flush()
-        return reward
+    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
+        self._start(super().reset, seed, options, range(self.rows or 1))
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        raise EpisodeError("a reset of only some rows cannot be recorded: reset them all together")
+        self._require_recorded()
+        draw = partial(super().reset_rows, chosen)  # type: ignore[misc]
+        self._start(draw, seed, options, np.flatnonzero(chosen).tolist())
+
+    def _require_recorded(self) -> None:
+        if self.running and not self.recorder.open:
+            raise EpisodeError("this episode began before the recording: call reset() inside the with block")
+
+    def step(self, actions: Mapping[str, Any]) -> Any:
+        self._require_recorded()
+        turn = self.turn
+        reward = super().step(actions)  # type: ignore[safe-super]
+        self.recorder.stepped(self, turn, reward)
+        self.recorder.lines.flush()
+        return reward
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
         raise EpisodeError(
@@ -55,7 +65,19 @@ class RecordedGame(Game):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         """A copy is a plain game."""
-        return object.__new__, (Game,), self.__getstate__()
+        return object.__new__, (type(self).__bases__[1],), self.__getstate__()
+
+
+@cache
+def _recorded_kind(kind: type[Game]) -> type[Recorded]:
+    return type(f"Recorded{kind.__name__}", (Recorded, kind), {})
+
+
+def recorded(game: Game, recorder: Recorder) -> Recorded:
+    twin = object.__new__(_recorded_kind(type(game)))
+    twin.__setstate__(game.__getstate__())
+    twin.recorder = recorder
+    return twin
 
 
 def _interface_of(env: Any) -> Interface:
@@ -63,7 +85,7 @@ def _interface_of(env: Any) -> Interface:
     interface = inner._seat if isinstance(inner, Seated) else inner
     if not isinstance(interface, Interface):
         raise SettingError(f"record needs a BuildWorld environment, not {env!r}")
-    if isinstance(interface._game, RecordedGame):
+    if isinstance(interface._game, Recorded):
         raise SettingError("this environment is being recorded already: end that with block first")
     return interface
 
@@ -85,7 +107,7 @@ def record(
     lines = LineWriter.begin(Path(path).expanduser(), header_of(interface.problem, metadata), overwrite)
     with Recorder(lines, timed) as recorder:
         game = interface._game
-        interface._game = RecordedGame(game, recorder)
+        interface._game = recorded(game, recorder)
         try:
             yield
         finally:

@@ -9,20 +9,21 @@ from typing import Any
 
 from ...core.arrays import Array
 from ...core.errors import StoredDataError
-from ...core.game import Game
+from ...core.games import game_of
 from ...core.problem import Problem
+from ...core.registry import with_defaults
 from ..rollouts import Episodes, play_again
 from .episodes import gather
 from .lines import Line, LineWriter, read_lines
 from .recorder import Recorder, header_of
-from .recording import RecordedGame
+from .recording import recorded
 
 
 def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line | None:
     """The last line of the episodes that were scored, if the file holds just those or was cut off."""
     lines = read_lines(path)
     point = last = next(lines)
-    if point.record != header:
+    if point.record | {"settings": with_defaults(header["id"], point.record.get("settings", {}))} != header:
         return None
     results = 0
     for last in lines:
@@ -31,7 +32,9 @@ def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line 
     if results < len(scored) or last.record.get("episodes", results) != results:
         return None
     for episode in islice(gather(path, islice(read_lines(path), 1, None)), results):
-        messages = [move.message or 0 for move in episode.moves]
+        messages = [signal.action for signal in episode.signals] or [
+            move.message or 0 for move in episode.moves
+        ]
         if messages != scored[episode.number, : len(messages)].tolist():
             return None
     return point
@@ -58,7 +61,7 @@ def recording_rollouts(
     """
     lines = _lines(path.expanduser(), header_of(problem, metadata), overwrite, scored)
     recorder = Recorder(lines, episodes=0 if scored is None else len(scored))
-    game = RecordedGame(Game(problem), recorder)
+    game = recorded(game_of(problem), recorder)
 
     def add(episodes: Episodes) -> None:
         for row in range(len(episodes.seeds)):

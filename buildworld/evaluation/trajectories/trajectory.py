@@ -11,6 +11,8 @@ import numpy as np
 from ...core.arrays import Observation
 from ...core.errors import ActionError, EpisodeError, SettingError, StoredDataError, unknown
 from ...core.game import Game
+from ...core.games import game_of
+from ...core.phases import TeachingGame
 from ...core.problem import Problem
 from ...core.registry import ids, problem_of
 from ...core.world import ARCHITECT, Moment
@@ -19,6 +21,7 @@ from .lines import Line, digest, read_lines
 
 # A batch gives rewards as float32, and a replay as float64.
 REWARD_TOLERANCE = 1e-6
+OTHER_STATE = "the state is not the recorded one"
 
 
 class Trajectory:
@@ -74,15 +77,14 @@ class Trajectory:
                 raise SettingError(f"{self.path} was recorded with {name}={stored!r}, not {ours!r}")
         return problem
 
-    def _mismatch(self, episode: Episode, at: int | None, fault: object) -> StoredDataError:
-        line, when = (episode.line, "its start") if at is None else (episode.moves[at].line, f"move {at}")
+    def _mismatch(self, episode: Episode, line: int, when: str, fault: object) -> StoredDataError:
         return StoredDataError(
             f"{self.path}, line {line}: episode {episode.number} does not replay at {when}: {fault}"
         )
 
     def _steps(self, episode: Episode) -> Iterator[Game]:
         """The game after the reset and after each step, checked against the record."""
-        game, at = Game(self.problem), None
+        game, place = game_of(self.problem), (episode.line, "its start")
         try:
             for name in episode.options:
                 if name not in self.problem.world.options:
@@ -90,49 +92,60 @@ class Trajectory:
             game.streams = np.array([episode.stream], np.uint64)
             game.reset(None, episode.options)
             if digest(game.states) != episode.state:
-                raise self._mismatch(episode, at, "the state is not the recorded one")
+                raise self._mismatch(episode, *place, OTHER_STATE)
             yield game
+            for at, signal in enumerate(episode.signals):
+                place = signal.line, f"step {at} of its signal"
+                game.step({ARCHITECT: signal.action})
+                if not isinstance(game, TeachingGame) or digest(game.own_states) != signal.state:
+                    raise self._mismatch(episode, *place, OTHER_STATE)
+                yield game
             for at, move in enumerate(episode.moves):
-                actions = self.problem.actions(move.message, move.action)
+                place, actions = (move.line, f"move {at}"), self.problem.actions(move.message, move.action)
                 reward = game.step(actions)
-                if game.moves == at:
+                if game.mid_move:
                     yield game
                     reward = game.step(actions)
                 if fault := _difference(move, game, reward):
-                    raise self._mismatch(episode, at, fault)
+                    raise self._mismatch(episode, *place, fault)
                 yield game
             if episode.unanswered is not None:
                 game.step({ARCHITECT: episode.unanswered})
                 yield game
         except (ActionError, EpisodeError, SettingError) as error:
-            raise self._mismatch(episode, at, error) from None
+            raise self._mismatch(episode, *place, error) from None
 
     def verify(self) -> None:
         """Simulate every episode again. A different state, reward or success raises `StoredDataError`."""
-        Game(self.problem)  # a file with no episodes has settings to check too
+        game_of(self.problem)  # a file with no episodes has settings to check too
         for episode in self:
             for _ in self._steps(episode):
                 pass
 
+    def actions(self, episode: Episode, role: str) -> list[Any]:
+        if self.problem.check_role(role) != ARCHITECT:
+            return [move.action for move in episode.moves]
+        return [signal.action for signal in episode.signals] or [move.message for move in episode.moves]
+
     def observations(self, episode: Episode, role: str) -> Observation:
-        """What `role` saw as it acted in each move, then at the end. Each array is [moves + 1, ...]."""
+        """What `role` saw each time that it acted, then at the end. Each array is [actions + 1, ...]."""
         space = self.problem.observation_space(role)
         seen = []
         for game in self._steps(episode):
             if game.turn in (role, None):
                 seen.append(game.observe(role))
-        if len(seen) == len(episode.moves):
+        if len(seen) == len(self.actions(episode, role)):
             seen.append(game.observe(role))
         return {key: np.array([each[key] for each in seen], part.dtype) for key, part in space.items()}
 
     def moments(self, episode: Episode) -> Iterator[Moment]:
-        """The start, then the moment after each move, for `problem.world.draw`."""
-        return (game.moment() for game in self._steps(episode) if game.turn == game.first_turn)
+        """The start, then the moment after each move or step of a signal, for `problem.world.draw`."""
+        return (game.moment() for game in self._steps(episode) if not game.mid_move)
 
 
 def _difference(move: Move, game: Game, reward: float) -> str | None:
     if digest(game.states) != move.state:
-        return "the state is not the recorded one"
+        return OTHER_STATE
     margin = REWARD_TOLERANCE * abs(reward)
     if not reward - margin <= move.reward <= reward + margin:
         return f"the reward is {reward}, and {move.reward} was recorded"
