@@ -13,7 +13,7 @@ SCORES = "scores.json"
 
 def _best_fit(name: str, problem: Problem, role: str) -> Run:
     """The run that was trained on these very goals, or else on `place`, whose protocol transfers best."""
-    runs = [Run.read(folder) for folder in sorted((PRETRAINED / name).iterdir())]
+    runs = [Run.read(folder) for folder in sorted((PRETRAINED / name).glob("*/"))]
     runs = [run for run in runs if run.config.get("role", role) == role]
     settings, goals = problem.settings, problem.world.goal_settings
 
@@ -30,14 +30,14 @@ def _best_fit(name: str, problem: Problem, role: str) -> Run:
     return min(runs, key=distance)
 
 
-def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
+def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
     run = _best_fit(name, problem, role)
     try:
         agent: Any = load_run(run, problem, role, **arguments)
     except UnfitError as error:
         raise UnfitError(str(error).replace(str(run.path), f"the shipped {name}")) from None
     if not arguments and "role" not in run.config and problem.settings == run.settings:
-        scores = json.loads((PRETRAINED / SCORES).read_bytes())[f"{name}/{run.path.name}"]
+        scores = json.loads((PRETRAINED / name / SCORES).read_bytes())[run.path.name]
         agent.reference = {key: scores[key] for key in ("success", "low", "high")} | {
             "seeds": len(scores["by_seed"])
         }
@@ -45,17 +45,20 @@ def _load(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
 
 
 GRID, TABLE = "BuildWorld-v0", "FetchStack-v0"
-ABIG = Shipped(partial(_load, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE))
+ABIG = Shipped(partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE))
 NO_INTENT = Shipped(
-    partial(_load, "no-intent"),
+    partial(load_shipped, "no-intent"),
     "ABIG's control: the builder learned under random messages",
     partner=False,
     ids=ABIG.ids,
 )
 UNTRAINED = Shipped(
-    partial(_load, "untrained"), "ABIG's control: the builder never learned", partner=False, ids=ABIG.ids
+    partial(load_shipped, "untrained"),
+    "ABIG's control: the builder never learned",
+    partner=False,
+    ids=ABIG.ids,
 )
-PPO = Shipped(partial(_load, "ppo"), "SB3's PPO, trained in each role beside the oracle", ids=(GRID,))
+PPO = Shipped(partial(load_shipped, "ppo"), "SB3's PPO, trained in each role beside the oracle", ids=(GRID,))
 GCRL = Shipped(
-    partial(_load, "gcrl"), "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",)
+    partial(load_shipped, "gcrl"), "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",)
 )

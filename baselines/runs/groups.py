@@ -12,7 +12,7 @@ import numpy as np
 from buildworld import Estimate, Run, StoredDataError, interquartile_mean, success_interval
 
 from .curves import Curve, curves_of
-from .recorder import MANIFEST, identity, read_metrics, recipe, verified
+from .recorder import MANIFEST, identity, read_metrics, read_run, recipe, verified
 
 Factor = tuple[str, str]
 """Something that runs can differ in, by part and name, such as `("settings", "task")`."""
@@ -56,6 +56,7 @@ class Group:
     @property
     def summary(self) -> dict[str, Any]:
         rates, last, seconds = self.scores(), self.scores("success_last"), self.scores("seconds")
+        seconds = self.scores("processor_seconds") or seconds
         return {
             "success": self.success,
             "median": float(np.median(rates)),
@@ -103,7 +104,7 @@ def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
             found.setdefault(manifest.parent.resolve(), manifest.parent)
     runs: dict[str, Run] = {}
     notes = []
-    for run in map(Run.read, found.values()):
+    for run in map(read_run, found.values()):
         if run.result is None:
             notes.append(f"{run.path} is unfinished, and is left out")
         elif (first := runs.setdefault(f"{identity(run)} {run.code}", verified(run))) is not run:

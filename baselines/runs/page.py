@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from buildworld import Table, __version__
 
 from .figures import INK, LINE, MUTED, STYLE, curves_figure, scores_figure
+from .findings import Finding
 from .groups import Group
 
 _HEAD = f"""<!doctype html>
@@ -83,7 +84,9 @@ def _details(groups: Sequence[Group]) -> list[str]:
     return [f"<details><summary>{name}</summary>{_table(tables[name])}</details>" for name in tables]
 
 
-def page(title: str, groups: Sequence[Group], metrics: Sequence[str], table: Table) -> str:
+def page(
+    title: str, groups: Sequence[Group], metrics: Sequence[str], table: Table, findings: Sequence[Finding]
+) -> str:
     runs = [run for group in groups for run in group.runs]
     algorithms, ids = ({getattr(run, part) for run in runs} for part in ("algorithm", "id"))
     about = f"{' and '.join(sorted(algorithms))} on {' and '.join(sorted(ids))}"
@@ -99,6 +102,10 @@ def page(title: str, groups: Sequence[Group], metrics: Sequence[str], table: Tab
         parts.append(f"<aside><details{opened}>{summary}<ul>{items}</ul></details></aside>")
     parts += [f"<h2>Final scores</h2>\n<p>{_SCORES}</p>", _image(scores_figure(groups), "Final scores")]
     parts.append(_table(Table(table.header, table.rows)))
+    for finding in findings:
+        parts.append(f"<h2>{escape(finding.title)}</h2>\n<p>{escape(finding.text)}</p>")
+        parts += [_image(finding.figure(), finding.title)] if finding.figure else []
+        parts += [_table(finding.table)] if finding.table else []
     for metric in metrics:
         if metric == "success":
             no_intent = any(run.config.get("control") == "no-intent" for run in runs)

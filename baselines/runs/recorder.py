@@ -23,6 +23,7 @@ from buildworld import (
     Episodes,
     Problem,
     Run,
+    SettingError,
     StoredDataError,
     derive_seed,
     episode_seeds,
@@ -31,6 +32,7 @@ from buildworld import (
     plain_spec,
     rollouts,
     success_interval,
+    trainer,
     write_whole,
 )
 
@@ -42,6 +44,7 @@ MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
 )
 EVALUATION_EPISODES = 1000
 EVERY_ROW_UP_TO = 500
+_CLOCKS = {"seconds": time.perf_counter, "processor_seconds": time.process_time}
 _TRAINERS = "trainer/"
 """Keeps the trainer's names in a checkpoint apart from ours."""
 
@@ -98,6 +101,19 @@ def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, 
     )
 
 
+def read_run(path: Path) -> Run:
+    """A stored run, with the default of each setting that its algorithm has gained since."""
+    run = Run.read(path)
+    try:
+        known = dataclasses.fields(trainer(run.algorithm).Config)
+    except SettingError:  # the algorithm's package is not installed
+        return run
+    defaults = {
+        each.name: stored_form(each.default) for each in known if each.default is not dataclasses.MISSING
+    }
+    return dataclasses.replace(run, config=defaults | run.config)
+
+
 def recipe(run: Run) -> str:
     """All that fixes a run but its seed, as text that is equal for equal settings."""
     text = json.dumps([run.algorithm, run.id, run.settings, run.config])
@@ -107,6 +123,16 @@ def recipe(run: Run) -> str:
 def identity(run: Run) -> str:
     """The same for two runs that train the same thing, wherever they lie."""
     return f"{run.seed} {recipe(run)}"
+
+
+def _is_of(stored_identity: str, run: Run) -> bool:
+    """Whether an identity is this run's, but for settings that did not exist when it was stored."""
+    seed, _, text = stored_identity.partition(" ")
+    algorithm, id, settings, config = json.loads(text)
+    then = {"settings": run.settings | settings, "config": run.config | config}
+    return identity(dataclasses.replace(run, algorithm=algorithm, id=id, seed=int(seed), **then)) == identity(
+        run
+    )
 
 
 def stored_form(value: Any) -> Any:
@@ -137,7 +163,7 @@ def existing_run(planned: Run) -> Run | None:
         if folder.is_file() or any((folder / name).exists() for name in (METRICS, WEIGHTS, CHECKPOINT)):
             raise StoredDataError(f"{folder} holds other results, and no {MANIFEST}: {advice}")
         return None
-    found = Run.read(folder)
+    found = read_run(folder)
     for part in ("algorithm", "id", "seed", "settings", "config"):
         theirs, ours = getattr(found, part), getattr(planned, part)
         pairs = (
@@ -173,7 +199,7 @@ class Recorder:
         """A row for each checkpoint so far."""
         self.checkpoint: dict[str, Array] = {}
         """The arrays of the checkpoint to resume from, if there is one."""
-        self._began = time.perf_counter()
+        self._began = {name: clock() for name, clock in _CLOCKS.items()}
         if found is None:
             # In this order, a crash at any point leaves a folder that the same command can take up.
             self._remove(CHECKPOINT)
@@ -203,11 +229,14 @@ class Recorder:
         if not np.array_equal(arrays.pop("checksum", ()), _checksum(arrays)):
             raise StoredDataError(f"{path} was edited or damaged, as its checksum shows: {advice}")
         progress = json.loads(arrays.pop("progress").tobytes())
-        if progress.get("run") != identity(self.run):
+        if not _is_of(progress["run"], self.run):
             raise StoredDataError(f"{path} is the checkpoint of another run: {advice}")
         self.metrics = progress["metrics"]
         self.checkpoint = {name.removeprefix(_TRAINERS): array for name, array in arrays.items()}
-        self._began -= progress["seconds"]
+        self._began = {name: self._began[name] - progress.get(name, progress["seconds"]) for name in _CLOCKS}
+
+    def _spent(self) -> dict[str, float]:
+        return {name: round(clock() - self._began[name], 1) for name, clock in _CLOCKS.items()}
 
     def _metrics_file(self) -> bytes:
         text = io.StringIO()
@@ -222,8 +251,7 @@ class Recorder:
         self.metrics.append(stored_form(dict(metrics)))
         if len(self.metrics) % (1 + len(self.metrics) // EVERY_ROW_UP_TO):
             return  # a checkpoint holds all rows, so writing each of very many would take quadratic time
-        seconds = time.perf_counter() - self._began
-        progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, "seconds": seconds})
+        progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, **self._spent()})
         arrays = {_TRAINERS + name: array for name, array in arrays.items()}
         arrays["progress"] = np.frombuffer(progress.encode(), np.uint8)
         write_whole(self.run.path / CHECKPOINT, _packed({**arrays, "checksum": _checksum(arrays)}))
@@ -244,7 +272,7 @@ class Recorder:
         result = {"success": success, "low": low, "high": high, "episodes": len(seeds)}
         result["success_last"] = float(episodes.held_last.mean())
         result |= scores or {}
-        result["seconds"] = round(time.perf_counter() - self._began, 1)
+        result |= self._spent()
         self.run = self.run.finish(result, {WEIGHTS: _packed(weights), METRICS: self._metrics_file()})
         self._remove(CHECKPOINT)
         return self.run

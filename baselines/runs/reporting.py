@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from buildworld import SettingError, StoredDataError, Table, one_of, write_whole
 
+from .findings import Finding, findings_of
 from .groups import ALGORITHM, Group, find_runs, grouped
+from .recorder import stored_form
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,11 +62,28 @@ class Report:
         header = [*names.values(), "seeds", *(_HEADINGS.get(name, name) for name in columns)]
         return Table(header, rows, self.notes)
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What the algorithms make of their own runs."""
+        return findings_of(self.groups)
+
     def formatted(self, form: str = "table") -> str:
-        """`form` is json, or one of `Table`'s."""
+        """`form` is json, or one of `Table`'s. As CSV it is the first table alone."""
+        tables = [(each, each.table) for each in self.findings if each.table] if form != "csv" else []
         if form == "json":
-            return json.dumps({"rows": [_record(group) for group in self.groups], "notes": self.notes})
-        return self.table.formatted(form)
+            found = [
+                {"title": each.title, "header": table.header, "rows": table.rows} for each, table in tables
+            ]
+            rows = [_record(group) for group in self.groups]
+            return json.dumps(
+                {"rows": rows, "notes": self.notes} | ({"findings": found} if found else {}),
+                default=stored_form,
+            )
+        headed = (
+            replace(table, notes=[f"{each.title}. {each.text}".strip(), *table.notes])
+            for each, table in tables
+        )
+        return "\n\n".join(table.formatted(form) for table in (self.table, *headed))
 
     def figure(self, metric: str | None = None) -> "Figure":
         """The curves of a metric, or without one the final scores."""
@@ -76,7 +96,7 @@ class Report:
     def page(self) -> str:
         from .page import page
 
-        return page(self.title, self.groups, self.metrics, self.table)
+        return page(self.title, self.groups, self.metrics, self.table, self.findings)
 
     def __str__(self) -> str:
         return self.formatted()

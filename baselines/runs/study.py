@@ -27,13 +27,14 @@ class Study:
     env: str
     seeds: list[int]
     fixed: Values
-    axes: list[list[Values]]
-    """For each line of the grid, what each of its values sets."""
+    grids: list[list[list[Values]]]
+    """For each grid and each of its lines, what each of the line's values sets."""
 
     def points(self) -> Iterator[Values]:
-        """What the grid sets, for every combination."""
-        for choices in itertools.product(*self.axes):
-            yield {key: value for choice in choices for key, value in choice.items()}
+        """What each grid sets, for every combination."""
+        for axes in self.grids:
+            for choices in itertools.product(*axes):
+                yield {key: value for choice in choices for key, value in choice.items()}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -125,6 +126,24 @@ def _fixed(content: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> 
     return fixed
 
 
+def _grids(content: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One under a line [grid], or several, each under a line [[grid]]."""
+    given = content.get("grid")
+    listed = given if isinstance(given, list) and given else [content.get("grid", {})]
+    return [_undotted(_table({"grid": grid}, "grid")) for grid in listed]
+
+
+def _axes(grid: Mapping[str, Any], fixed: Values, known: Mapping[str, Collection[str]]) -> list[list[Values]]:
+    axes, taken = [_axis(name, values, known) for name, values in grid.items()], dict.fromkeys(fixed, "")
+    for line, axis in zip(grid, axes, strict=True):
+        for part, name in dict.fromkeys(key for choice in axis for key in choice):
+            if (part, name) in taken:
+                where = taken[part, name] or f"[{part}]"
+                raise SettingError(f"{name} is set both by {where} and by {line} in [grid]: remove one")
+            taken[part, name] = line
+    return axes
+
+
 def checked_study(content: Mapping[str, Any]) -> Study:
     content = _plain(content)
     for name in content:
@@ -134,8 +153,10 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         raise SettingError('name one algorithm above the first table, such as algorithm = "abig"')
     if not isinstance(env, str):
         raise SettingError(f'env must be one id, such as "BuildWorld-v0", not {env!r}')
-    seeds, grid = _seeds(content.get("seeds")), _undotted(_table(content, "grid"))
-    count = len(seeds) * math.prod(len(values) for values in grid.values() if isinstance(values, list))
+    seeds, grids = _seeds(content.get("seeds")), _grids(content)
+    count = len(seeds) * sum(
+        math.prod(len(values) for values in grid.values() if isinstance(values, list)) for grid in grids
+    )
     if count > MAX_RUNS:
         raise SettingError(f"the grid has {count:,} runs, and the limit is {MAX_RUNS:,}: use fewer values")
 
@@ -143,12 +164,5 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         "config": [each.name for each in fields(trainer(algorithm).Config)],
         "settings": list(buildworld.make(load_typed(env, {})[0]).problem.settings),
     }
-    fixed, axes = _fixed(content, known), [_axis(name, values, known) for name, values in grid.items()]
-    taken = dict.fromkeys(fixed, "")
-    for line, axis in zip(grid, axes, strict=True):
-        for part, name in dict.fromkeys(key for choice in axis for key in choice):
-            if (part, name) in taken:
-                where = taken[part, name] or f"[{part}]"
-                raise SettingError(f"{name} is set both by {where} and by {line} in [grid]: remove one")
-            taken[part, name] = line
-    return Study(algorithm, env, seeds, fixed, axes)
+    fixed = _fixed(content, known)
+    return Study(algorithm, env, seeds, fixed, [_axes(grid, fixed, known) for grid in grids])

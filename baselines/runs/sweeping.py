@@ -14,7 +14,7 @@ from buildworld import BuildWorldError, Run, SettingError, StoredDataError, nami
 
 from .jobs import Job, Outcome
 from .names import folder_name
-from .recorder import MANIFEST, Recorder, existing_run, holds_no_work, identity
+from .recorder import MANIFEST, Recorder, existing_run, holds_no_work, identity, read_run
 from .study import PARTS, Study, checked_study, read_toml
 
 MAX_JOBS = 4096
@@ -64,7 +64,7 @@ def _stored_runs(out: Path) -> dict[str, Path]:
     stored = []
     for manifest in sorted(out.rglob(MANIFEST)):
         with suppress(StoredDataError):
-            stored.append(Run.read(manifest.parent))
+            stored.append(read_run(manifest.parent))
     return {identity(run): run.path for run in sorted(stored, key=lambda run: run.result is not None)}
 
 
