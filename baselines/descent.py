@@ -41,7 +41,9 @@ class Adam:
         return [*self._means, *self._squares, *self._counts]
 
     def descend(self, loss: torch.Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self._weights)
+        self.step(torch.autograd.grad(loss, self._weights), rate)
+
+    def step(self, gradients: Sequence[torch.Tensor], rate: float) -> None:
         with torch.no_grad():
             adam(
                 *(self._weights, list(gradients), self._means, self._squares, [], self._counts),

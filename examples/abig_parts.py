@@ -25,6 +25,9 @@ class Counter:
         chances = self.chances[observations["message"]]
         return (np.log(chances + 1e-12) + self.rng.gumbel(size=chances.shape)).argmax(axis=1)
 
+    def action_probabilities(self, scenes):
+        return np.broadcast_to(self.chances[:-1], (len(scenes), *self.chances[:-1].shape))
+
     def imitate(self, experience):
         counts = self.chances.copy()
         np.add.at(counts, (experience.messages, experience.actions), 1)

@@ -2,7 +2,18 @@
 
 from .config import Config
 from .frames import Experience
-from .parts import load, trainable_problem
+from .measures import Measures, measure, sample_scenes
+from .parts import load, read_protocols, trainable_problem
 from .train import train
 
-__all__ = ["Config", "Experience", "load", "train", "trainable_problem"]
+__all__ = [
+    "Config",
+    "Experience",
+    "Measures",
+    "load",
+    "measure",
+    "read_protocols",
+    "sample_scenes",
+    "train",
+    "trainable_problem",
+]

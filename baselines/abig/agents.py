@@ -1,6 +1,6 @@
 """ABIG's two agents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,18 @@ import numpy as np
 from buildworld import Array, BatchAgent, Model, Observation
 
 from ..network import Network, predict, sample
+from .cloning import clone
 from .config import Config
 from .frames import Experience
-from .search import Search, TreeSearch
+from .lookahead import Search
+from .search import TreeSearch
+from .uct import PlainUCT
 
 Planner = Callable[[Array, Model, Callable[[Array], Array]], Array]
 """`planner(states, model, builder_model)` gives a message for each state. `builder_model(scenes)` is the
 modelled chance [N, messages, actions] of each action."""
+
+SEARCHES: dict[str, type[TreeSearch | PlainUCT]] = {"abig": TreeSearch, "uct": PlainUCT}
 
 
 def _fresh(scene_size: int, messages: int, actions: int, units: int, rng: np.random.Generator) -> Network:
@@ -42,8 +47,6 @@ class _Cloner(BatchAgent):
         self.network = _fresh(*self._sizes, np.random.default_rng(seed))
 
     def _clone(self, experience: Experience, rate: float, epochs: int, seed: Any) -> None:
-        from .cloning import clone  # playing a trained agent needs no torch
-
         rng = np.random.default_rng(seed)
         self.network = clone(_fresh(*self._sizes, rng), experience, self._config, rate, epochs, rng)
 
@@ -61,6 +64,9 @@ class Builder(_Cloner):
         scenes, messages = observations["scene"], observations["message"]
         return sample(self.network, scenes, messages, self.streams(len(scenes)))
 
+    def action_probabilities(self, scenes: Array) -> Array:
+        return predict(self.network, scenes)[:, :-1]
+
     def imitate(self, experience: Experience) -> None:
         seed = 0 if self._streams is None else self._streams[0]
         self._clone(experience, self._config.builder_rate, self._config.builder_epochs, seed)
@@ -74,9 +80,13 @@ class Architect(_Cloner):
     ) -> None:
         super().__init__(*spaces, config, seed=0)
         self._model, self._planner = model, planner
-        self._search = TreeSearch(
-            model, Search(config.simulations, float(config.exploration), float(config.discount))
-        )
+        weights = map(float, (config.exploration, config.discount, config.leaf_weight))
+        kind = SEARCHES[config.planner] if planner is None else TreeSearch
+        self._search = kind(model, Search(config.simulations, *weights))
+
+    def reset_batch(self, seeds: Sequence[int] | Array) -> None:
+        super().reset_batch(seeds)
+        self._search.reset()
 
     def model_builder(self, reactions: Experience, seed: int) -> None:
         self._clone(reactions, self._config.architect_rate, self._config.architect_epochs, seed)

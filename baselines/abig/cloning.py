@@ -1,52 +1,110 @@
 """Behavioural cloning: how the architect models the builder, and how the builder imitates itself."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-import torch
-from torch.nn.functional import cross_entropy
 
-from ..descent import Adam, one_thread
+from buildworld import AgentError, Array
+
 from ..network import Network
+from .backprop import Backprop
 from .config import Config
 from .frames import Experience
+from .lessons import Lesson, Pupil
 
 
-def _logits(layers: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
-    first, bias1, hidden, bias2, output, bias3 = layers
-    units = torch.addmm(bias1, inputs, first).relu_()
-    return torch.addmm(bias3, torch.addmm(bias2, units, hidden).relu_(), output)
+def _log_likelihood(logits: Array, counts: Array) -> float:
+    logits = logits - logits.max(axis=1, keepdims=True)
+    return float((counts * (logits - np.log(np.exp(logits).sum(axis=1, keepdims=True)))).sum())
+
+
+def _hits(logits: Array, counts: Array) -> float:
+    return float(counts[np.arange(len(counts)), logits.argmax(axis=1)].sum())
+
+
+def _examiner(lesson: Lesson, moves: Array, stopping: str) -> Callable[[Pupil], float]:
+    """Scores a pupil on these moves. It asks once about a scene and message that come up many times."""
+    asked = np.column_stack([lesson.scenes[moves], lesson.messages[moves]])
+    _, firsts, which = np.unique(asked, return_index=True, return_inverse=True, axis=0)
+    counts = np.zeros((len(firsts), len(lesson.emphasis)))
+    np.add.at(counts, (which.ravel(), lesson.actions[moves]), lesson.emphasis[lesson.actions[moves]])
+    score = _log_likelihood if stopping == "loss" else _hits
+    return lambda pupil: score(pupil.logits(moves[firsts]), counts)
+
+
+def _lesson(data: Experience, network: Network, emphasis: Array | None) -> Lesson:
+    """Compiled code trusts these shapes and indices."""
+    messages, actions = (np.array(column, np.int64).ravel() for column in data[1:])
+    scenes, choices = np.array(data.scenes, np.float32, order="C"), len(network.bias3)
+    if not len(messages) or (len(actions), scenes.size) != (
+        len(messages),
+        network.features[:, 0].size * len(messages),
+    ):
+        raise AgentError("an experience needs at least one move, with a scene, message and action for each")
+    for name, column, limit in ("message", messages, len(network.symbols)), ("action", actions, choices):
+        if not 0 <= column.min() <= column.max() < limit:
+            raise AgentError(f"every {name} of an experience must be from 0 to {limit - 1}")
+    emphasis = np.ones(choices, np.float32) if emphasis is None else emphasis.astype(np.float32)
+    return Lesson(scenes.reshape(len(messages), -1), messages, actions, emphasis)
+
+
+def _with_table(network: Network, table: Array) -> Network:
+    """One network for the sum of both: a further unit for each action carries the table's logit through."""
+    actions = len(network.bias3)
+    carried = np.eye(actions, dtype=np.float32)
+    beside, below = ((0, 0), (0, actions)), (0, actions)
+    hidden = np.pad(network.hidden, below)
+    hidden[-actions:, -actions:] = carried
+    return Network(
+        np.pad(network.features, beside),
+        np.hstack([network.symbols, table - table.min(axis=1, keepdims=True)]),  # ReLU passes all of this
+        np.pad(network.bias1, below),
+        hidden,
+        np.pad(network.bias2, below),
+        np.vstack([network.output, carried]),
+        network.bias3,
+    )
 
 
 def clone(
-    fresh: Network, data: Experience, config: Config, rate: float, epochs: int, rng: np.random.Generator
+    fresh: Network,
+    data: Experience,
+    config: Config,
+    rate: float,
+    epochs: int,
+    rng: np.random.Generator,
+    *,
+    table_rate: float = 0.0,
+    emphasis: Array | None = None,
 ) -> Network:
-    """Train a network to predict each action from its scene and message."""
-    device = torch.device(config.device)
-    scenes = data.scenes.reshape(len(data.scenes), -1)
-    features = np.zeros((len(scenes), scenes.shape[1] + len(fresh.symbols)), np.float32)
-    features[:, : scenes.shape[1]] = scenes
-    features[np.arange(len(scenes)), scenes.shape[1] + data.messages] = 1
-    inputs, actions = torch.as_tensor(features, device=device), torch.as_tensor(data.actions, device=device)
-    parts = [np.concatenate([fresh.features, fresh.symbols]), *fresh[2:]]
-    layers = [torch.tensor(part, device=device, requires_grad=True) for part in parts]
-    adam = Adam(layers)
+    """Train a network to predict each action from its scene and message.
 
-    held_out, kept = np.split(rng.permutation(len(scenes)), [int(config.held_out * len(scenes))])
-    best, lowest, waited = layers, math.inf, 0
-    with one_thread():
-        for _ in range(epochs):
-            order = torch.as_tensor(rng.permutation(kept), device=device)
-            batches = (torch.split(column[order], config.batch) for column in (inputs, actions))
-            for seen, taken in zip(*batches, strict=True):
-                adam.descend(cross_entropy(_logits(layers, seen), taken), rate)
-            if len(held_out):
-                with torch.no_grad():
-                    loss = cross_entropy(_logits(layers, inputs[held_out]), actions[held_out]).item()
-                waited += 1
-                if loss < lowest:
-                    best, lowest, waited = [layer.detach().clone() for layer in layers], loss, 0
-                if waited >= config.patience:
-                    break
-    first, *rest = (layer.detach().cpu().numpy() for layer in best)
-    return Network(*np.split(first, [scenes.shape[1]]), *rest)
+    With a `table_rate`, a table of logits for each message is learned too, and the result has it built in.
+    `emphasis` is each action's weight in the loss.
+    """
+    lesson = _lesson(data, fresh, emphasis)
+    moves = len(lesson.actions)
+    held_out, kept = np.split(rng.permutation(moves), [int(config.held_out * moves)])
+    batch = min(config.batch, len(kept))
+    used = len(kept) - (len(kept) % batch if config.last_batch == "dropped" else 0)
+    pupil: Pupil
+    if config.device == "cpu":
+        pupil = Backprop(fresh, lesson, batch, rate, table_rate)
+    else:
+        from .autograd import Autograd  # torch is slow to import
+
+        pupil = Autograd(fresh, lesson, batch, rate, table_rate, config.device)
+    examine = _examiner(lesson, held_out, config.stopping) if len(held_out) else None
+
+    best, highest, waited = None, -math.inf, 0
+    for _ in range(epochs):
+        pupil.study(rng.permutation(kept)[:used])
+        if examine is not None:
+            waited += 1
+            if (score := examine(pupil)) > highest:
+                best, highest, waited = pupil.learned() if config.stopping == "loss" else None, score, 0
+            if waited >= config.patience:
+                break
+    network, table = best or pupil.learned()
+    return _with_table(network, table) if table_rate else network

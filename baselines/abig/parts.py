@@ -21,10 +21,11 @@ from buildworld import (
     make,
 )
 
-from .agents import Architect, Builder
+from .agents import SEARCHES, Architect, Builder
 from .config import Config
 
 OURS = "abig"
+PROTOCOLS = "protocols"
 MAX_FRAME_BYTES = 2**32
 
 
@@ -46,6 +47,10 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     return problem
 
 
+def _is_ours(planner: Any) -> bool:
+    return isinstance(planner, str) and planner in SEARCHES
+
+
 def _resolved(part: Any) -> Any:
     return load_object(part) if isinstance(part, str) else part
 
@@ -55,7 +60,7 @@ def _spaces(problem: Problem) -> tuple[Any, Any]:
 
 
 def make_architect(problem: Problem, config: Config) -> Architect:
-    planner = None if config.planner == OURS else _resolved(config.planner)
+    planner = None if _is_ours(config.planner) else _resolved(config.planner)
     if isinstance(planner, type):
         planner = construct(planner, problem, "architect")
     if planner is not None and not callable(planner):
@@ -92,16 +97,27 @@ def restore(role: str, agent: Any, arrays: Mapping[str, Array]) -> bool:
     return bool(own)
 
 
+def read_protocols(run: Run) -> Array | None:
+    """P(action | message) [iterations + 1, M, A] of the builder after 0, 1, ... guiding frames.
+
+    A table that was not measured is NaN, and a run from before they were stored gives None.
+    """
+    from ..runs.recorder import read_weights
+
+    return read_weights(run).get(PROTOCOLS)
+
+
 def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
     """A trained agent. `changes` replace settings of the run, such as `simulations`."""
     from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
 
-    playing = ("simulations", "exploration", "discount", "planner") if role == "architect" else ("builder",)
+    planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
+    playing = planning if role == "architect" else ("builder",)
     for name in changes.keys() - playing:
         raise AgentError(f"a trained {role} takes no argument {name!r}. Choose from: {', '.join(playing)}")
     part = playing[-1]
     # A stored name is never imported: whoever wants the user's part back names it again.
-    if run.config.get(part) != OURS and part not in changes:
+    if not _is_ours(run.config.get(part)) and part not in changes:
         raise UnfitError(
             f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
             f"code: name it again with --{role}-args {part}=FILE.py:NAME"

@@ -2,50 +2,22 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from buildworld import Array, Model, Stream, borrowed, kernel, unchecked_rule
 
-from ..network import Network, copy_into, probabilities
+from ..network import Network
+from .lookahead import Search, looking_ahead
 from .table import UNKNOWN, Table, empty_table, entry_bytes, entry_of, forget
 from .tree import ACTION, ENTRY, PARENT, ROOT, Forest, back_up, best_message, descend, empty_forest, evaluate
 
 TABLE_BYTES = 2**27
 
 
-class Search(NamedTuple):
-    simulations: int
-    exploration: float
-    discount: float
-
-
 @cache
 def _compiled(model: Model) -> Callable[..., Array]:
-    step, builder_scene, moves_to_go = model.step, model.builder_scene, model.moves_to_go
-
-    @unchecked_rule
-    def look_ahead(table: Table, first: int, builder: Network, search: Search) -> None:
-        """Fill in the entries from `first` on, with one call of the world's model for each action."""
-        states = table.states[first : table.size[0]]
-        actions, messages = table.chances.shape[1:]
-        for action in range(actions):
-            following = step(states, np.full(len(states), action))[0]
-            moves = moves_to_go(following)
-            for row in range(len(states)):
-                # 1 for each move after which the goal holds: an obedient builder earns it from `moves` on.
-                reward = moves[row] == 0
-                ahead = search.discount ** max(moves[row], 1) / (1 - search.discount)
-                table.values[first + row, action] = reward + ahead
-                table.rewards[first + row, action] = reward
-                copy_into(table.following[first + row, action], following[row])
-        scenes = builder_scene(states).astype(np.float32)
-        for row in range(len(states)):
-            chances = probabilities(builder, scenes[row].ravel(), 0, messages)
-            for action in range(actions):
-                for message in range(messages):
-                    table.chances[first + row, action, message] = chances[message, action]
+    look_ahead = looking_ahead(model)
 
     @unchecked_rule
     def grow(forest: Forest, table: Table, tree: int, node: int, exploration: float, rng: Stream) -> None:
@@ -90,6 +62,9 @@ class TreeSearch:
         self._model, self._search = model, search
         self._builder: Network | None = None
         self._memory: tuple[Forest, Table] | None = None
+
+    def reset(self) -> None:
+        """Each move has a new tree, so nothing is left of an episode."""
 
     def _room_for(self, states: Array, builder: Network) -> tuple[Forest, Table]:
         actions, messages = len(builder.bias3), len(builder.symbols) - 1

@@ -45,9 +45,18 @@ def empty_table(entries: int, state: Array, actions: int, messages: int) -> Tabl
     )
 
 
+@unchecked_rule
 def forget(table: Table) -> None:
     table.size[0] = 0
-    table.slots[:] = UNKNOWN
+    table.slots.fill(UNKNOWN)
+
+
+@unchecked_rule
+def same_state(one: Array, other: Array) -> bool:
+    same = True
+    for at in range(one.size):
+        same &= one.flat[at] == other.flat[at]
+    return same
 
 
 @unchecked_rule
@@ -58,10 +67,7 @@ def entry_of(table: Table, state: Array) -> int:
         code = (code + np.uint64(np.int64(state.flat[at] * 1024))) * np.uint64(0x9E3779B97F4A7C15)
     slot = np.int64(code >> np.uint64(33)) % len(table.slots)
     while table.slots[slot] != UNKNOWN:
-        other, same = table.states[table.slots[slot]], True
-        for at in range(state.size):
-            same &= other.flat[at] == state.flat[at]
-        if same:
+        if same_state(table.states[table.slots[slot]], state):
             return int(table.slots[slot])
         slot = (slot + 1) % len(table.slots)
     entry = table.slots[slot] = table.size[0]

@@ -8,11 +8,20 @@ import numpy as np
 from tqdm import tqdm
 
 import buildworld
-from buildworld import RandomAgent, Run, derive_seed, episode_seeds
+from buildworld import Array, Problem, RandomAgent, Run, derive_seed, episode_seeds
 
 from .config import Config
 from .frames import Frame, play
-from .parts import can_be_stored, make_architect, make_builder, restore, trainable_problem, weights_of
+from .measures import UncopyableError, measure, sample_scenes
+from .parts import (
+    PROTOCOLS,
+    can_be_stored,
+    make_architect,
+    make_builder,
+    restore,
+    trainable_problem,
+    weights_of,
+)
 
 
 def train(
@@ -26,11 +35,13 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a pair into the run folder `out`, or resume the run that is there."""
-    from ..descent import check_device  # these need the [baselines] extra
-    from ..runs.recorder import Recorder, planned_run
+    from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
 
     problem = trainable_problem(id, config, **settings)
-    check_device(config.device)
+    if config.device != "cpu":
+        from ..descent import check_device  # torch is slow to import
+
+        check_device(config.device)
     architect = make_architect(problem, config)
     builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32)
     babbler = RandomAgent(problem.action_space("architect"))
@@ -53,19 +64,41 @@ def train(
         architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
 
     done = len(recorder.metrics)
+    history = _History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
     with tqdm(range(done, iterations), "ABIG", iterations, initial=done, disable=not progress) as bar:
         for iteration in bar:
             if guide is architect:  # without intent, nothing reads the model before the evaluation
                 modelling_frame(iteration)
             guided = frame("guiding", guide, config.guiding_episodes, iteration)
-            metrics = _metrics(iteration, guided, config, int(problem.no_action()))
+            metrics = _metrics(iteration, guided, config, int(problem.no_action())) | history.add(builder)
             builder.imitate(guided.seen_by_builder)
-            recorder.save(metrics, weights_of("builder", builder))
+            recorder.save(metrics, weights_of("builder", builder) | {PROTOCOLS: history.protocols})
             bar.set_postfix(success=f"{guided.success:.2f}", refresh=False)
 
     modelling_frame(iterations)
+    bits = history.add(builder)
     weights = weights_of("architect", architect) | weights_of("builder", builder)
-    return recorder.finish(problem, architect, builder, weights)
+    return recorder.finish(problem, architect, builder, weights | {PROTOCOLS: history.protocols}, bits)
+
+
+class _History:
+    """The builder's measures in each iteration, always on the same scenes."""
+
+    def __init__(self, problem: Problem, seed: int, done: int, stored: Array | None, progress: bool) -> None:
+        self._problem, self._seed, self._warns = problem, seed, progress
+        self._scenes = sample_scenes(problem, seed)
+        self._unknown = np.full((problem.messages, int(problem.no_action())), np.nan, np.float32)
+        self.protocols = np.tile(self._unknown, (done, 1, 1)) if stored is None else stored[:done]
+
+    def add(self, builder: Any) -> dict[str, float]:
+        try:
+            bits, protocol = measure(builder, self._problem, self._scenes, self._seed)
+        except UncopyableError as error:
+            if self._warns:
+                tqdm.write(str(error), sys.stderr)
+            bits, protocol, self._warns = {}, self._unknown, False
+        self.protocols = np.concatenate([self.protocols, protocol[None]])
+        return {name: round(value, 5) + 0.0 for name, value in bits.items()}
 
 
 def _metrics(iteration: int, guided: Frame, config: Config, actions: int) -> dict[str, float]:

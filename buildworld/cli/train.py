@@ -39,9 +39,17 @@ class Train:
 def _default_folder(algorithm: str, problem: Problem, config: Any, seed: int) -> Path:
     """Such as runs/abig-place-no-intent-0: it names the settings that people most often vary."""
     task = problem.settings.get("task", problem.id)
-    variants = [getattr(config, name, "none") for name in ("role", "control")]
+    variants = [getattr(config, name, "none") for name in ("role", "preset", "control")]
     parts = [algorithm, *([task] if isinstance(task, str) else task), *variants, str(seed)]
     return Path("runs", re.sub(r"[^\w.-]", "_", "-".join(part for part in parts if part != "none")))
+
+
+def _parsed(name: str, algorithm: Any, defaults: Any, words: Sequence[str]) -> Any:
+    config = "config", Annotated[algorithm.Config, tyro.conf.arg(name="")], field(default=defaults)
+    form = make_dataclass(
+        "Train", [config], bases=(Train,), kw_only=True, namespace={"__doc__": algorithm.__doc__}
+    )
+    return parse(form, f"train {name}", words)
 
 
 def main(words: Sequence[str]) -> None:
@@ -52,15 +60,9 @@ def main(words: Sequence[str]) -> None:
             return
         raise SettingError(f"say which algorithm to train. {usage}")
     name, algorithm = words[0], trainer(words[0])
-    config = (
-        "config",
-        Annotated[algorithm.Config, tyro.conf.arg(name="")],
-        field(default=algorithm.Config()),
-    )
-    form = make_dataclass(
-        "Train", [config], bases=(Train,), kw_only=True, namespace={"__doc__": algorithm.__doc__}
-    )
-    command: Any = parse(form, f"train {name}", words[1:])
+    command = _parsed(name, algorithm, algorithm.Config(), words[1:])
+    if getattr(command.config, "preset", "none") != "none":  # it supplies the defaults, so read again
+        command = _parsed(name, algorithm, algorithm.Config(preset=command.config.preset), words[1:])
     id = command.env or inspect.signature(algorithm.train).parameters["id"].default
     problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
     out = command.out or _default_folder(name, problem, command.config, command.seed)

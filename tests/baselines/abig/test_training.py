@@ -1,5 +1,6 @@
 import dataclasses
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ import buildworld
 from buildworld import StoredDataError, UnfitError, load_agent
 from buildworld_baselines import abig
 from buildworld_baselines.abig.agents import Builder
-from buildworld_baselines.abig.cloning import _logits
 from buildworld_baselines.network import predict
 from buildworld_baselines.runs import report
 from buildworld_baselines.runs.recorder import read_metrics, read_weights
@@ -99,14 +99,30 @@ def test_a_new_builder_ties_no_message_to_an_action():
     assert np.abs(chances.mean(axis=0) - 1 / 6).max() < 0.004
 
 
-def test_the_network_that_plays_is_the_one_that_torch_trains(run):
-    network = load_agent(run.path, buildworld.make(ID), "builder").network
-    scene = np.random.default_rng(0).random(12, np.float32)
-    inputs = np.hstack([np.tile(scene, (19, 1)), np.eye(19, dtype=np.float32)])
-    layers = [torch.tensor(layer) for layer in (np.concatenate(network[:2]), *network[2:])]
-    assert predict(network, scene)[0] == pytest.approx(
-        _logits(layers, torch.tensor(inputs)).softmax(1).numpy(), abs=1e-6
-    )
+def test_a_run_stores_the_measures_and_protocol_of_the_builder_in_each_iteration(run):
+    problem = buildworld.make(ID, **run.settings).problem
+    final = abig.measure(load_agent(run.path, problem, "builder"), problem, abig.sample_scenes(problem))
+    assert abig.read_protocols(run).shape == (3, 18, 6)
+    assert np.array_equal(abig.read_protocols(run)[-1], final.protocol)
+    assert {name: run.result[name] for name in final.bits} == pytest.approx(final.bits, abs=1e-5)
+    assert all(row.keys() > final.bits.keys() for row in read_metrics(run))
+
+
+def test_measuring_a_builder_does_not_change_its_training(tmp_path):
+    class Own:
+        def __init__(self, lock=None):
+            self.rng, self.taken, self.lock = np.random.default_rng(0), [], lock
+
+        def act_batch(self, observations):
+            return self.rng.integers(6, size=len(observations["message"]))
+
+        def imitate(self, experience):
+            self.taken.append(experience.actions.tolist())
+
+    measured, uncopyable = Own(), Own(threading.Lock())
+    assert "scene_information" in train(tmp_path / "measured", builder=measured).result
+    assert np.isnan(abig.read_protocols(train(tmp_path / "not", builder=uncopyable))).all()
+    assert measured.taken == uncopyable.taken
 
 
 def test_a_seed_fixes_a_run_and_no_global_generator_is_touched(run, tmp_path):
