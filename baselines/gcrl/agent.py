@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from buildworld import Array, BatchAgent, Observation, Problem, Run, UnfitError
+from buildworld import Array, BatchAgent, Observation, UnfitError
 from buildworld.stacking import ACHIEVED, PREDICATES
 
 from ..network import Network, outputs
-from .config import Config
 from .views import ACTIONS, FEATURES, out_of_view, view
 
 LOG_SPREADS = (-4.0, 1.0)
@@ -45,9 +44,3 @@ class Policy(BatchAgent):
 
     def act_batch(self, observations: Observation) -> Array:
         return self.actions(*scenes_and_goals(observations))
-
-
-def load(run: Run, problem: Problem, role: str) -> Policy:
-    from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
-
-    return Policy(Config(units=run.config.get("units", 0)).units, read_weights(run))

@@ -1,6 +1,5 @@
 """SAC and its replay buffer, one round at a time. A round's randomness depends only on its number."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from buildworld import Array, Batch, Problem, derive_seed
 
 from .config import Config
+from .inference import legible
 from .replay import Practice, Replay, play
 from .sac import SAC
-from .views import ACTIONS
 
 
 class Learner:
@@ -27,15 +26,18 @@ class Learner:
         return derive_seed(self._seed, "practice") + self.replay.added + np.arange(episodes)
 
     def explore(self, round: int) -> Practice:
-        """New episodes. The noise persists, as a cube is carried only while the fingers stay closed."""
         config, policy = self._config, self.sac.policy()
-        shape = (self._problem.horizon, config.episodes, ACTIONS)
-        noise = self._rng("noise", round).standard_normal(shape, np.float32)
-        for move in range(1, len(noise)):
-            noise[move] *= math.sqrt(1 - config.persistence**2)
-            noise[move] += config.persistence * noise[move - 1]
+        noise = self.sac.exploration(self._problem.horizon, config.episodes, self._rng("noise", round))
         seeds = self._next_seeds(config.episodes)
         return play(self.batch, seeds, lambda move, scenes, goals: policy.actions(scenes, goals, noise[move]))
+
+    def remember(self, practice: Practice) -> Array:
+        """Returns which episodes earned the bonus."""
+        earned = np.zeros(len(practice.goals), np.bool_)
+        if self._config.bonus:
+            earned = legible(self.sac.policy(), *practice, self._problem.settings["match"])
+        self.replay.add(practice, self._config.bonus * earned)
+        return earned
 
     def update(self, round: int) -> None:
         config, rng = self._config, self._rng("updates", round)
@@ -44,14 +46,12 @@ class Learner:
 
     def checkpoint(self) -> dict[str, Array]:
         """Of the buffer it holds only the actions, a tenth of its size: the seeds give back the rest."""
-        return self.sac.checkpoint() | {
-            "actions": self.replay.actions(),
-            "added": np.array(self.replay.added),
-        }
+        return self.sac.checkpoint() | self.replay.checkpoint(("actions",))
 
     def restore(self, checkpoint: Mapping[str, Array]) -> None:
         self.sac.restore(checkpoint)
         actions = checkpoint["actions"]
         self.replay.added = checkpoint["added"].item() - len(actions)
         batch, seeds = Batch(self._problem, len(actions)), self._next_seeds(len(actions))
-        self.replay.add(play(batch, seeds, lambda move, scenes, goals: actions[:, move]))
+        practice = play(batch, seeds, lambda move, scenes, goals: actions[:, move])
+        self.replay.restore({**checkpoint, **practice._asdict()})

@@ -1,6 +1,6 @@
 """Playing episodes, keeping them, and replaying their moves in hindsight."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,11 @@ from buildworld import Array, Batch, Problem
 from buildworld.stacking import ACHIEVED, GOALS, PREDICATES, SCENE_SIZE
 
 from .agent import scenes_and_goals
-from .config import Config
+from .config import Learning
 from .views import ACTIONS, into_view, view
+
+PUBLISHED_SPAN = 3
+"""Of the published reward, in which a bonus is given."""
 
 
 class Practice(NamedTuple):
@@ -46,7 +49,7 @@ def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) 
 class Replay:
     """The last `config.memory` episodes."""
 
-    def __init__(self, problem: Problem, config: Config) -> None:
+    def __init__(self, problem: Problem, config: Learning) -> None:
         solo, horizon = problem.world.solo, problem.horizon
         assert solo is not None
         assert solo.compute_reward is not None
@@ -54,21 +57,31 @@ class Replay:
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
         self._kept = Practice(*(np.zeros((config.memory, *shape), np.float32) for shape in shapes))
+        self._bonuses = np.zeros(config.memory, np.float32)
         self.added = 0
         """Episodes so far. Episode `i` lies in row `i % memory`."""
 
     def __len__(self) -> int:
         return min(self.added, self._config.memory)
 
-    def add(self, practice: Practice) -> None:
+    def add(self, practice: Practice, bonuses: Array | float = 0.0) -> None:
+        """An episode's bonus is added to each of its rewards, whatever goal it is replayed with."""
         rows = (self.added + np.arange(len(practice.goals))) % self._config.memory
         for kept, new in zip(self._kept, practice, strict=True):
             kept[rows] = new
+        self._bonuses[rows] = bonuses
         self.added += len(rows)
 
-    def actions(self) -> Array:
-        """Those of the kept episodes, oldest first."""
-        return self._kept.actions[np.arange(self.added - len(self), self.added) % self._config.memory]
+    def checkpoint(self, parts: tuple[str, ...] = Practice._fields) -> dict[str, Array]:
+        """Those parts of the kept episodes, oldest first."""
+        rows = np.arange(self.added - len(self), self.added) % self._config.memory
+        kept = {part: getattr(self._kept, part)[rows] for part in parts}
+        return kept | {"bonuses": self._bonuses[rows], "added": np.array(self.added)}
+
+    def restore(self, checkpoint: Mapping[str, Array]) -> None:
+        practice = Practice(*(checkpoint[part] for part in Practice._fields))
+        self.added = checkpoint["added"].item() - len(practice.goals)
+        self.add(practice, checkpoint.get("bonuses", 0.0))
 
     def _rewards(self, scenes: Array, goals: Array) -> Array:
         """The environment's, moved and scaled to run from -1 to 0, so that a met goal is worth about 0."""
@@ -83,10 +96,10 @@ class Replay:
         achieved_later = scenes[rows, rng.integers(moves + 1, horizon + 1), ACHIEVED:]
         goals = np.where(rng.random((count, 1)) < config.relabelled, achieved_later, own_goals[rows])
 
-        returns = np.zeros(count, np.float32)
+        returns, bonuses = np.zeros(count, np.float32), self._bonuses[rows] / PUBLISHED_SPAN
         for ahead in range(lookahead):
             later = scenes[rows, moves + ahead + 1]
-            returns += config.discount**ahead * self._rewards(later, goals)
+            returns += config.discount**ahead * (self._rewards(later, goals) + bonuses)
         features, turns = view(scenes[rows, moves], goals)
         # The horizon only cuts an episode off, so the value after its last move counts too.
         discounts = np.full(count, config.discount**lookahead, np.float32)

@@ -26,8 +26,11 @@ def endings(
 
 
 def goal_scores(problem: Problem, act: Callable[[Observation], Array], seed: int) -> dict[str, float]:
+    return by_class(*endings(Batch(problem, STARTS), act, seed, "goals"))
+
+
+def by_class(success: Array, achieved: Array) -> dict[str, float]:
     """The mean over all 35 goals, the same if all nine predicates must match, and the mean of each class."""
-    success, achieved = endings(Batch(problem, STARTS), act, seed, "goals")
     parts = {"over_goals": success, "exact": success & goal_met(achieved, GOALS[:, None], "exact")}
     parts |= {name: success[np.array(GOAL_CLASSES) == name] for name in GOAL_CLASSES}
     return {f"success_{name}": round(float(part.mean()), 4) for name, part in parts.items()}

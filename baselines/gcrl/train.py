@@ -12,11 +12,11 @@ from buildworld import Problem, Run, SettingError
 from buildworld.stacking import SCENE_SIZE
 
 from .agent import SIZES
-from .config import Config
+from .config import Config, Learning
 from .scores import goal_scores
+from .stored import ID, starting_weights
 from .views import ACTIONS, FEATURES
 
-ID = "FetchStackGoal-v0"
 MAX_BYTES = 2**32
 
 
@@ -47,29 +47,30 @@ def train(
 
     with tqdm(range(done, config.rounds), "SAC", config.rounds, initial=done, disable=not progress) as bar:
         for round in bar:
-            practice = learner.explore(round)
-            learner.replay.add(practice)
+            earned = learner.remember(learner.explore(round))
             learner.update(round)
 
-            recent.append(learner.batch.success)
+            recent.append((learner.batch.success, earned))
             if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
-                success, recent = float(np.mean(recent)), []
+                (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
                 metrics = {"round": round + 1, "episodes": learner.replay.added, "success": success}
-                recorder.save(metrics, learner.checkpoint())
+                recorder.save(metrics | ({"legible": legible} if config.bonus else {}), learner.checkpoint())
                 bar.set_postfix(success=f"{success:.2f}", refresh=False)
 
     policy = learner.sac.policy()
     scores = goal_scores(problem, policy.act_batch, seed)
-    return recorder.finish(problem, None, policy, policy.network._asdict(), scores)
+    return recorder.finish(problem, None, policy, learner.sac.weights(), scores)
 
 
-def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+def trainable_problem(id: str, config: Learning, **settings: Any) -> Problem:
     problem: Problem = buildworld.make(id, **settings).problem
     shapes = {key: space.shape for key, space in problem.observation_space("builder").items()}
     if shapes != {key: (size,) for key, size in SIZES.items()}:
-        raise SettingError(f"gcrl needs the observations of {ID}, and {problem.id} has others: use that id")
+        raise SettingError(
+            f"this learner needs the observations of {ID}, and {problem.id} has others: use that id"
+        )
     if not isinstance(problem.action_space("builder"), Box):
-        raise SettingError("gcrl needs control='continuous'")
+        raise SettingError("this learner needs control='continuous'")
     floats = {
         f"memory={config.memory}": config.memory * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS),
         f"updates={config.updates} of batch={config.batch}": config.updates * config.batch * 4 * FEATURES,
@@ -80,4 +81,6 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
                 f"{cause} would hold {4 * count / 2**30:,.0f} GiB with these settings, and the limit is "
                 f"{MAX_BYTES // 2**30} GiB: use less"
             )
+    if config.start_from is not None:
+        starting_weights(config)  # refuses a bad one
     return problem

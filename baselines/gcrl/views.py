@@ -65,14 +65,14 @@ def _between(scene: Array, one: int, other: int) -> tuple[float, float, float]:
 
 
 @unchecked_rule
-def _turned(x: float, y: float, turn: int) -> tuple[float, float]:
+def turned(x: float, y: float, turn: int) -> tuple[float, float]:
     x, y = (-x if turn & MIRROR_X else x), (-y if turn & MIRROR_Y else y)
     return (y, x) if turn & SWAP else (x, y)
 
 
 @unchecked_rule
 def _write_vector(out: Array, at: int, x: float, y: float, z: float, turn: int) -> int:
-    x, y = _turned(x, y, turn)
+    x, y = turned(x, y, turn)
     for axis, length in enumerate((x, y, z)):
         out[at + axis] = length / FAR
         out[at + 3 + axis] = min(max(length / NEAR, -1), 1)
@@ -80,13 +80,13 @@ def _write_vector(out: Array, at: int, x: float, y: float, z: float, turn: int) 
 
 
 @unchecked_rule
-def _write_view(scene: Array, goal: Array, out: Array) -> int:
+def write_view(scene: Array, goal: Array, out: Array) -> int:
     order = _order(scene, goal)
     cubes = _ORDERS[order]
     x, y, _ = _between(scene, cubes[0], cubes[2])
     turn = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y))
 
-    x, y = _turned(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], turn)
+    x, y = turned(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], turn)
     out[0], out[1], out[2] = x / (2 * FAR), y / (2 * FAR), scene[GRIPPER_POSITION + 2] / NEAR - 1
     out[3], at = scene[FINGER_OPENING], 4
     for cube in cubes:
@@ -108,7 +108,7 @@ def _view(scenes: Array, goals: Array) -> tuple[Array, Array]:
     features, turns = np.empty((len(scenes), FEATURES), np.float32), np.empty(len(scenes), np.int64)
     scenes, goals = borrowed(scenes), borrowed(goals)
     for row in range(len(scenes)):
-        turns[row] = _write_view(scenes[row], goals[row], features[row])
+        turns[row] = write_view(scenes[row], goals[row], features[row])
     return features, turns
 
 
@@ -121,10 +121,10 @@ def view(scenes: Array, goals: Array) -> tuple[Array, Array]:
 @kernel("views")
 def into_view(actions: Array, turns: Array) -> Array:
     """Actions [N, 4] as they look on the turned tables."""
-    turned = actions.copy()
+    seen = actions.copy()
     for row in range(min(len(actions), len(turns))):
-        turned[row, 0], turned[row, 1] = _turned(actions[row, 0], actions[row, 1], turns[row])
-    return turned
+        seen[row, 0], seen[row, 1] = turned(actions[row, 0], actions[row, 1], turns[row])
+    return seen
 
 
 _UNDOING = np.array([0, 1, 2, 3, SWAP, SWAP | MIRROR_Y, SWAP | MIRROR_X, 7])

@@ -24,7 +24,7 @@ from buildworld_baselines.gcrl.agent import scenes_and_goals
 from buildworld_baselines.gcrl.learner import Learner
 from buildworld_baselines.gcrl.replay import Replay, play
 from buildworld_baselines.gcrl.views import into_view, out_of_view, view
-from buildworld_baselines.runs.recorder import read_metrics
+from buildworld_baselines.runs.recorder import read_metrics, read_weights
 
 ID = "FetchStackGoal-v0"
 SHORT = {"horizon": 4}
@@ -187,6 +187,8 @@ env.step(buildworld.load_agent({str(run.path)!r}, env, "builder").act(env.reset(
         (ID, {"memory": 10**7}, {}, "memory"),
         (ID, {"batch": 10**6}, {}, "batch"),
         (ID, {"device": "abacus"}, {}, "device"),
+        (ID, {"start_from": "gcrk"}, {}, "start_from=gcrk is no run folder"),
+        (ID, {"start_from": "gcrl", "units": 32}, {}, "--units 128"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(id, config, settings, named, tmp_path):
@@ -200,3 +202,37 @@ def test_the_command_trains_on_a_horizon_shorter_than_the_lookahead(tmp_path, ca
     main([*words.split(), str(tmp_path)])
     assert "success" in capsys.readouterr().out
     assert buildworld.Run.read(tmp_path).id == ID
+
+
+def test_a_start_from_keeps_the_actor_still_until_new_critics_have_warmed_up(run, tmp_path):
+    def weights(name, **changes):
+        return read_weights(train(tmp_path / name, replace(BRIEF, **{"start_from": run.path} | changes)))
+
+    def has_moved(new, old=read_weights(run)):  # noqa: B008
+        return not np.array_equal(new["hidden"], old["hidden"])
+
+    waiting = weights("waiting", warm_up=21, store_critics=True)
+    assert not has_moved(waiting)
+    assert has_moved(weights("warm", warm_up=6))
+    assert has_moved(weights("with critics", warm_up=21, start_from=tmp_path / "waiting"))
+    np.testing.assert_equal(
+        weights("copy", rounds=0, start_from=tmp_path / "waiting", store_critics=True), waiting
+    )
+
+
+def test_a_bonus_of_2_is_two_thirds_of_the_span_at_each_move_of_its_episode(practice):
+    def returns(bonuses):
+        replay = Replay(buildworld.make(ID).problem, gcrl.Config(memory=100, lookahead=2, discount=0.5))
+        replay.add(practice, bonuses)
+        return replay.sample(200, np.random.default_rng(0)).returns
+
+    gains = returns(2.0 * (np.arange(16) < 8)) - returns(0.0)
+    assert set(gains.round(4)) == {0, 1.5 * 2 / 3}
+
+
+def test_a_killed_run_with_a_bonus_resumes_to_the_same_bits(tmp_path, kill_a_run):
+    config = replace(BRIEF, units=128, start_from="naive", warm_up=6, bonus=2.0, rate=1e-4)
+    kill_a_run("gcrl", ID, config, {"horizon": 15})
+    resumed, whole = (train(out, config, horizon=15) for out in (tmp_path, tmp_path / "whole"))
+    assert resumed.files == whole.files
+    assert all(0.5 < row["legible"] <= row["success"] for row in read_metrics(whole))
