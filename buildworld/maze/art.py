@@ -83,8 +83,12 @@ def _sky(quarter: int) -> Array:
         [(0.17, 0.42), (0.5, 0.68), (0.83, 0.5)],
         [(0.5, 0.5)],
     ]
-    clouds = [_oval(x + dx, y + dy, size, size) for x, y in places[quarter] for dx, dy, size in puffs]
-    sun = [(_oval(0.35, 0.5, 0.085, 0.12), (255, 244, 180)), (_oval(0.35, 0.5, 0.064, 0.09), (255, 218, 70))]
+    clouds = [
+        _oval(x + 0.8 * dx, y + dy, 0.7 * size, 1.1 * size)
+        for x, y in places[quarter]
+        for dx, dy, size in puffs
+    ]
+    sun = [(_oval(0.35, 0.5, 0.066, 0.12), (255, 244, 180)), (_oval(0.35, 0.5, 0.05, 0.09), (255, 218, 70))]
     layers = [*(sun if quarter == 1 else []), (_union(clouds), _WHITE)]
     return _painted(layers, (1 - height) * np.array(HAZE) + height * np.array((104, 182, 244)))
 

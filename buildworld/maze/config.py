@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.checks import flag, one_of, sequence, whole_number
+from ..core.checks import flag, one_of, sequence, share, whole_number
 from ..core.errors import SettingError
-from .layout import USUAL_LOOPS, USUAL_SIZE, Layout, checked_loops, checked_size, marks_of
+from .layout import USUAL_LOOPS, USUAL_SIZE, Layout, checked_size, marks_of
 from .observations import VIEWS
 from .oracle import most_moves
 from .parsing import looks_like_map
@@ -83,8 +83,10 @@ class Config:
             start = layout.index(layout.start)
             goal = layout.index(layout.goal) if layout.goal and has_goal else NOWHERE
             closed = [layout.index(cell) for cell in layout.blocked] if phase == "blocked" else []
-        loops = self.loops or 0.0
-        return Setup(self._marks, start, goal, np.array(closed, np.int64), loops, PHASES.index(phase), apples)
+        drawing = *self.size, self.loops or 0.0
+        return Setup(
+            self._marks, start, goal, np.array(closed, np.int64), *drawing, PHASES.index(phase), apples
+        )
 
     def exploring_setup(self, defaults: Mapping[str, Any], options: Mapping[str, Any]) -> Setup:
         chosen = {**defaults, **options}
@@ -126,7 +128,7 @@ def checked(layout: Any, layout_seed: Any, size: Any, loops: Any, view: Any, res
     view, resolution = one_of("view", view, VIEWS), checked_resolution(resolution)
     if layout is None:
         size = checked_size(USUAL_SIZE if size is None else size)
-        loops = checked_loops(USUAL_LOOPS if loops is None else loops)
+        loops = share("loops", USUAL_LOOPS if loops is None else loops)
         if layout_seed is None:
             return Config(None, None, size, loops, view, resolution)
         return Config(

@@ -5,8 +5,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.compiler import kernel, unchecked_rule
 from ..core.streams import Stream
-from .routes import search, shortest_way, walled_off
-from .rules import CLOSING, FLOOR, NOWHERE, WALL, offset
+from .routes import mark_closing, search
+from .rules import FLOOR, NOWHERE, WALL, offset
 
 _BRANCHING = 0.2  # the chance that digging goes on from any earlier room, and not from the latest
 
@@ -14,11 +14,11 @@ _BRANCHING = 0.2  # the chance that digging goes on from any earlier room, and n
 @unchecked_rule
 def _dig(height: int, width: int, rng: Stream) -> Array:
     """A maze with one way between any two rooms, by the growing-tree method."""
-    walls, growing = np.empty(height * width, np.bool_), np.empty(height * width // 4 + 1, np.int64)
+    walls, growing = np.empty(height * width, np.uint8), np.empty(height * width // 4 + 1, np.int64)
     for cell in range(len(walls)):
-        walls[cell] = True
+        walls[cell] = WALL
     growing[0], size = _any_room(height, width, rng), 1
-    walls[growing[0]] = False
+    walls[growing[0]] = FLOOR
     while size:
         at = int(rng.random() * size) if rng.random() < _BRANCHING else size - 1
         room, door, choices = growing[at], 0, 0
@@ -30,7 +30,7 @@ def _dig(height: int, width: int, rng: Stream) -> Array:
                 if rng.random() * choices < 1:
                     door = south * width + east
         if choices:
-            walls[room + door] = walls[room + 2 * door] = False
+            walls[room + door] = walls[room + 2 * door] = FLOOR
             growing[size] = room + 2 * door
             size += 1
         else:
@@ -57,9 +57,8 @@ def _across(cell: int, height: int, width: int) -> int:
 
 
 @unchecked_rule
-def _far_room(walls: Array, width: int, start: int, rng: Stream) -> int:
+def _far_room(distances: Array, order: Array, rng: Stream) -> int:
     """A room that is at least half as far from the start as the furthest cell."""
-    distances, order = search(walls, width, start)
     while True:
         cell = order[int(rng.random() * len(order))]
         if distances[cell] % 2 == 0 and 2 * distances[cell] >= distances[order[-1]]:
@@ -67,21 +66,24 @@ def _far_room(walls: Array, width: int, start: int, rng: Stream) -> int:
 
 
 @unchecked_rule
-def _open_detour(walls: Array, height: int, width: int, start: int, goal: int) -> None:
-    """Open the wall that gives the longest way round the middle door of the shortest."""
-    way = shortest_way(search(walls, width, goal)[0], width, start)
-    door = way[(len(way) // 2 - 1) | 1]
-    walls[door] = True
-    from_start, to_goal = search(walls, width, start)[0], search(walls, width, goal)[0]
-    walls[door] = False
-    best, longest = door, NOWHERE
+def _middle_door(from_start: Array, to_goal: Array, length: int) -> int:
+    door = 0
+    while from_start[door] != (length // 2 - 1) | 1 or from_start[door] + to_goal[door] != length:
+        door += 1
+    return door
+
+
+@unchecked_rule
+def _longest_detour(walls: Array, height: int, width: int, from_start: Array, to_goal: Array) -> int:
+    """The wall between two rooms that would give the longest way, if it were open."""
+    best, longest = 0, NOWHERE
     for cell in range(len(walls)):
         across = _across(cell, height, width) if walls[cell] else 0
         for sign in range(-1, 2, 2):
             before, after = from_start[cell - sign * across], to_goal[cell + sign * across]
             if before != NOWHERE and after != NOWHERE and before + after > longest:
                 best, longest = cell, before + after
-    walls[best] = False
+    return best
 
 
 @kernel("maze")
@@ -91,14 +93,15 @@ def generated(height: int, width: int, loops: float, rng: Stream) -> tuple[Array
         walls = _dig(height, width, rng)
         for cell in range(len(walls)):
             if walls[cell] and _across(cell, height, width) and rng.random() < loops:
-                walls[cell] = False
+                walls[cell] = FLOOR
         start = _any_room(height, width, rng)
-        goal = _far_room(walls, width, start, rng)
+        goal = _far_room(*search(walls, width, start), rng)
         for _ in range(2):
-            closed, is_longer = walled_off(walls, width, start, goal)
-            if is_longer:
-                marks = np.empty(len(walls), np.uint8)
-                for cell in range(len(walls)):
-                    marks[cell] = WALL if walls[cell] else CLOSING if closed[cell] else FLOOR
-                return marks, start, goal
-            _open_detour(walls, height, width, start, goal)
+            (from_start, order), to_goal = search(walls, width, start), search(walls, width, goal)[0]
+            if mark_closing(walls, width, from_start, order, to_goal):
+                return walls, start, goal
+            # No way is longer. With one door shut, some other wall between rooms can be opened to make one.
+            door = _middle_door(from_start, to_goal, to_goal[start])
+            walls[door] = WALL
+            from_start, to_goal = search(walls, width, start)[0], search(walls, width, goal)[0]
+            walls[_longest_detour(walls, height, width, from_start, to_goal) or door] = walls[door] = FLOOR

@@ -1,6 +1,5 @@
 """A maze's map: read from text, or generated from a seed."""
 
-import numbers
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.checks import one_of, sequence, whole_number
+from ..core.checks import one_of, sequence, share, whole_number
 from ..core.errors import SettingError
 from ..core.streams import MAX_SEED, Stream, seeded_streams
 from .generation import generated
 from .parsing import MAX_SIDE, read_text, rows_of
-from .routes import search, shortest_way, walled_off
-from .rules import NOWHERE, PHASES, offset
+from .routes import mark_closing, search
+from .rules import CLOSING, NOWHERE, PHASES, offset
 
 Cell = tuple[int, int]
 USUAL_SIZE, USUAL_LOOPS = 15, 0.1
@@ -29,12 +28,6 @@ def checked_size(size: Any) -> tuple[int, int]:
     sides = [size] * 2 if np.isscalar(size) else sequence("size", size, "a number or (width, height)", 2)
     width, height = (whole_number("each side of size", side, 5, MAX_SIDE) for side in sides)
     return width, height
-
-
-def checked_loops(loops: Any) -> float:
-    if isinstance(loops, bool) or not isinstance(loops, numbers.Real) or not 0 <= float(loops) <= 1:
-        raise SettingError(f"loops must be a share from 0 to 1, not {loops!r}")
-    return float(loops)
 
 
 def _frozen(array: Array) -> Array:
@@ -78,9 +71,9 @@ class Layout:
         cls, seed: int, size: int | tuple[int, int] = USUAL_SIZE, loops: float = USUAL_LOOPS
     ) -> "Layout":
         """`loops` is the share of the walls between corridors that are opened."""
-        (width, height), share = checked_size(size), checked_loops(loops)
+        (width, height), loops = checked_size(size), share("loops", loops)
         rng = Stream(seeded_streams([whole_number("layout_seed", seed, 0, MAX_SEED)]), 0)
-        return from_marks(*generated(height, width, share, rng), width)
+        return from_marks(*generated(height, width, loops, rng), width)
 
     def to_ascii(self) -> str:
         return "\n".join(self.rows) + "\n"
@@ -129,12 +122,18 @@ class Layout:
         """The cells that the blocked phase walls: the `X` cells, or else our choice, if there is one."""
         if self._cells("X") or self.goal is None:
             return self._cells("X")
-        closed, _ = walled_off(
-            self.walls.flatten(), self.width, self.index(self.start), self.index(self.goal)
-        )
-        return tuple(
-            divmod(cell, self.width) for cell in np.flatnonzero(closed & ~self.walls.ravel()).tolist()
-        )
+        walls = self._flat_walls()
+        from_start, order = search(walls, self.width, self.index(self.start))
+        to_goal = self.distances_from(self.goal).ravel()
+        if mark_closing(walls, self.width, from_start, order, to_goal):
+            return tuple(divmod(cell, self.width) for cell in np.flatnonzero(walls == CLOSING).tolist())
+        # No way is longer, but two may be equally short. Then one is closed where they part.
+        on_way = order[(from_start + to_goal)[order] == to_goal[order[0]]]
+        parted = on_way[1:][np.diff(from_start[on_way]) == 0]
+        return tuple(divmod(cell, self.width) for cell in parted[:1].tolist())
+
+    def _flat_walls(self) -> Array:
+        return self.walls.ravel().astype(np.uint8)
 
     @cached_property
     def distances(self) -> Array:
@@ -148,7 +147,7 @@ class Layout:
         return row * self.width + whole_number("a cell's column", column, 0, self.width - 1)
 
     def distances_from(self, cell: Cell) -> Array:
-        return search(self.walls.flatten(), self.width, self.index(cell))[0].reshape(self.walls.shape)
+        return search(self._flat_walls(), self.width, self.index(cell))[0].reshape(self.walls.shape)
 
     def is_floor(self, cell: Cell) -> bool:
         row, column = cell
@@ -163,8 +162,10 @@ class Layout:
         """From the start to the goal, both included. It is empty where there is no goal."""
         if self.goal is None:
             return []
-        way = shortest_way(self.distances_from(self.goal).ravel(), self.width, self.index(self.start))
-        return [divmod(cell, self.width) for cell in way.tolist()]
+        way, to_goal = [self.start], self.distances_from(self.goal)
+        while way[-1] != self.goal:
+            way.append(min(self.neighbours(way[-1]), key=to_goal.item))
+        return way
 
     def in_phase(self, phase: str) -> "Layout":
         """The maze as it is walked in a phase. A phase that cannot be played in it is refused."""

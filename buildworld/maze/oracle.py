@@ -51,7 +51,7 @@ def most_moves(stride: int, cells: int, corners: int) -> int:
 
 @unchecked_rule
 def walls_of(state: Array) -> Array:
-    walls = np.empty(len(state) - TILES, np.bool_)
+    walls = np.empty(len(state) - TILES, np.uint8)
     for cell in range(len(walls)):
         walls[cell] = state[TILES + cell] & TWO_BITS == WALL
     return walls
@@ -84,7 +84,7 @@ def planned_direction(state: Array, cell: int) -> int:
 def moves_to_go(state: Array) -> float:
     """Those that leave this cell the planned way, and the plan's from there."""
     if state[PHASE] == FREE or holds(state):
-        return float(state[PHASE] == FREE)
+        return 1.0 if state[PHASE] == FREE else 0.0
     cell = walker_cell(state)
     direction, later = planned_direction(state, cell), int(state[TILES + cell] >> MOVES_SHIFT)
     turns = abs(state[HEADING] - direction * QUARTER)

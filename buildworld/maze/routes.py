@@ -1,12 +1,12 @@
-"""Ways through a maze. `walls` is flat, row by row, and a cell is an index into it."""
+"""Ways through a maze. `walls` is uint8 and flat, row by row, and a cell is an index into it."""
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.compiler import kernel, unchecked_rule
-from .rules import EAST, NORTH, NOWHERE, SOUTH
+from .rules import CLOSING, EAST, NORTH, NOWHERE, SOUTH
 
-_MOST_CLOSED = 4  # a goal has no more ways in
+_OFF_WAY, _FLOODED = -1, -2
 
 
 @unchecked_rule
@@ -39,62 +39,47 @@ def search(walls: Array, width: int, source: int) -> tuple[Array, Array]:
 
 
 @unchecked_rule
-def shortest_way(to_goal: Array, width: int, start: int) -> Array:
-    """The cells from the start to the goal, both included."""
-    way = np.empty(to_goal[start] + 1, np.int64)
-    way[0] = start
-    for at in range(1, len(way)):
-        for direction in range(4):
-            other = beside(way[at - 1], direction, width, len(to_goal))
-            if other != NOWHERE and to_goal[other] == len(way) - 1 - at:
-                way[at] = other
-    return way
-
-
-@unchecked_rule
-def _cell_to_close(walls: Array, width: int, way: Array, from_start: Array, to_goal: Array) -> int:
-    """A cell of the way that can be walked round: the middlemost that all shortest ways use, or the last."""
-    length, off_way, flooded = len(way) - 1, -1, -2
-    place, stack = np.empty(len(walls), np.int64), np.empty(len(walls), np.int64)
-    rivals = np.zeros(len(way), np.int64)
-    for cell in range(len(walls)):
-        place[cell] = off_way
-        if from_start[cell] != NOWHERE and from_start[cell] + to_goal[cell] == length:
-            rivals[from_start[cell]] += 1
-    for at in range(len(way)):
-        place[way[at]] = at
-    # `rejoined` is the furthest place on the way that a side path from an earlier place comes back to.
-    rejoined, last, best = 0, 0, 0
-    for at in range(length):
-        if rejoined > at:
-            last = at
-            if rivals[at] == 1 and abs(2 * at - length) < abs(2 * best - length):
-                best = at
-        stack[0], size = way[at], 1
+def _stage_to_close(walls: Array, width: int, order: Array, stages: Array, sizes: Array) -> int:
+    """Of the stages that a side path leads round, the narrowest and then the middlemost. 0 if none."""
+    stack, length = np.empty(len(walls), np.int64), len(sizes) - 1
+    best, least, stage, rejoined = 0, 0, 0, 0
+    for at in range(len(order)):
+        if stages[order[at]] > stage:
+            stage += 1
+            cost = sizes[stage] * len(sizes) + abs(2 * stage - length)
+            if rejoined > stage and (best == 0 or cost < least):
+                best, least = stage, cost
+        stack[0], size = order[at], int(stages[order[at]] >= 0)
         while size:
             size -= 1
             cell = stack[size]
             for direction in range(4):
                 other = beside(cell, direction, width, len(walls))
                 if other != NOWHERE and not walls[other]:
-                    rejoined = max(rejoined, place[other])
-                    if place[other] == off_way:
-                        place[other], stack[size] = flooded, other
+                    rejoined = max(rejoined, stages[other])
+                    if stages[other] == _OFF_WAY:
+                        stages[other], stack[size] = _FLOODED, other
                         size += 1
-    return int(way[best if best else last]) if last else NOWHERE
+    return best
 
 
 @kernel("maze")
-def walled_off(walls: Array, width: int, start: int, goal: int) -> tuple[Array, bool]:
-    """The walls with the shortest way closed where the goal stays in reach, and whether it is further now."""
-    closed, shortest = walls.copy(), NOWHERE
-    for _ in range(_MOST_CLOSED):
-        to_goal = search(closed, width, goal)[0]
-        if NOWHERE != shortest < to_goal[start]:
-            return closed, True
-        shortest, way = to_goal[start], shortest_way(to_goal, width, start)
-        cell = _cell_to_close(closed, width, way, search(closed, width, start)[0], to_goal)
-        if cell == NOWHERE:
-            break
-        closed[cell] = True
-    return closed, False
+def mark_closing(walls: Array, width: int, from_start: Array, order: Array, to_goal: Array) -> bool:
+    """Mark as CLOSING the cells to wall so that only a longer way is left. Says whether there are any.
+
+    A *stage* is all the cells that shortest ways reach after the same number of steps.
+    """
+    length = to_goal[order[0]]
+    stages, sizes = np.empty(len(walls), np.int64), np.empty(length + 1, np.int64)
+    for stage in range(len(sizes)):
+        sizes[stage] = 0
+    for cell in range(len(walls)):
+        stages[cell] = _OFF_WAY
+        if from_start[cell] + to_goal[cell] == length:
+            stages[cell] = from_start[cell]
+            sizes[from_start[cell]] += 1
+    best = _stage_to_close(walls, width, order, stages, sizes)
+    for cell in range(len(walls) if best else 0):
+        if stages[cell] == best:
+            walls[cell] = CLOSING
+    return best > 0

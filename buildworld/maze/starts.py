@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..core.arrays import Array
 from ..core.compiler import unchecked_rule
 from ..core.streams import Stream
@@ -21,7 +19,6 @@ from .rules import (
     GOAL,
     GUMMY,
     HEADING,
-    HEIGHT,
     MARK_SHIFT,
     NOWHERE,
     PHASE,
@@ -42,30 +39,34 @@ class Setup(NamedTuple):
     """NOWHERE if the layout has none, or if it is to be drawn."""
     closed: Array
     """The cells that the blocked phase walls, beside those marked CLOSING."""
+    width: int
+    height: int
     loops: float
     phase: int
     apples: bool
 
 
 @unchecked_rule
-def _enter_maze(state: Array, rng: Stream, setup: Setup) -> Array:
-    """Put the walker at the start, facing its first open side. Returns the maze's marks."""
-    marks, start, goal, width = setup.marks, setup.start, setup.goal, state[WIDTH]
-    if not len(marks):
-        marks, start, goal = generated(np.int64(state[HEIGHT]), np.int64(width), setup.loops, rng)  # type: ignore[arg-type]
+def _enter(state: Array, marks: Array, start: int, goal: int) -> None:
+    """Put the walker at the start, facing its first open side."""
+    width = state[WIDTH]
     state[START], state[GOAL] = start, goal
     state[ROW], state[COLUMN] = start // width * CELL + CELL // 2, start % width * CELL + CELL // 2
     for direction in range(3, -1, -1):
         other = beside(start, direction, width, len(marks))
         if other != NOWHERE and marks[other] != WALL:
             state[HEADING] = direction * QUARTER
-    return marks
 
 
 @unchecked_rule
 def start_exploring(state: Array, rng: Stream, setup: Setup) -> None:
-    marks, has_apples = _enter_maze(state, rng, setup), False
-    state[PHASE] = setup.phase
+    marks, start, goal = (
+        (setup.marks, setup.start, setup.goal)
+        if len(setup.marks)
+        else generated(setup.height, setup.width, setup.loops, rng)
+    )
+    _enter(state, marks, start, goal)
+    state[PHASE], has_apples = setup.phase, False
     for cell in range(len(marks)):
         mark = marks[cell]
         is_wall = mark == WALL or (mark == CLOSING and setup.phase == BLOCKED)
@@ -93,14 +94,19 @@ def reach(height: int, width: int) -> int:
 @unchecked_rule
 def start_guided(state: Array, rng: Stream, setup: Setup) -> None:
     """Only the walls are laid: a gummy, a trail or a closed cell would tell the builder about the goal."""
-    marks = _enter_maze(state, rng, setup)
+    marks, start, goal = (
+        (setup.marks, setup.start, setup.goal)
+        if len(setup.marks)
+        else generated(setup.height, setup.width, setup.loops, rng)
+    )
+    _enter(state, marks, start, goal)
     for cell in range(len(marks)):
         lay_plain(state, cell, marks[cell] == WALL)
     if setup.goal == NOWHERE:
         # The generator's own goal will not do, as the walls were made to give it a second route.
-        distances, order = search(walls_of(state), np.int64(state[WIDTH]), np.int64(state[START]))  # type: ignore[arg-type]
+        distances, order = search(walls_of(state), setup.width, start)
         near = len(order)
-        while distances[order[near - 1]] > reach(state[HEIGHT], state[WIDTH]):
+        while distances[order[near - 1]] > reach(setup.height, setup.width):
             near -= 1
         state[GOAL] = order[1 + int(rng.random() * (near - 1))]
     plan(state)

@@ -46,9 +46,9 @@ def _is_state(state: Any) -> bool:
 def state_of(episode: Any, row: int = 0) -> Array:
     """The state of an environment (of one `row`, in a batch), of a trajectory's `Moment`, or a state."""
     inner = getattr(episode, "unwrapped", episode)
-    game = getattr(getattr(inner, "_seat", inner), "_game", None)
-    if game is not None:
-        episode = game.moment(whole_number("row", row, 0, (game.rows or 1) - 1))
+    if hasattr(inner, "world_state"):
+        states = np.atleast_2d(inner.world_state())
+        episode = states[whole_number("row", row, 0, len(states) - 1)]
     state = episode.state if isinstance(episode, Moment) else episode
     if not _is_state(state):
         raise SettingError(

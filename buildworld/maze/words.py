@@ -28,7 +28,7 @@ _BUMP = "The last move was stopped by a wall."
 def goal_in_words(state: Array, solo: bool) -> str:
     if solo:
         return "explore freely" if state[PHASE] == FREE else "find the gummy"
-    return "reach row {}, column {}".format(*divmod(int(state[GOAL]), int(state[WIDTH])))
+    return f"reach the cell {divmod(int(state[GOAL]), int(state[WIDTH]))}"
 
 
 def _drawn(letters: Array, width: int) -> list[str]:

@@ -110,7 +110,7 @@ def _world(config: Config, kind: str, **own: Any) -> World:
     )
 
 
-def maze(
+def exploration_maze(
     layout: str | os.PathLike[str] | Layout | None = None,
     layout_seed: int | None = None,
     size: int | tuple[int, int] | None = None,
@@ -129,7 +129,8 @@ def maze(
         "exploring",
         horizon=config.exploring_horizon,
         settings=config.settings | defaults,
-        goal_settings=("layout", "layout_seed", "size", "loops", "phase", "apples"),
+        goal_settings=tuple(defaults),
+        neutral_settings=("layout", "layout_seed", "size", "loops"),
         options=tuple(defaults),
         setup=partial(config.exploring_setup, defaults),
         no_oracle="the free phase has no goal" if phase == "free" else None,
@@ -153,6 +154,7 @@ def guided_maze(
         architect_scene_space=Box(0, 1, (MAP_WALLS + config.size[0] * config.size[1],)),
         horizon=config.guided_horizon,
         settings=config.settings,
-        goal_settings=("layout", "layout_seed", "loops"),
+        goal_settings=("layout",),
+        neutral_settings=("layout_seed", "loops"),
         setup=config.guided_setup,
     )
