@@ -46,24 +46,42 @@ def new_frame(stage_width: int) -> tuple[Surface, Rect]:
     return blank((width, STAGE_HEIGHT + 2 * MARGIN), PAPER), Rect(MARGIN, MARGIN, stage_width, STAGE_HEIGHT)
 
 
+def _is_running(moment: Moment) -> bool:
+    return not moment.over and moment.move < moment.horizon
+
+
+def turn_of(moment: Moment) -> str | None:
+    """Who is to act. Once the episode is over, nobody is."""
+    return moment.turn if _is_running(moment) else None
+
+
 def finish_frame(
-    frame: Surface, moment: Moment, goal: Caption, action: Caption | None, status: str = ""
+    frame: Surface,
+    moment: Moment,
+    goal: Caption,
+    action: Caption | None,
+    status: str = "",
+    signal: tuple[str, Caption | None] | None = None,
 ) -> Array:
     """Add the panel, and return uint8 [height, width, 3].
 
     The goal's picture is at most `GOAL_SIDE` square, or `SOLO_GOAL_SIZE` where there is no architect.
     That of the builder's last action is at most `ACTION_SIDE`. Cards are cached by the identity of these
-    pictures, so cache them too. `status` is two or three words that follow the builder's name.
+    pictures, so cache them too. `status` is two or three words that follow the builder's name. On a teaching
+    id, `signal` is a heading and what the architect sent last, to show in place of a message.
     """
     panel = frame.subsurface(frame.width - MARGIN - _WIDTH, MARGIN, _WIDTH, STAGE_HEIGHT)
-    is_running = not moment.over and moment.move < moment.horizon
-    turn = moment.turn if is_running else None
-    _counter(panel.subsurface(_COUNTER), moment.move, moment.horizon)
+    is_running, turn = _is_running(moment), turn_of(moment)
+    if moment.own_state is not None and moment.signalled < moment.signal_steps:
+        _counter(panel.subsurface(_COUNTER), "Demonstration", moment.signalled, moment.signal_steps)
+    else:
+        _counter(panel.subsurface(_COUNTER), "Move", moment.move, moment.horizon)
     if moment.solo:
         panel.blit(_goal_card(goal), _SOLO_GOAL)
     else:
         panel.blit(_architect_card(goal, turn == ARCHITECT), _ARCHITECT)
-        _message(panel.subsurface(_MESSAGE), moment.message)
+        symbol = None if moment.message is None else Caption(str(moment.message), glyph(moment.message, 64))
+        _message(panel.subsurface(_MESSAGE), *(signal or ("MESSAGE", symbol)), 24 if signal is None else 17)
     panel.blit(_builder_card(action, status, turn == BUILDER), _BUILDER)
     is_won = moment.success and (moment.success_lasts or not is_running)
     panel.blit(_outcome(moment.holds, is_won, is_running), _OUTCOME)
@@ -77,8 +95,26 @@ def new_picture(size: Size, colour: Colour) -> Surface:
     return ground
 
 
-def _counter(area: Surface, move: int, horizon: int) -> None:
-    words = put(area, label(f"Move {move:,}", 20, INK), topleft=(0, 0))
+def stage_card(frame: Surface, area: Rect, title: str, colour: Colour, has_turn: bool) -> Rect:
+    """Mark a part of the stage as one role's, and return the white room inside it."""
+    frame.blit(_stage_card(area.size, title, colour, has_turn), area)
+    return _stage_room(area).inflate(-8, -8)
+
+
+def _stage_room(area: Rect) -> Rect:
+    return Rect(area.left + 10, area.top + 51, area.width - 20, area.height - 61)
+
+
+@lru_cache(maxsize=8)
+def _stage_card(size: Size, title: str, colour: Colour, has_turn: bool) -> Surface:
+    card = _card(size, title, colour, has_turn)
+    room = _stage_room(card.get_rect())
+    card.blit(new_picture(room.size, colour), room)
+    return card
+
+
+def _counter(area: Surface, name: str, move: int, horizon: int) -> None:
+    words = put(area, label(f"{name} {move:,}", 20, INK), topleft=(0, 0))
     put(area, label(f"of {horizon:,}", 20, MUTED), topleft=(words.right + 6, 0))
     track = Rect(0, area.height - 6, area.width, 6)
     area.blit(plate(track.size, LINE, 3), track)
@@ -137,14 +173,13 @@ def _builder_card(action: Caption | None, status: str, has_turn: bool) -> Surfac
     return card
 
 
-def _message(area: Surface, message: int | None) -> None:
+def _message(area: Surface, heading: str, sent: Caption | None, size: int) -> None:
     for top in (0, area.height - 14):
         area.fill(LINE, (_ICON_X - 1, top, 3, 14))
-    if message is None:
-        caption, colour = Caption("none yet", icons.ring(64, LINE)), MUTED
-    else:
-        caption, colour = Caption(str(message), glyph(message, 64)), INK
-    _captioned(area, Rect(0, 0, _WIDTH - _PADDING, area.height), "MESSAGE", caption, 24, colour)
+    caption = sent or Caption("none yet", icons.ring(64, LINE))
+    _captioned(
+        area, Rect(0, 0, _WIDTH - _PADDING, area.height), heading, caption, size, INK if sent else MUTED
+    )
 
 
 @lru_cache(maxsize=8)

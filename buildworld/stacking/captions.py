@@ -1,19 +1,22 @@
-"""The goal and the builder's last action, each in words and in a small picture."""
+"""The goal and an action, each in words and in a small picture."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from pygame import Rect
 
 from ..display import icons, palette
+from ..display.palette import Colour
 from ..display.panel import ACTION_SIDE, GOAL_SIDE, SOLO_GOAL_SIZE, Caption, new_picture
 from ..display.scene import draw_still_life
 from ..display.sketch import put
 from ..display.solids import Solid
 from ..display.text import label
+from .config import Config
 from .goals import FAR, GOALS, SNUG, arrangement
 from .pieces import ANY_CUBE, CUBE_SHAPES, cube_solids, gripper_solids
-from .rules import CUBES, HALF, SIDE
+from .rules import CUBES, HALF, NOTHING, SIDE, Table
 from .skills import PUT_ACROSS, PUT_AWAY, PUT_BESIDE, PUT_BESIDE_BOTH, PUT_ON, TAKE, WAIT
 from .words import CUBE_NAMES, goal_in_words
 
@@ -38,10 +41,10 @@ def goal_caption(goal: int, is_solo: bool) -> Caption:
 
 
 @lru_cache(maxsize=16)
-def skill_caption(skill: int, name: str) -> Caption:
+def skill_caption(skill: int, name: str, colour: Colour = palette.BUILDER) -> Caption:
     """A cube that the skill names by number is named by its looks, since no cube shows its number."""
     if skill == WAIT:
-        return Caption(name, icons.pause(ACTION_SIDE, palette.BUILDER))
+        return Caption(name, icons.pause(ACTION_SIDE, colour))
     kind = max(first for first in (TAKE, *_SKETCHES) if first <= skill)
     shapes = [ANY_CUBE] * CUBES
     if kind < PUT_ACROSS:
@@ -51,20 +54,34 @@ def skill_caption(skill: int, name: str) -> Caption:
         solids = [Solid(shapes[0], (0, 0, HALF)), *gripper_solids(np.array([0, 0, HALF]), 0, True)]
     else:
         solids = list(map(Solid, shapes, _SKETCHES[kind]))
-    picture = new_picture((ACTION_SIDE,) * 2, palette.BUILDER)
+    picture = new_picture((ACTION_SIDE,) * 2, colour)
     draw_still_life(picture, solids, 6, _LARGEST_CUBE / SIDE)
     return Caption(name, picture)
 
 
 @lru_cache(maxsize=32)
-def motion_caption(motion: tuple[float, ...]) -> Caption:
+def motion_caption(motion: tuple[float, ...], colour: Colour = palette.BUILDER) -> Caption:
     """A bar for each of the four numbers: along x, y and z, and the fingers."""
-    picture = new_picture((ACTION_SIDE,) * 2, palette.BUILDER)
+    picture = new_picture((ACTION_SIDE,) * 2, colour)
     picture.fill(palette.LINE, (4, _BAR.top, ACTION_SIDE - 8, 1))
     for index, (letter, value) in enumerate(zip("xyzf", motion, strict=True)):
         bar = _BAR.move_to(
             centerx=ACTION_SIDE / 2 + (index - 1.5) * _BAR_STEP, height=round(abs(value) * _BAR.height) + 1
         )
-        picture.fill(palette.BUILDER, bar.move_to(bottom=bar.top + 1) if value > 0 else bar)
+        picture.fill(colour, bar.move_to(bottom=bar.top + 1) if value > 0 else bar)
         put(picture, label(letter, 12, palette.MUTED), center=(bar.centerx, ACTION_SIDE - 9))
     return Caption(", ".join(f"{value:z.2f}" for value in motion).replace("-", "−"), picture)
+
+
+def action_caption(config: Config, action: Any, colour: Colour = palette.BUILDER) -> Caption | None:
+    if action is None:
+        return None
+    if config.control == "skills":
+        return skill_caption(int(action), config.action_names[action], colour)
+    return motion_caption(tuple(np.round(action, 2).tolist()), colour)
+
+
+def gripper_status(table: Table) -> str:
+    if table.held != NOTHING:
+        return "holds a cube"
+    return "fingers open" if table.opening > 0.5 else "fingers closed"

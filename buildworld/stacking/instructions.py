@@ -162,11 +162,12 @@ def fitting_goals(tokens: Any) -> Array:
 
 
 @cache
-def _clear_descriptions() -> Array:
-    each = map(_descriptions, range(len(GOALS)))
-    return np.array([rows[fitting_goals(rows).sum(axis=1) == 1][0] for rows in each])
+def _clear_description(index: int) -> Array:
+    rows = _descriptions(index)
+    clear = rows[fitting_goals(rows).sum(axis=1) == 1]
+    return np.asarray(clear[(2 * (clear == PLAIN) + (clear == BLUE)).sum(axis=1).argmin()])
 
 
 def clear_description(goal: Any) -> Array:
-    """[9]: the first of a goal's descriptions that fits no other goal. Every goal has one."""
-    return np.array(_clear_descriptions()[goal_index(goal)])
+    """[9]: a description that fits no other goal, with as little "plain" and "blue" as can be."""
+    return _clear_description(goal_index(goal)).copy()

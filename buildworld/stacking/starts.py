@@ -35,6 +35,14 @@ class Setup(NamedTuple):
     """The pinned slots from the first cube to the fingers, or none."""
 
 
+class ShowSetup(NamedTuple):
+    """A `Setup`, and the pinned slots of the architect's own table."""
+
+    goals: Array
+    start: Array
+    own_start: Array
+
+
 @rule
 def _draw_table(state: Array, rng: Stream) -> None:
     crowded = True
@@ -56,27 +64,69 @@ def _draw_table(state: Array, rng: Stream) -> None:
 
 
 @rule
-def _draw_unmet_goal(state: Array, rng: Stream, goals: Array) -> bool:
-    """If every goal is met, it draws any of them and returns False."""
+def _pin_table(state: Array, slots: Array) -> None:
+    for slot in range(len(slots)):
+        for axis in range(3):
+            state[slot, axis] = slots[slot, axis]
+
+
+@rule
+def _unmet(state: Array, goals: Array) -> int:
+    """A bit for each of `goals`, which is set if the table does not meet it."""
     achieved, exact, unmet = achieved_in(state), state[EXACT] != 0, 0
     for at in range(len(goals)):
-        unmet += wrong(achieved, goals[at], exact) != 0
-    goal = goals[rng.integers(len(goals))]
-    while unmet and not wrong(achieved, goal, exact):
-        goal = goals[rng.integers(len(goals))]
+        unmet |= (wrong(achieved, goals[at], exact) != 0) << at
+    return unmet
+
+
+@rule
+def _draw_goal(rng: Stream, goals: Array, allowed: int) -> int:
+    """One of those whose bit is set, or any if none is."""
+    at = rng.integers(len(goals))
+    while allowed and not allowed >> at & 1:
+        at = rng.integers(len(goals))
+    return int(goals[at])
+
+
+@rule
+def _set_goal(state: Array, goal: int) -> None:
     for at in range(COUNT):
         state[FIRST_GOAL + at // 3, at % 3] = goal >> at & 1
-    return unmet > 0
 
 
 @rule
 def start(state: Array, rng: Stream, setup: Setup) -> None:
-    for slot in range(len(setup.start)):
-        for axis in range(3):
-            state[slot, axis] = setup.start[slot, axis]
+    _pin_table(state, setup.start)
     while True:
         if not len(setup.start):
             _draw_table(state, rng)
-        # A pinned start may be solved already.
-        if _draw_unmet_goal(state, rng, setup.goals) or len(setup.start):
+        unmet = _unmet(state, setup.goals)
+        _set_goal(state, _draw_goal(rng, setup.goals, unmet))
+        if unmet or len(setup.start):  # A pinned start may be solved already.
             return
+
+
+@rule
+def _left_open(state: Array, slots: Array, goals: Array, allowed: int) -> int:
+    """Pins a table if there are `slots`, and rules out the goals that it meets, unless it meets all."""
+    if not len(slots):
+        return allowed
+    _pin_table(state, slots)
+    unmet = allowed & _unmet(state, goals)
+    return unmet if unmet else allowed
+
+
+@rule
+def start_both(state: Array, own_state: Array, rng: Stream, setup: ShowSetup) -> None:
+    """The builder's table and the architect's, and then one goal that neither meets."""
+    allowed = _left_open(state, setup.start, setup.goals, (1 << len(setup.goals)) - 1)
+    allowed, unmet = _left_open(own_state, setup.own_start, setup.goals, allowed), 0
+    while not unmet:
+        unmet = allowed
+        for table, slots in ((state, setup.start), (own_state, setup.own_start)):
+            if not len(slots):
+                _draw_table(table, rng)
+                unmet &= _unmet(table, setup.goals)
+    goal = _draw_goal(rng, setup.goals, unmet)
+    _set_goal(state, goal)
+    _set_goal(own_state, goal)

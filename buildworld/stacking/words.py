@@ -1,5 +1,6 @@
 """The table and its goals in English."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..core.arrays import Array
@@ -43,7 +44,7 @@ def _point(point: Array) -> str:
     return "({:z.3f}, {:z.3f}, {:z.3f})".format(*point.tolist())
 
 
-def _sentences(state: Array) -> list[str]:
+def sentences(state: Array) -> list[str]:
     table = table_of(state)
     fingers = "is open" if table.opening else "is closed and empty"
     return [
@@ -55,15 +56,22 @@ def _sentences(state: Array) -> list[str]:
     ]
 
 
-def text(config: Config, moment: Moment) -> str:
-    message, action = "none" if moment.message is None else moment.message, moment.builder_action
-    if action is not None:
-        action = config.action_names[action] if config.action_names else " ".join(f"{a:z.2f}" for a in action)
-    status = f"move {moment.move}/{moment.horizon}, message {message}, action {action or 'none'}"
+def action_in_words(config: Config, action: Any) -> str:
+    if action is None:
+        return "none"
+    return config.action_names[action] if config.action_names else " ".join(f"{a:z.2f}" for a in action)
+
+
+def text(config: Config, moment: Moment, signal: Sequence[str] = ()) -> str:
+    """`signal` is the lines for a teaching id's signal, which takes the place of the message."""
+    message = "" if signal else f"message {'none' if moment.message is None else moment.message}, "
+    action = action_in_words(config, moment.builder_action)
+    status = f"move {moment.move}/{moment.horizon}, {message}action {action}"
     return "\n".join(
         [
             f"goal: {goal_in_words(table_of(moment.state).goal)}",
-            *_sentences(moment.state),
+            *signal,
+            *sentences(moment.state),
             status + (", success" if moment.success else ""),
         ]
     )
@@ -72,13 +80,13 @@ def text(config: Config, moment: Moment) -> str:
 def describe(config: Config, blank: Array, role: str, scene: Array, goal: Array | None) -> str:
     state = blank.copy()
     read(scene, table_of(blank).goal, state)
-    sentences = [
+    said = [
         f"Three cubes of side {SIDE} are on a table.",
         "A point is (x, y, z) in metres, with (0, 0, 0) at the centre of the table top.",
-        *_sentences(state),
+        *sentences(state),
         _ACTIONS[config.control],
     ]
     if goal is not None:
         only = ", and no other cubes close or stacked" if config.match == "exact" and goal.any() else ""
-        sentences.append(f"The goal is to end with an empty gripper and {goal_in_words(goal)}{only}.")
-    return " ".join(sentences)
+        said.append(f"The goal is to end with an empty gripper and {goal_in_words(goal)}{only}.")
+    return " ".join(said)
