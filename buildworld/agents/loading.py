@@ -127,7 +127,8 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
             arguments["model"] = problem.model
         elif default is inspect.Parameter.empty:
             raise AgentError(
-                f"{kind.__name__} asks for `model`, which only an architect, or a builder that is told the goal, is given"
+                f"{kind.__name__} asks for `model`, which only an architect is given, "
+                "or a builder that is told the goal"
             )
     try:
         return _call(kind, kind.__name__, (), arguments)

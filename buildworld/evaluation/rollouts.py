@@ -51,6 +51,7 @@ class Episodes:
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
     inferred: Array  # [N], 1 if the builder's belief was highest for the goal, 0 if not, -1 if it has none
+    heard: Array  # as `messages`, after the channel's noise
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
@@ -157,6 +158,7 @@ class _Rollout:
         channel = game if isinstance(game, SymbolGame) else None
         if channel and self._agents[ARCHITECT] is None:
             messages[:] = messages if script is None else script.messages.T
+        heard = messages.copy() if problem.noise else messages
         try:
             for role in ROLES:
                 self._reset(game, role, seeds)
@@ -175,7 +177,7 @@ class _Rollout:
                             channel.send(
                                 messages[move].astype(np.int64) if batched else int(messages[move, 0])
                             )
-                        messages[move] = channel.sent
+                        messages[move], heard[move] = channel.sent, channel.message
                 actions[move], holds[move] = game.builder_action, game.holds
         except AgentFailedError as error:
             if on_error is None:
@@ -184,8 +186,22 @@ class _Rollout:
         failed = np.full(len(seeds), game.running)
         success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
         moves = (holds.argmax(axis=0) + 1) * success
-        by_episode = (each.swapaxes(0, 1) for each in (messages, actions, scenes))
-        return Episodes(seeds, success, game.holds & ~failed, moves, failed, played, *by_episode, guesses)  # type: ignore[call-arg]
+        messages, actions, scenes, heard = (
+            each.swapaxes(0, 1) for each in (messages, actions, scenes, heard)
+        )
+        return Episodes(
+            seeds,
+            success,
+            game.holds & ~failed,
+            moves,
+            failed,
+            played,
+            messages,
+            actions,
+            scenes,
+            guesses,
+            heard,
+        )
 
 
 def rollouts(
