@@ -43,6 +43,8 @@ from .grid.world import build_world
 from .interfaces.batch import Batch
 from .interfaces.making import make, make_aec, make_batch, make_sb3, make_single, make_vector, register
 from .interfaces.words import describe
+from .maze.world import exploration_maze, guided_maze
+from .stacking.teaching import fetch_show, fetch_tell
 from .stacking.world import fetch_stack, fetch_stack_goal
 
 __all__ = [
@@ -124,6 +126,10 @@ __all__ = [
 register("BuildWorld-v0", build_world)
 register("FetchStack-v0", fetch_stack)
 register("FetchStackGoal-v0", fetch_stack_goal)
+register("GuidedMaze-v0", guided_maze)
+register("Maze-v0", exploration_maze)
+register("FetchShow-v0", fetch_show)
+register("FetchTell-v0", fetch_tell)
 
 
 def __getattr__(name: str) -> object:

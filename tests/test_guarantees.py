@@ -22,11 +22,26 @@ VARIANTS = {
         {"control": "continuous", "match": "exact", "reward": "sparse", "horizon": 20},
         {"control": "continuous", "goal": ["apart", "pyramid", 3], "timing": "simultaneous", "horizon": 8},
     ],
+    "FetchShow-v0": [
+        {"control": "skills", "match": "exact", "goal": ["apart", "pyramid", 3], "demo_moves": 7},
+        {"reward": "sparse", "share_reward": True, "demo_moves": 30, "horizon": 8},
+    ],
+    "FetchTell-v0": [{"control": "skills", "match": "exact", "share_reward": True}],
     "FetchStackGoal-v0": [{"control": "skills", "match": "exact"}],
+    "GuidedMaze-v0": [
+        {"view": "cells", "size": (9, 7), "loops": 0},
+        {"view": "rays", "layout": "S..#\n.#..\n....\n", "timing": "simultaneous", "horizon": 12},
+    ],
+    "Maze-v0": [
+        {"view": "cells", "size": 5, "phase": "blocked", "apples": True, "horizon": 30},
+        {"view": "rays", "layout": "SAG\n.#.\n...\n", "phase": "free", "apples": True, "horizon": 20},
+    ],
 }
 CASES = [(id, settings) for id in IDS for settings in [{}, *VARIANTS.get(id, [])]]
-CASES += [(id, {"timing": "simultaneous"}) for id in IDS if not registry.problem_of(id, {}).solo]
+CASES += [(id, {"timing": "simultaneous"}) for id in IDS if registry.problem_of(id, {}).has_channel]
 GOLDEN = {
+    "FetchShow-v0": "cd1acc2f60f82017",
+    "FetchTell-v0": "e09a78614175be3e",
     "BuildWorld-v0": "859e6851538b7da6",
     "FetchStack-v0": "fc910532035ae52e",
     "FetchStackGoal-v0": "f1bd876c60cc7dd1",

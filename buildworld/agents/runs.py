@@ -12,7 +12,7 @@ from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
 from ..core.files import write_whole
 from ..core.problem import Problem
 from ..core.registry import with_defaults
-from ..core.stored import stamped, unstamped
+from ..core.stored import as_stored, stamped, unstamped
 
 MANIFEST = "run.json"
 
@@ -56,7 +56,7 @@ class Run:
         content = unstamped("run", manifest.read_bytes(), manifest)
         try:
             run = cls(path=Path(path), **content)
-            return replace(run, settings=with_defaults(run.id, run.settings))
+            return replace(run, settings=as_stored(with_defaults(run.id, run.settings)))
         except TypeError as error:
             raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
 

@@ -35,6 +35,8 @@ class Problem:
         self.given = dict(given)
         """The settings as they were passed, which may hold live objects."""
         self.world = build(**{name: value for name, value in given.items() if name in own})
+        # A copy or a record must not depend on a file that may have changed or gone by then.
+        self.given |= {name: self.world.settings[name] for name in self.world.file_settings if name in given}
         self.solo = self.world.solo is not None
         self.has_channel = not self.solo and self.world.signal is None
         """Whether an architect sends a symbol in each move."""

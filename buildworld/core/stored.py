@@ -12,6 +12,16 @@ FORMAT_VERSION = 1
 __version__ = version("buildworld")
 
 
+class StoredText(str):
+    """A setting that was read from a stored result. It is never taken for the name of a file."""
+
+    __slots__ = ()
+
+
+def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: StoredText(value) if isinstance(value, str) else value for name, value in settings.items()}
+
+
 def _checksum(record: Mapping[str, Any]) -> str:
     """Over the content, so that another indentation or line ending is no damage."""
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]

@@ -158,6 +158,8 @@ class World:
     """The settings that only choose or judge the goal. A trained agent may meet other values of them."""
     neutral_settings: tuple[str, ...] = ()
     """Other settings of which a trained agent may meet other values, such as the physics."""
+    file_settings: tuple[str, ...] = ()
+    """Those that may be given as a file or an object, and whose whole content `settings` holds as text."""
     options: tuple[str, ...] = ()
     """The names that `reset(options=...)` may hold."""
     setup: Callable[[Mapping[str, Any]], Any] = lambda options: 0

@@ -12,6 +12,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.checks import flag, one_of, sequence, share, whole_number
 from ..core.errors import SettingError
+from ..core.stored import StoredText
 from .layout import USUAL_LOOPS, USUAL_SIZE, Layout, checked_size, marks_of
 from .observations import VIEWS
 from .oracle import most_moves
@@ -117,7 +118,7 @@ def layout_from(value: Any, folder: Path = Path()) -> Layout:
     """A `Layout`, its text, or the path of its file from `folder`."""
     if isinstance(value, Layout):
         return Layout.from_ascii(value.to_ascii())
-    if isinstance(value, str) and looks_like_map(value):
+    if isinstance(value, str) and (isinstance(value, StoredText) or looks_like_map(value)):
         return Layout.from_ascii(value)
     if isinstance(value, str | os.PathLike):
         return Layout.from_file(folder / Path(value).expanduser())

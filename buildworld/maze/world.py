@@ -103,6 +103,7 @@ def _world(config: Config, kind: str, **own: Any) -> World:
         goal_space=Box(0, 1, (2,)),
         action_space=Discrete(len(ACTION_NAMES)),
         action_names=ACTION_NAMES,
+        file_settings=("layout",),
         draw=_draw,
         text=words.text,
         describe=partial(words.describe, config),

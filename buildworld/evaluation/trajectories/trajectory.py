@@ -15,6 +15,7 @@ from ...core.games import game_of
 from ...core.phases import TeachingGame
 from ...core.problem import Problem
 from ...core.registry import ids, problem_of
+from ...core.stored import as_stored
 from ...core.world import ARCHITECT, Moment
 from .episodes import Episode, Move, gather, values_of
 from .lines import Line, digest, read_lines
@@ -35,7 +36,8 @@ class Trajectory:
         self.path, self._given = path, dict(given)
         lines = read_lines(path)
         self._last = next(lines)
-        self.id, self.settings, self._code, self.metadata = values_of(path, self._last, "header")
+        self.id, settings, self._code, self.metadata = values_of(path, self._last, "header")
+        self.settings = as_stored(settings)
         self._episodes = self.moves = self.successes = 0
         for episode in gather(path, self._noting_last(lines)):
             self._episodes += 1
