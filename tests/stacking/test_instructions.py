@@ -84,6 +84,10 @@ def test_every_goal_has_a_description_that_fits_it_alone():
     assert (fitting_goals([clear_description(goal) for goal in EVERY_GOAL]) == np.eye(len(GOALS))).all()
 
 
+def test_a_clear_description_avoids_ambiguous_words():
+    assert clear_description(31).tolist() == tokens("red on striped blue on red")
+
+
 def test_any_tokens_are_legal_over_any_leading_axes():
     drawn = np.random.default_rng(0).integers(len(WORDS), size=(4, 50, INSTRUCTION_LENGTH), dtype=np.uint8)
     drawn[0, 0], drawn[0, 1] = len(WORDS) - 1, tokens("apart")
