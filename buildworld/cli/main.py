@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from ..core.code import naming_extras, plugins
 from ..core.errors import BuildWorldError, SettingError, unknown
 from ..core.stored import __version__
-from .arguments import parse
 
 OWN_COMMANDS = ("list", "train", "compare", "render", "replay")
 SUMMARIES = {
@@ -34,6 +33,8 @@ def _run(words: Sequence[str]) -> None:
     elif name in OWN_COMMANDS:
         importlib.import_module(f"{__package__}.{name}").main(rest)
     elif name in names:
+        from .arguments import parse  # tyro would double the time that --help takes
+
         with naming_extras(name):
             parse(plugins("commands")[name].load(), name, rest).run()
     else:

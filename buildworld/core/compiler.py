@@ -1,28 +1,23 @@
-"""How rules become machine code, and how that code is kept between runs.
+"""How rules become machine code.
 
 A *rule* is a short function that compiled code calls. A *kernel* is what Python calls: a loop written
 once, closed over one world's rules.
 """
 
-import hashlib
 import re
-import sys
 import textwrap
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, register_jitable
 
+from .caching import cache_for
 from .errors import UserCodeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMPILES = re.compile(rb"(rule|kernel)\(|@[\w.]*rule\b")
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -67,29 +62,6 @@ def _borrowed(typing_context: Any, value: Any) -> Any:
 borrowed = cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 
-class _KeyedCache(FunctionCache):
-    """Numba's own key pickles a closure's contents, which differ from process to process."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return sig, codegen.magic_tuple()
-
-
-@cache
-def _source_digest(module: str, file: str) -> str:
-    """Over the files that hold compiled code in a module's top package, or over a lone script."""
-    folders = getattr(sys.modules.get(module.partition(".")[0]), "__path__", ())
-    paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py")) or [Path(file)]
-    compiling = {path for path in paths if path.is_file() and _COMPILES.search(path.read_bytes())}
-    # Constants that get compiled in may come from a neighbour that has no rule of its own.
-    neighbours = {
-        path.with_name(f"{name.decode()}.py")
-        for path in compiling
-        for name in re.findall(rb"(?m)^from \.(\w+) import", path.read_bytes())
-    }
-    sources = (path.read_bytes() for path in sorted(compiling | neighbours) if path.is_file())
-    return hashlib.sha256(b"".join(sources)).hexdigest()
-
-
 def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Numba's complaint runs to hundreds of lines, one level for each rule. The innermost is the cause."""
 
@@ -120,14 +92,10 @@ def kernel(key: str | None, *, nogil: bool = False) -> Callable[[Function], Func
     """
 
     def compile_lazily(function: Function) -> Function:
-        if key is not None:
-            theirs = _source_digest(function.__module__, function.__code__.co_filename)
-            identity = repr((key, _source_digest(__name__, __file__), theirs))
-            function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
         dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
         dispatcher.compile = _explained(dispatcher.compile)
         if key is not None:
-            dispatcher._cache = _KeyedCache(function)  # type: ignore[no-untyped-call]
+            dispatcher._cache = cache_for(function, key)
         return cast(Function, dispatcher)
 
     return compile_lazily

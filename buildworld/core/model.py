@@ -78,7 +78,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
     read, scene, estimate = rule(rules.read), rule(rules.scene), rule(rules.moves_to_go)
     advance = advancing(rules)
 
-    @kernel(rules.key)
+    @kernel(rules.cache_key)
     def read_all(scenes: Array, goals: Array, shapes: Any, low: Array, high: Array) -> Array:
         if (scenes.shape[1:], goals.shape[1:]) != shapes or len(scenes) != len(goals):
             raise SettingError("the scene and goal do not have the shapes of this architect's observation")
@@ -91,7 +91,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
         _check_states(states, low, high)
         return states
 
-    @kernel(rules.key)
+    @kernel(rules.cache_key)
     def step_all(states: Array, actions: Array, limits: Any, low: Array, high: Array) -> tuple[Array, Array]:
         _check_states(states, low, high)
         _check_actions(actions, len(states), *limits)
@@ -100,7 +100,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
             rewards[row] = advance(following[row], actions[row])[0]
         return following, rewards
 
-    @kernel(rules.key)
+    @kernel(rules.cache_key)
     def scene_all(states: Array, shape: Any, dtype: Any, low: Array, high: Array) -> Array:
         _check_states(states, low, high)
         scenes = np.empty((len(states), *shape), dtype)
@@ -108,7 +108,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
             scene(states[row], scenes[row])
         return scenes
 
-    @kernel(rules.key)
+    @kernel(rules.cache_key)
     def estimate_all(states: Array, low: Array, high: Array) -> Array:
         _check_states(states, low, high)
         moves = np.empty(len(states), np.float32)
@@ -135,7 +135,9 @@ def model_of(world: World) -> Model:
     )
     form = hashlib.sha256(bounds + repr(spaces).encode()).hexdigest()
     if (world.rules, form) not in _models:
-        _models[world.rules, form] = _build(world, view, world.rules.key and f"{world.rules.key} {form}")
+        _models[world.rules, form] = _build(
+            world, view, world.rules.cache_key and f"{world.rules.cache_key} {form}"
+        )
     return _models[world.rules, form]
 
 

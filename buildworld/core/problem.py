@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.spaces import Dict, Discrete
@@ -12,9 +12,11 @@ from gymnasium.spaces import Dict, Discrete
 from .arrays import Array
 from .checks import flag, one_of, share, whole_number
 from .errors import SettingError, unknown
-from .model import Model, model_of
 from .spaces import ActionSpace, architect_space, builder_space, own_copy
 from .world import ARCHITECT, BUILDER, ROLES, Showing, World
+
+if TYPE_CHECKING:
+    from .model import Model
 
 MAX_MESSAGES = 4096
 MAX_HORIZON = 10_000_000
@@ -75,8 +77,10 @@ class Problem:
         return dict(json.loads(self._settings))
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> "Model":
         """The world's public model. It is for whoever knows the goal: a guided builder is never given it."""
+        from .model import model_of  # it loads Numba
+
         simulator = self.world.simulator
         return model_of(self.world if simulator is None else simulator.planned_as)
 

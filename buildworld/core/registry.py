@@ -4,7 +4,8 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, cast
 
 from .errors import SettingError, unknown
 from .problem import Problem
@@ -12,7 +13,7 @@ from .world import World
 
 NAMESPACE = "buildworld/"
 
-_worlds: dict[str, Callable[..., World]] = {}
+_worlds: dict[str, Callable[..., World] | str] = {}
 
 
 def add(id: str, build: Callable[..., World]) -> str:
@@ -23,12 +24,16 @@ def add(id: str, build: Callable[..., World]) -> str:
     for name, parameter in inspect.signature(build).parameters.items():
         if parameter.default is parameter.empty:
             raise SettingError(f"each parameter of {_origin(build)} is a setting, and {name} needs a default")
-    taken = _worlds.get(id)
+    taken = builder_of(id) if id in _worlds else None
     # A notebook cell or a file that runs twice defines the same function anew, which is no clash.
     if taken is not None and _origin(taken) != _origin(build):
         raise SettingError(f"{id} is registered already, by {_origin(taken)}: choose another id")
     _worlds[id] = build
     return id
+
+
+def add_by_name(id: str, build: str) -> None:
+    _worlds[id] = build
 
 
 def _origin(build: Callable[..., World]) -> str:
@@ -44,7 +49,8 @@ def builder_of(id: str) -> Callable[..., World]:
     name = id.removeprefix(NAMESPACE) if isinstance(id, str) else None
     if name not in _worlds:
         raise SettingError(unknown("environment", id, _worlds))
-    return _worlds[name]
+    build = _worlds[name]
+    return cast(Callable[..., World], resolve_name(build) if isinstance(build, str) else build)
 
 
 def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
@@ -54,7 +60,7 @@ def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
 
 def with_defaults(id: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Stored settings, with the default of each setting that the id has gained since they were stored."""
-    return (_defaults(id, _worlds[id]) if id in _worlds else {}) | dict(stored)
+    return (_defaults(id, builder_of(id)) if id in _worlds else {}) | dict(stored)
 
 
 @cache

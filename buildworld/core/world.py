@@ -1,14 +1,17 @@
 """What a world supplies: its rules, its spaces and its pictures. Everything else is shared."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from .arrays import Array, Observation
-from .streams import Stream
+
+if TYPE_CHECKING:
+    from .streams import Stream
 
 ARCHITECT = "architect"
 BUILDER = "builder"
@@ -19,7 +22,7 @@ ROLES = (ARCHITECT, BUILDER)
 class Rules:
     """A world's rules: functions over one episode's `state` array, which Numba compiles."""
 
-    start: Callable[[Array, Stream, Any], None]
+    start: Callable[[Array, "Stream", Any], None]
     """`start(state, rng, setup)` draws a start, then a goal that it does not meet. The state arrives as
     `state_space.low`, and `setup` comes from `World.setup`."""
     move: Callable[[Array, Any], None]
@@ -41,7 +44,14 @@ class Rules:
     success: Literal["any", "last"] = "any"
     """Whether an episode succeeds when the goal holds after any move, or after the last."""
     key: str | None = None
-    """Names these rules in the disk cache of compiled code. With None they compile in each process."""
+    """Lets rules be kept on disk although they refer to something whose contents cannot be named."""
+
+    @cached_property
+    def cache_key(self) -> str | None:
+        from .frozen import key_of
+
+        contents = key_of(getattr(self, each.name) for each in fields(self))
+        return contents if self.key is None else f"{self.key} {contents}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +113,7 @@ class Showing:
     """Makes a world a teaching id, in which the architect first acts in a state of its own."""
 
     moves: int
-    start: Callable[[Array, Array, Stream, Any], None]
+    start: Callable[[Array, Array, "Stream", Any], None]
     """`start(state, own_state, rng, setup)` is compiled. It draws both starts, then one goal for both."""
     understand: Callable[[Observation], Array]
     """The goals that the oracle builder reads from a batch of its observations."""

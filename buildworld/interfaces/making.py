@@ -1,18 +1,14 @@
-"""The functions that turn an id and its settings into an environment, and that add ids."""
+"""The functions that turn an id and its settings into an environment."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-import pettingzoo
 
 from ..core import registry
 from ..core.checks import whole_number
 from ..core.code import naming_extras
 from ..core.errors import SettingError
-from ..core.world import World
 from .aec import AEC
 from .batch import MAX_ROWS, Batch
 from .parallel import Parallel
@@ -91,21 +87,3 @@ def make_sb3(
         from .sb3 import SB3
     rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
     return SB3(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode, threads), rows)
-
-
-def register(id: str, build: Callable[..., World]) -> None:
-    """Give a world every interface. The parameters of `build` are its settings, each with a default."""
-    id = registry.add(id, build)
-    full_id = registry.NAMESPACE + id
-    if full_id not in pettingzoo.parallel_registry and not registry.problem_of(id, {}).solo:
-        pettingzoo.register("parallel", full_id, partial(make, id))
-        pettingzoo.register("aec", full_id, partial(make_aec, id))
-    if full_id not in gymnasium.registry:
-        # The environment checks its own order of calls and its actions, so it needs no wrappers.
-        gymnasium.register(
-            full_id,
-            partial(make_single, id),
-            vector_entry_point=partial(make_vector, id),
-            order_enforce=False,
-            disable_env_checker=True,
-        )

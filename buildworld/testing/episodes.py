@@ -24,7 +24,7 @@ ROWS, SIMULATED_ROWS = 256, 64
 def _reading(rules: Rules) -> Callable[[Array, Array, Array], None]:
     read = rule(rules.read)
 
-    @kernel(rules.key)
+    @kernel(rules.cache_key)
     def read_one(scene: Array, goal: Array, state: Array) -> None:
         read(scene, goal, state)
 

@@ -2,8 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import buildworld
 from buildworld.stacking import CUBE_OFFSETS, CUBE_POSITIONS, GOALS, HELD_FLAGS, arrangement
