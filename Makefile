@@ -43,6 +43,10 @@ pictures: .venv/has-baselines
 		--out docs/pictures/shape.gif --overwrite
 	$(BIN)/buildworld render FetchStack-v0 --set goal=pyramid,stack_3 --architect abig --builder abig \
 		--episodes 2 --fps 2 --out docs/pictures/stacking.gif --overwrite
+	$(BIN)/buildworld render FetchShow-v0 --set goal=pyramid demo_moves=20 horizon=20 --fps 6 \
+		--out docs/pictures/fetch-show.gif --overwrite
+	$(BIN)/buildworld render FetchTell-v0 --set goal=stack_3 horizon=22 --fps 6 \
+		--out docs/pictures/fetch-tell.gif --overwrite
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,9 +10,14 @@ from .agents.protocol import Agent as Agent, BatchAgent as BatchAgent, Shipped a
 from .agents.runs import Run as Run, trainer as trainer
 from .agents.scripted import RandomAgent as RandomAgent
 from .core.arrays import Array as Array, Observation as Observation
-from .core.assignments import load_typed as load_typed
+from .core.assignments import assignments as assignments, load_typed as load_typed, plain_value as plain_value
 from .core.checks import one_of as one_of, whole_number as whole_number
-from .core.code import load_object as load_object, naming_extras as naming_extras, plain_spec as plain_spec
+from .core.code import (
+    load_object as load_object,
+    naming_extras as naming_extras,
+    plain_spec as plain_spec,
+    user_traceback as user_traceback,
+)
 from .core.compiler import (
     borrowed as borrowed,
     kernel as kernel,
@@ -35,7 +40,7 @@ from .core.fingerprints import fingerprint as fingerprint
 from .core.model import Model as Model
 from .core.problem import Problem as Problem
 from .core.registry import ids as ids
-from .core.stored import __version__ as __version__
+from .core.stored import __version__ as __version__, stamped as stamped, unstamped as unstamped
 from .core.streams import Stream as Stream, derive_seed as derive_seed, seeded_streams as seeded_streams
 from .core.world import (
     Moment as Moment,
@@ -46,6 +51,7 @@ from .core.world import (
     Telling as Telling,
     World as World,
 )
+from .display.glyphs import glyph as glyph
 from .evaluation.compare import compare as compare
 from .evaluation.results import Comparison as Comparison
 from .evaluation.rollouts import (

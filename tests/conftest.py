@@ -35,7 +35,17 @@ def command(capsys):
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.definition.get_closest_marker("every_two_agent_id"):
-        import buildworld
+    marked = metafunc.definition.get_closest_marker
+    if not (marked("every_symbol_id") or marked("every_pairing")):
+        return
+    import buildworld
 
-        metafunc.parametrize("id", [id for id in buildworld.ids() if not buildworld.make(id).problem.solo])
+    problems = [buildworld.make(id).problem for id in buildworld.ids()]
+    if marked("every_symbol_id"):
+        metafunc.parametrize("id", [problem.id for problem in problems if problem.has_channel])
+        return
+    channels = [{}, {"timing": "simultaneous", "noise": 0.5}]
+    cases = [(problem.id, way) for problem in problems if problem.has_channel for way in channels]
+    metafunc.parametrize(
+        ("id", "way"), [*cases, ("FetchShow-v0", {"demo_moves": 3}), ("FetchTell-v0", {})], ids=str
+    )

@@ -12,7 +12,7 @@ from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Telling
 
 _INTROS = {
-    ARCHITECT: "You are the architect: you know the goal, and only the builder can act.",
+    ARCHITECT: "You are the architect: you know the goal, and only the builder can build it.",
     BUILDER: "You are the builder: only the architect knows the goal.",
 }
 

@@ -40,7 +40,7 @@ def record_oracles(path, id=GRID, **settings):
     return env, live
 
 
-@pytest.mark.every_two_agent_id
+@pytest.mark.every_symbol_id
 @pytest.mark.parametrize("settings", [{}, {"timing": "simultaneous", "share_reward": True}])
 @pytest.mark.parametrize("role", ROLES)
 def test_minari_reads_back_the_live_episode(minari, id, settings, role, tmp_path):
@@ -119,3 +119,12 @@ def test_an_id_with_one_agent_is_recorded_in_a_batch_and_read_back(minari, tmp_p
     assert second.rewards.tolist() == earned
     for key, values in second.observations.items():
         np.testing.assert_array_equal(values[:-1], [each[key][1] for each in seen])
+
+
+@pytest.mark.parametrize("id", ["FetchShow-v0", "FetchTell-v0"])
+def test_a_teacher_is_paid_everything_at_its_last_step(minari, id, tmp_path):
+    _, live = record_oracles(tmp_path / "games", id)
+    (episode,) = export_minari(tmp_path / "games", "teacher-v0", "architect")
+    np.testing.assert_array_equal(episode.actions, live["architect"]["actions"])
+    assert episode.rewards.tolist() == [0] * (len(episode.actions) - 1) + [sum(live["architect"]["rewards"])]
+    assert (episode.terminations[-1], episode.infos["is_success"][-1]) == (True, True)

@@ -11,8 +11,7 @@ from buildworld.core import registry
 
 ROLES = ("architect", "builder")
 GRID = "BuildWorld-v0"
-every_id = pytest.mark.every_two_agent_id
-both_timings = pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+every_pairing = pytest.mark.every_pairing
 
 
 @pytest.fixture
@@ -55,10 +54,9 @@ def assert_replays_what_was_seen(env, path):
             np.testing.assert_array_equal(values, [each[key] for each in [*seen[role], observations[role]]])
 
 
-@every_id
-@both_timings
-def test_a_replay_gives_the_observations_and_rewards_of_an_unseeded_episode(id, timing, path):
-    assert_replays_what_was_seen(buildworld.make(id, timing=timing), path)
+@every_pairing
+def test_a_replay_gives_the_observations_and_rewards_of_an_unseeded_episode(id, way, path):
+    assert_replays_what_was_seen(buildworld.make(id, **way), path)
 
 
 def slider():
@@ -97,10 +95,9 @@ def test_continuous_actions_and_rewards_replay_exactly(path, monkeypatch):
     assert [episode.moves[0].action for episode in verified(path)][1] == [1, -1]
 
 
-@every_id
-@both_timings
-def test_an_aec_environment_writes_the_same_file_as_a_parallel_one(id, timing, path):
-    parallel, aec = (make(id, timing=timing, horizon=4) for make in (buildworld.make, buildworld.make_aec))
+@every_pairing
+def test_an_aec_environment_writes_the_same_file_as_a_parallel_one(id, way, path):
+    parallel, aec = (make(id, **way, horizon=4) for make in (buildworld.make, buildworld.make_aec))
     actions = {role: aec.action_space(role).sample() for role in ROLES}
     with record(parallel, path), record(aec, path.with_name("aec")):
         parallel.reset(seed=3)
@@ -113,10 +110,9 @@ def test_an_aec_environment_writes_the_same_file_as_a_parallel_one(id, timing, p
     assert path.read_text() == path.with_name("aec").read_text()
 
 
-@every_id
-@both_timings
-def test_each_row_of_a_batch_is_an_episode(id, timing, path):
-    batch = buildworld.make_batch(id, 3, timing=timing, horizon=4)
+@every_pairing
+def test_each_row_of_a_batch_is_an_episode(id, way, path):
+    batch = buildworld.make_batch(id, 3, **way, horizon=4)
     with record(batch, path):
         for seed in (7, None, np.array([5, 1, 9])):
             batch.reset(seed=seed)

@@ -23,11 +23,10 @@ def started(env, seed):
     return env.reset()
 
 
-@pytest.mark.every_two_agent_id
-@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+@pytest.mark.every_pairing
 @pytest.mark.parametrize(("role", "shared"), [("architect", False), ("builder", True), ("builder", False)])
-def test_it_plays_as_sb3s_own_vector_of_single_environments(id, timing, role, shared):
-    seat = {"role": role, "partner": "random", "timing": timing, "share_reward": shared, "horizon": 5}
+def test_it_plays_as_sb3s_own_vector_of_single_environments(id, way, role, shared):
+    seat = {"role": role, "partner": "random", "share_reward": shared, "horizon": 5, **way}
     ours = buildworld.make_sb3(id, ROWS, **seat)
     theirs = DummyVecEnv([partial(buildworld.make_single, id, **seat)] * ROWS)
     np.testing.assert_equal(started(ours, 7), dict(started(theirs, 7)))

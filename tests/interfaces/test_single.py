@@ -13,7 +13,7 @@ from buildworld.core.streams import agent_seeds
 ID = "BuildWorld-v0"
 OTHER = {"architect": "builder", "builder": "architect"}
 
-every_id = pytest.mark.every_two_agent_id
+every_id = pytest.mark.every_symbol_id
 every_role = pytest.mark.parametrize("role", list(OTHER))
 every_timing = pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 

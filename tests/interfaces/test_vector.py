@@ -43,11 +43,10 @@ def assert_same_episodes(ours, theirs, seed):
         np.testing.assert_equal(our, their)
 
 
-@pytest.mark.every_two_agent_id
-@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+@pytest.mark.every_pairing
 @pytest.mark.parametrize(("role", "shared"), [("architect", False), ("builder", True), ("builder", False)])
-def test_it_plays_as_gymnasiums_own_vector_of_single_environments(id, timing, role, shared):
-    seat = {"role": role, "partner": "random", "timing": timing, "share_reward": shared, "horizon": 5}
+def test_it_plays_as_gymnasiums_own_vector_of_single_environments(id, way, role, shared):
+    seat = {"role": role, "partner": "random", "share_reward": shared, "horizon": 5, **way}
     ours = buildworld.make_vector(id, ROWS, **seat)
     theirs = SyncVectorEnv([partial(buildworld.make_single, id, **seat)] * ROWS)
     assert ours.metadata["autoreset_mode"] == theirs.metadata["autoreset_mode"]
