@@ -11,15 +11,17 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.checks import one_of, sequence, whole_number
 from ..core.errors import SettingError, unknown
+from .bodies import SPREAD_OPEN, hand_boxes
 from .goals import GOAL_BITS, GOAL_CLASSES, GOALS, RECIPES, goal_index
 from .physics import TOLERANCE, landing, level_with
 from .predicates import COUNT, MATCHES, REWARDS, goal_met
-from .rules import CUBES, GRIPPER, HELD, HIGH, LOW, NOTHING, OPENING, Z
+from .rules import CUBES, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, Z
 from .skills import SKILL_NAMES
 from .starts import Setup
 
 HORIZONS = {"continuous": 50, "skills": 12}
 """For each control. The oracle needs at most 6 skills."""
+PHYSICS = ("quasi-static", "mujoco")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Config:
     reward: str
     goals: tuple[int, ...]
     """The rows of GOALS that episodes draw from."""
+    physics: str
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -42,10 +45,10 @@ class Config:
 
     def setup(self, options: Mapping[str, Any]) -> Setup:
         start, goal = options.get("start"), options.get("goal")
-        return Setup(
-            GOAL_BITS[list(self.goals if goal is None else _goals(goal))],
-            np.empty((0, 3), np.float32) if start is None else _start_slots(start),
-        )
+        slots = np.empty((0, 3), np.float32) if start is None else _start_slots(start)
+        if start is not None and self.physics == "mujoco":
+            _refuse_hand_in_cube(slots)
+        return Setup(GOAL_BITS[list(self.goals if goal is None else _goals(goal))], slots)
 
 
 def _goals(goal: Any) -> tuple[int, ...]:
@@ -111,10 +114,18 @@ def _refuse_impossible(slots: Array) -> None:
             raise SettingError(f"start's cube {cube} would slide off: its centre is not over its support")
 
 
-def checked(control: Any, match: Any, reward: Any, goal: Any) -> Config:
+def _refuse_hand_in_cube(slots: Array) -> None:
+    spread = SPREAD_OPEN * slots[OPENING] if slots[HELD] == NOTHING else HALF
+    for centre, halves in hand_boxes(slots[GRIPPER], np.full(2, spread)):
+        for cube in np.flatnonzero((abs(slots[:CUBES] - centre) - halves < HALF - TOLERANCE).all(axis=1)):
+            raise SettingError(f"start's gripper is partly inside cube {cube}: under MuJoCo it is solid")
+
+
+def checked(control: Any, match: Any, reward: Any, goal: Any, physics: Any = PHYSICS[0]) -> Config:
     return Config(
         one_of("control", control, HORIZONS),
         one_of("match", match, MATCHES),
         one_of("reward", reward, REWARDS),
         tuple(range(len(GOALS))) if goal is None else _goals(goal),
+        one_of("physics", physics, PHYSICS),
     )

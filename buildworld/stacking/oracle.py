@@ -15,6 +15,7 @@ from .predicates import COUNT, close, desired_in, holds
 from .rules import CUBES, EDGE, HELD, NOTHING, SIDE, SLOTS, X, Y, Z
 from .skills import (
     MARGIN,
+    NO_ROOM,
     PUT_ACROSS,
     PUT_AWAY,
     PUT_BESIDE,
@@ -26,6 +27,7 @@ from .skills import (
     destination,
     steer,
 )
+from .steering import motions_towards, places_of
 
 MAX_MOVES = 200
 FIRST, SECOND, THIRD, PUT_SECOND, PUT_THIRD = range(5)  # the entries of a plan
@@ -92,7 +94,7 @@ def _plan(state: Array) -> tuple[int, int]:
 @rule
 def _next_motion(state: Array) -> Motion:
     skill = _plan(state)[0]
-    return (0.0, 0.0, 0.0, 0.0) if skill == WAIT else steer(state, destination(state, skill))
+    return (0.0, 0.0, 0.0, 0.0) if skill == WAIT else steer(state, destination(state, skill, NO_ROOM))
 
 
 @rule
@@ -130,10 +132,21 @@ def _next_motions(states: Array) -> Array:
     return motions
 
 
-def controller(control: str, states: Array) -> Array:
+def _next_solid_motions(states: Array) -> Array:
+    rows, places = places_of(states, _next_skills(states))
+    motions = np.zeros((len(states), 4), np.float32)
+    motions[rows] = motions_towards(states, rows, places)
+    return motions
+
+
+MOTIONS = {"quasi-static": _next_motions, "mujoco": _next_solid_motions}
+"""For each physics."""
+
+
+def controller(control: str, physics: str, states: Array) -> Array:
     """The oracle's action in each of a batch of states."""
     states = np.ascontiguousarray(states, np.float32)
     # Every entry of a state lies in the range of `held`, an index that compiled code takes on trust.
     if states.shape[1:] != (SLOTS, 3) or not ((states >= NOTHING) & (states < CUBES)).all():
         raise SettingError("the controller needs states as model.from_observation gives them")
-    return _next_skills(states) if control == "skills" else _next_motions(states)
+    return _next_skills(states) if control == "skills" else MOTIONS[physics](states)

@@ -27,7 +27,7 @@ def level_with(state: Array, one: int, other: int, axis: int) -> bool:
 @unchecked_rule
 def over(state: Array, upper: int, lower: int) -> bool:
     """Whether any part of one cube is over another."""
-    higher = state[upper, Z] > state[lower, Z]
+    higher = state[upper, Z] > state[lower, Z] + HALF
     return bool(higher and level_with(state, upper, lower, X) and level_with(state, upper, lower, Y))
 
 
@@ -93,16 +93,22 @@ def _carry(state: Array, cube: int, axis: int, distance: float) -> None:
 
 
 @unchecked_rule
-def _grasp(state: Array) -> None:
-    """Take the nearest cube in reach that has nothing on it. The gripper centres itself on the cube."""
+def in_reach(state: Array, point: tuple[float, float, float]) -> int:
+    """The nearest cube within REACH of a point that has nothing on it, or NOTHING."""
     nearest, shortest = NOTHING, REACH
     for cube in range(CUBES):
         distance = 0.0
         for axis in range(3):
-            distance = max(distance, abs(state[cube, axis] - state[GRIPPER, axis]))
+            distance = max(distance, abs(state[cube, axis] - point[axis]))
         if distance <= shortest and not covered(state, cube):
             nearest, shortest = cube, distance
-    state[HELD] = nearest
+    return nearest
+
+
+@unchecked_rule
+def _grasp(state: Array) -> None:
+    """Take the cube in reach. The gripper centres itself on it."""
+    state[HELD] = nearest = in_reach(state, (state[GRIPPER, X], state[GRIPPER, Y], state[GRIPPER, Z]))
     if nearest != NOTHING:
         for axis in range(3):
             state[GRIPPER, axis] = state[nearest, axis]

@@ -5,6 +5,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..display.palette import BUILDER, Colour
 from ..display.solids import Shape, Solid
+from .bodies import hand_boxes, rotation_row
 from .rules import HALF, SIDE
 
 BLUE: Colour = (44, 134, 232)
@@ -26,10 +27,29 @@ _WIDEST = 0.078  # between the fingers
 _DASH = Shape((0.0016, 0.0016, 0.006), BUILDER, is_marker=True)
 _FOOT = Shape((0.008, 0.008, 0.001), BUILDER, is_marker=True)
 _DASH_STEP = 0.013
+_TURN_STEPS = 200
 
 
 def cube_solids(cubes: Array) -> list[Solid]:
     return [Solid(shape, (x, y, z)) for shape, (x, y, z) in zip(CUBE_SHAPES, cubes.tolist(), strict=True)]
+
+
+def turned(solid: Solid, turn: Array) -> Solid:
+    """By a quaternion, rounded to half a degree, since each new look of a shape has to be traced."""
+    rounded = np.round(turn * _TURN_STEPS).astype(float)
+    first, second, third = zip(
+        *(rotation_row(rounded / np.linalg.norm(rounded), axis) for axis in range(3)), strict=True
+    )
+    return solid._replace(shape=solid.shape._replace(axes=(first, second, third)))
+
+
+def hand_solids(point: Array, spreads: Array) -> list[Solid]:
+    """The gripper under MuJoCo: just the boxes that touch the cubes."""
+    boxes = zip(hand_boxes(point, spreads), (FINGER, FINGER, PALM), strict=True)
+    return [
+        Solid(Shape((2 * x, 2 * y, 2 * z), colour), tuple(centre.tolist()))
+        for (centre, (x, y, z)), colour in boxes
+    ]
 
 
 def gripper_solids(point: Array, opening: float, is_holding: bool) -> list[Solid]:

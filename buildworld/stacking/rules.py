@@ -1,6 +1,7 @@
 """The table's state and its dimensions, in metres, with the table top at z = 0.
 
 A state is float32 [9, 3]: a point for each cube, one for the gripper, two header slots, then the goal.
+Under MuJoCo 13 more rows follow, with the rest of what continues an episode.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,11 @@ GRIPPER, FIRST_GOAL, SLOTS = 3, 6, 9  # cube i has slot i
 OPENING, HELD = (4, 0), (4, 1)
 EXACT, SPARSE = (5, 0), (5, 1)
 
+VELOCITY, SPIN, HAND_VELOCITY = 9, 12, 15  # add a cube's index to the first two
+SPREADS, SPREADING = 16, 17  # of the two fingers, and their rates
+RESTING = (16, 2)  # 1 if the last move left every cube still
+TURNS, SIMULATED_SLOTS = 18, 22  # column i is the quaternion of cube i, w first
+
 
 class Table(NamedTuple):
     """A state by name."""
@@ -35,14 +41,18 @@ class Table(NamedTuple):
     opening: float
     """From 0, closed, to 1, open. Fingers that hold a cube count as closed."""
     held: int
-    """The index of the cube in the gripper, or -1. That cube's centre is the gripper's point."""
+    """The index of the cube in the gripper, or -1."""
     cubes: Array
     """[3, 3], the centres."""
     goal: Array
     """[9], the predicates."""
+    turns: Array | None = None
+    """[3, 4], the cubes' quaternions, under MuJoCo."""
+    spreads: Array | None = None
+    """[2], from the gripper's point to each finger, under MuJoCo."""
 
 
 def table_of(state: Array) -> Table:
-    return Table(
-        state[GRIPPER], float(state[OPENING]), int(state[HELD]), state[:CUBES], state[FIRST_GOAL:].ravel()
-    )
+    goal = state[FIRST_GOAL:SLOTS].ravel()
+    table = Table(state[GRIPPER], float(state[OPENING]), int(state[HELD]), state[:CUBES], goal)
+    return table if len(state) == SLOTS else table._replace(turns=state[TURNS:].T, spreads=state[SPREADS, :2])

@@ -29,6 +29,9 @@ MAX_STEPS = 20
 
 Point = tuple[float, float, float]
 Motion = tuple[float, float, float, float]
+Room = tuple[float, float]
+"""A cube whose centre is within this of a place, along x and y, is in the way of the fingers there."""
+NO_ROOM = (0.0, 0.0)
 
 _ANGLES = np.arange(16) * np.pi / 8
 _RING = np.array([(r * np.cos(a), r * np.sin(a)) for r in (SNUG, LOOSE) for a in _ANGLES]).round(6)
@@ -46,8 +49,13 @@ def _flaws(state: Array, x: float, y: float, cube: int, wants_close: bool) -> in
     return int(4 * (max(abs(x), abs(y)) < SIDE + MARGIN) + (not suits) * (1 + wants_close))
 
 
+@unchecked_rule
+def _cramps(state: Array, x: float, y: float, cube: int, room: Room) -> bool:
+    return bool(abs(x - state[cube, X]) < room[X] and abs(y - state[cube, Y]) < room[Y])
+
+
 @rule
-def _on_table(state: Array, first: int, second: int, skill: int) -> Point:
+def _on_table(state: Array, first: int, second: int, skill: int, room: Room) -> Point:
     """The nearest of the places that are close to the cubes that the skill names, and to no other."""
     is_away = skill == PUT_AWAY
     places = _GRID if is_away else _RING
@@ -59,15 +67,16 @@ def _on_table(state: Array, first: int, second: int, skill: int) -> Point:
         flaws = _flaws(state, x, y, first, not is_away) + _flaws(
             state, x, y, second, skill == PUT_BESIDE_BOTH
         )
-        # No squared distance on the table reaches 1, so it only decides among equal flaws.
-        cost = flaws + (x - state[GRIPPER, X]) ** 2 + (y - state[GRIPPER, Y]) ** 2
+        cramped = 0.5 * (_cramps(state, x, y, first, room) or _cramps(state, x, y, second, room))
+        # No squared distance on the table passes 0.5, so it only decides among equal flaws.
+        cost = flaws + cramped + (x - state[GRIPPER, X]) ** 2 + (y - state[GRIPPER, Y]) ** 2
         if cost < least and max(abs(x), abs(y)) <= EDGE:
             least, best_x, best_y = cost, x, y
     return best_x, best_y, HALF
 
 
 @rule
-def destination(state: Array, skill: int) -> Point:
+def destination(state: Array, skill: int, room: Room) -> Point:
     """Where the fingers are to close or open, for a skill that applies."""
     cube = (skill - TAKE) % CUBES
     if skill < PUT_BESIDE:
@@ -79,11 +88,11 @@ def destination(state: Array, skill: int) -> Point:
         return x, y, max(state[first, Z], state[second, Z]) + SIDE
     if skill < PUT_ACROSS and cube == second:
         first, second = second, first
-    return _on_table(state, first, second, skill)
+    return _on_table(state, first, second, skill, room)
 
 
 @unchecked_rule
-def _share(distance: float) -> float:
+def share(distance: float) -> float:
     return min(max(distance / STRIDE, -1.0), 1.0)
 
 
@@ -101,14 +110,14 @@ def steer(state: Array, place: Point) -> Motion:
     across, fingers = max(abs(x), abs(y)), OPEN if held == NOTHING else SHUT
     is_clear = held == NOTHING or up <= SLACK
     if across <= SLACK + STRIDE * is_clear:
-        return _share(x), _share(y), _share(down), -fingers if abs(down) <= STRIDE + SLACK else fingers
+        return share(x), share(y), share(down), -fingers if abs(down) <= STRIDE + SLACK else fingers
     if held != NOTHING and up > STRIDE + SLACK:
         return 0.0, 0.0, 1.0, fingers
-    return _share(x), _share(y), _share(up), fingers
+    return share(x), share(y), share(up), fingers
 
 
 @unchecked_rule
-def _applies(state: Array, skill: int) -> bool:
+def applies(state: Array, skill: int) -> bool:
     held, cube = int(state[HELD]), (skill - TAKE) % CUBES
     if skill < PUT_ON:
         return skill != WAIT and held == NOTHING and not covered(state, cube)
@@ -118,8 +127,8 @@ def _applies(state: Array, skill: int) -> bool:
 @rule
 def perform(state: Array, skill: int) -> None:
     """Carry out a skill to its end. One that does not apply is a wait."""
-    if _applies(state, skill):
-        held, place = state[HELD], destination(state, skill)
+    if applies(state, skill):
+        held, place = state[HELD], destination(state, skill, NO_ROOM)
         for _ in range(MAX_STEPS):
             step(state, steer(state, place))
             if state[HELD] != held:

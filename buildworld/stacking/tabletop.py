@@ -9,8 +9,8 @@ from pygame import Rect, Surface
 from ..display.palette import FLOOR, LINE, MUTED, PAPER, Colour, mixed
 from ..display.scene import draw_shadows, draw_solids
 from ..display.sketch import Point, Size, Sketch, blank
-from ..display.solids import Camera, Shape, corners, pixel_of
-from .pieces import cube_solids, gripper_solids, plumb_line
+from ..display.solids import Camera, Shape, Solid, corners, pixel_of
+from .pieces import cube_solids, gripper_solids, hand_solids, plumb_line, turned
 from .rules import CEILING, CUBES, EDGE, NOTHING, SIDE, Table
 
 _HALF = EDGE + 0.7 * SIDE  # room for a cube whose centre is on the bounds
@@ -21,15 +21,18 @@ def draw_table(canvas: Surface, area: Rect, table: Table) -> None:
     """Cover `area` with the largest view that keeps all of the gripper's reach in sight."""
     camera, origin = view(area.size)
     picture, top = _bare_table(area.size)
-    solids = [
-        *cube_solids(table.cubes),
-        *gripper_solids(table.gripper, table.opening, table.held != NOTHING),
-        *plumb_line(table.gripper, table.cubes[np.arange(CUBES) != table.held]),
-    ]
+    solids = [*_bodies(table), *plumb_line(table.gripper, table.cubes[np.arange(CUBES) != table.held])]
     stage = canvas.subsurface(area)
     stage.blit(picture, (0, 0))
     draw_shadows(stage, camera, origin, solids, top)
     draw_solids(stage, camera, origin, solids)
+
+
+def _bodies(table: Table) -> list[Solid]:
+    cubes = cube_solids(table.cubes)
+    if table.turns is None or table.spreads is None:
+        return [*cubes, *gripper_solids(table.gripper, table.opening, table.held != NOTHING)]
+    return [*map(turned, cubes, table.turns), *hand_solids(table.gripper, table.spreads)]
 
 
 @lru_cache(maxsize=4)

@@ -8,8 +8,10 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
-from ..core.world import Moment, Rules, Solo, World
-from . import oracle, physics, predicates, skills, words
+from ..core.code import naming_extras
+from ..core.compiler import unchecked_rule
+from ..core.world import Moment, Rules, Simulator, Solo, World
+from . import oracle, predicates, skills, words
 from .config import HORIZONS, Config, checked
 from .goals import GOALS
 from .observations import (
@@ -23,12 +25,29 @@ from .observations import (
     write_goal,
     write_scene,
 )
-from .rules import CUBES, EXACT, FIRST_GOAL, GRIPPER, HELD, HIGH, LOW, NOTHING, OPENING, SLOTS, SPARSE
+from .physics import step
+from .rules import (
+    CUBES,
+    EXACT,
+    FIRST_GOAL,
+    GRIPPER,
+    HELD,
+    HIGH,
+    LOW,
+    NOTHING,
+    OPENING,
+    SIMULATED_SLOTS,
+    SLOTS,
+    SPARSE,
+    SPREADS,
+    TURNS,
+)
 from .starts import start
+from .vectors import FARTHEST, FASTEST
 
 _CONTINUOUS = Rules(
     start=start,
-    move=physics.step,
+    move=step,
     holds=predicates.holds,
     reward=predicates.reward,
     scene=write_scene,
@@ -39,6 +58,16 @@ _CONTINUOUS = Rules(
     key="stacking continuous",
 )
 _SKILLS = replace(_CONTINUOUS, move=skills.perform, moves_to_go=oracle.skills_to_go, key="stacking skills")
+
+
+@unchecked_rule
+def _already_moved(state: Array, action: Any) -> None:
+    pass
+
+
+_SIMULATED = replace(_CONTINUOUS, move=_already_moved, key="stacking simulated")
+ORACLE_RATE = 0.95
+"""Under MuJoCo, at least."""
 
 
 def _state_space(config: Config) -> Box:
@@ -66,13 +95,25 @@ def _draw(config: Config, moment: Moment) -> Array:
     return draw(config, moment)
 
 
-def fetch_stack(
-    control: str = "skills", match: str = "required", reward: str = "cubes", goal: Any = None
-) -> World:
-    """The builder stacks cubes with a gripper, guided by the architect's symbols."""
-    config = checked(control, match, reward, goal)
+def _under_mujoco(world: World, config: Config) -> World:
+    with naming_extras('physics="mujoco"'):
+        from . import simulation
+
+    most = np.full((SIMULATED_SLOTS, 3), FASTEST, np.float32)
+    most[SPREADS] = most[TURNS:] = FARTHEST
+    low, high = world.state_space.low, world.state_space.high
+    move = simulation.perform if config.control == "skills" else simulation.move
+    return replace(
+        world,
+        rules=_SIMULATED,
+        state_space=Box(np.vstack([low, -most[SLOTS:]]), np.vstack([high, most[SLOTS:]])),
+        simulator=Simulator(simulation.begin, move, planned_as=world, oracle_rate=ORACLE_RATE),
+    )
+
+
+def _world(config: Config, goal: Any, solo: Solo | None) -> World:
     has_skills, state_space = config.control == "skills", _state_space(config)
-    return World(
+    world = World(
         rules=_SKILLS if has_skills else _CONTINUOUS,
         state_space=state_space,
         scene_space=_scene_space(),
@@ -82,25 +123,42 @@ def fetch_stack(
         horizon=HORIZONS[config.control],
         settings={"goal": goal if goal is None or isinstance(goal, str) else config.goals},
         goal_settings=("goal", "match", "reward"),
+        neutral_settings=("physics",),
         options=("start", "goal"),
         setup=config.setup,
-        controller=partial(oracle.controller, config.control),
+        controller=partial(oracle.controller, config.control, config.physics),
         goals=GOALS,
         blind_goal=config.blind_goal,
         draw=partial(_draw, config),
         text=partial(words.text, config),
         describe=partial(words.describe, config, state_space.low),
+        solo=solo,
     )
+    return _under_mujoco(world, config) if config.physics == "mujoco" else world
+
+
+def fetch_stack(
+    control: str = "skills",
+    match: str = "required",
+    reward: str = "cubes",
+    goal: Any = None,
+    physics: str = "quasi-static",
+) -> World:
+    """The builder stacks cubes with a gripper, guided by the architect's symbols."""
+    return _world(checked(control, match, reward, goal, physics), goal, None)
 
 
 def fetch_stack_goal(
-    control: str = "continuous", match: str = "required", reward: str = "cubes", goal: Any = None
+    control: str = "continuous",
+    match: str = "required",
+    reward: str = "cubes",
+    goal: Any = None,
+    physics: str = "quasi-static",
 ) -> World:
     """One agent stacks cubes with a gripper, and is given the goal."""
-    world = fetch_stack(control, match, reward, goal)
     solo = Solo(
         scene_keys={"observation": slice(0, ACHIEVED), "achieved_goal": slice(ACHIEVED, SCENE_SIZE)},
         goal_key="desired_goal",
         compute_reward=partial(predicates.compute_reward, match, reward),
     )
-    return replace(world, solo=solo)
+    return _world(checked(control, match, reward, goal, physics), goal, solo)

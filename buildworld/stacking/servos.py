@@ -1,0 +1,151 @@
+"""The hand's low-level controller: from an action to the targets of its five servos in each substep."""
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.compiler import borrowed, kernel, rule, unchecked_rule
+from .bodies import FINGER, PALM, PALM_HEIGHT, SPREAD_OPEN, TIP, extent
+from .physics import STRIDE, in_reach
+from .rules import (
+    CUBES,
+    FINGERS,
+    GRIPPER,
+    HALF,
+    HAND_VELOCITY,
+    HELD,
+    HIGH,
+    LOW,
+    NOTHING,
+    OPENING,
+    RESTING,
+    SPREADING,
+    SPREADS,
+    TURNS,
+    X,
+    Y,
+    Z,
+)
+from .skills import SLACK, Motion, Point
+from .steering import steer_solid
+from .vectors import DURATION, SERVOS, VECTOR_SIZE, pack
+
+_PATH = np.cumsum([1, 2, 3, 3, 2, 1, 0, 0]) / 12
+"""The share of the motion that is done after each substep. The last two are for gripping and letting go."""
+SUBSTEPS = len(_PATH)
+TIMESTEP = DURATION / SUBSTEPS
+
+GRAVITY = 9.81
+CUBE_MASS, PALM_MASS, FINGER_MASS = 0.1, 0.02, 0.005  # kg
+STIFFNESS, DAMPING = 150.0, 2.0
+"""Of the hand, in N/m and N s/m. It is soft, and arrives because its targets allow for its inertia."""
+FINGER_STIFFNESS, SQUEEZE = 20_000.0, 0.003
+"""A finger aims this far inside the cube that it holds, and so presses with 60 N."""
+PLAY = 0.002
+"""Between a pad and the cube that it has just let go, or is about to take."""
+
+
+@unchecked_rule
+def _end(state: Array, motion: Motion, axis: int) -> float:
+    return float(min(max(state[GRIPPER, axis] + STRIDE * motion[axis], LOW[axis]), HIGH[axis]))
+
+
+@unchecked_rule
+def _target(state: Array, motion: Motion) -> Point:
+    return _end(state, motion, X), _end(state, motion, Y), _end(state, motion, Z)
+
+
+@rule
+def _plan_fingers(state: Array, fingers: float, taken: int, spreads: Array) -> None:
+    """Write the spread that both fingers aim for in each substep."""
+    now = 0.5 * (state[SPREADS, 0] + state[SPREADS, 1])
+    if state[HELD] != NOTHING:
+        spreads[:] = now - SQUEEZE
+        if fingers > 0:
+            spreads[-1] = now + PLAY
+    elif taken != NOTHING and fingers != 0:
+        spreads[:] = max(extent(state[TURNS:, taken], X) + 2 * PLAY, SPREAD_OPEN)
+        if fingers < 0:
+            # The pads touch first. Pads that met the cube at speed would sink into it.
+            spreads[-2], spreads[-1] = HALF - SQUEEZE / 20, HALF - SQUEEZE
+    else:
+        opening = state[OPENING] if fingers == 0 else float(fingers > 0)
+        # Fingers that have let go of a turned cube are wider than usual, and must not close on it again.
+        end = max(now, SPREAD_OPEN) if opening == 1 else SPREAD_OPEN * opening
+        for at in range(SUBSTEPS):
+            spreads[at] = now + (end - now) * _PATH[at]
+
+
+@rule
+def _plan_hand(state: Array, target: Point, targets: Array) -> None:
+    """MuJoCo's discrete integrator takes a servo's force at the end of a substep, so a free hand is exact."""
+    load = CUBE_MASS * (state[HELD] != NOTHING)
+    mass = PALM_MASS + 2 * FINGER_MASS + load
+    for axis in range(3):
+        start, speed = float(state[GRIPPER, axis]), np.float64(state[HAND_VELOCITY, axis])
+        place, weight = np.float64(start), load * GRAVITY * (axis == Z)
+        for at in range(SUBSTEPS):
+            next_place = start + (target[axis] - start) * _PATH[at]
+            next_speed = (next_place - place) / TIMESTEP
+            force = mass * (next_speed - speed) / TIMESTEP + DAMPING * next_speed + weight
+            targets[at, axis] = next_place + force / STIFFNESS
+            place, speed = next_place, next_speed
+
+
+@rule
+def _may_disturb(state: Array, target: Point, spread: float) -> bool:
+    """Whether the hand moves, and a cube meets the box that it sweeps on its way to a target and a spread."""
+    change = max(abs(spread - state[SPREADS, 0]), abs(spread - state[SPREADS, 1]))
+    for axis in range(3):
+        change = max(change, abs(target[axis] - state[GRIPPER, axis]), abs(state[HAND_VELOCITY, axis]))
+    widest, top = max(spread, state[SPREADS, 0], state[SPREADS, 1]), PALM_HEIGHT + PALM[Z]
+    halves = max(widest + 2 * FINGER[X], PALM[X]), PALM[Y], (top - TIP) / 2
+    for cube in range(CUBES):
+        meets = change > SLACK
+        for axis in range(3):
+            middle = (state[GRIPPER, axis] + target[axis] + (top + TIP) * (axis == Z)) / 2
+            sweep = abs(target[axis] - state[GRIPPER, axis]) / 2 + halves[axis]
+            meets &= abs(state[cube, axis] - middle) < sweep + extent(state[TURNS:, cube], axis) + PLAY
+        if meets:
+            return True
+    return False
+
+
+@rule
+def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool:
+    motion = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
+    taken = NOTHING
+    if state[HELD] == NOTHING and motion[FINGERS] < 0:
+        taken = in_reach(state, _target(state, motion))
+    if taken != NOTHING:  # the grasp guide: the hand lines up over the cube, and closes once it is down
+        centre = np.float64(state[taken, X]), np.float64(state[taken, Y]), np.float64(state[taken, Z])
+        motion = steer_solid(state, centre)
+    target = _target(state, motion)
+    _plan_fingers(state, motion[FINGERS], taken, targets[:, 3])
+    if motion[FINGERS] != 0:
+        state[OPENING] = motion[FINGERS] > 0
+    if state[RESTING] and not _may_disturb(state, target, targets[-1, 3]):
+        for axis in range(3):
+            state[GRIPPER, axis], state[HAND_VELOCITY, axis] = target[axis], 0
+        for finger in range(2):
+            state[SPREADS, finger], state[SPREADING, finger] = targets[-1, 3], 0
+        return False
+    for at in range(SUBSTEPS):
+        targets[at, 4] = targets[at, 3]
+    _plan_hand(state, target, targets)
+    pack(state, vector)
+    return True
+
+
+@kernel("stacking")
+def command(states: Array, actions: Array) -> tuple[Array, Array, Array]:
+    """The M rows that need simulating, their vectors, and their servos' targets [M, SUBSTEPS, SERVOS].
+
+    In the other rows the cubes are at rest and the hand disturbs none, so it is put where it would arrive.
+    """
+    rows, count = np.empty(len(states), np.int64), 0
+    vectors, targets = np.empty((len(states), VECTOR_SIZE)), np.empty((len(states), SUBSTEPS, SERVOS))
+    states, actions = borrowed(states), borrowed(actions)
+    for row in range(len(states)):
+        rows[count] = row
+        count += _command(states[row], actions[row], vectors[count], targets[count])
+    return rows[:count], vectors[:count], targets[:count]
