@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, rule, unchecked_rule
+from ..core.compiler import borrowed, kernel, rule
 from .bodies import FINGER, PALM, PALM_HEIGHT, SPREAD_OPEN, TIP, extent
-from .physics import STRIDE, in_reach
+from .guides import guided, target_of
 from .rules import (
     CUBES,
     FINGERS,
@@ -13,8 +13,6 @@ from .rules import (
     HALF,
     HAND_VELOCITY,
     HELD,
-    HIGH,
-    LOW,
     NOTHING,
     OPENING,
     RESTING,
@@ -25,13 +23,12 @@ from .rules import (
     Y,
     Z,
 )
-from .skills import SLACK, Motion, Point
-from .steering import steer_solid
+from .skills import SLACK, Point
 from .vectors import DURATION, SERVOS, VECTOR_SIZE, pack
 
-_PATH = np.cumsum([1, 2, 3, 3, 2, 1, 0, 0]) / 12
-"""The share of the motion that is done after each substep. The last two are for gripping and letting go."""
-SUBSTEPS = len(_PATH)
+_EARLY, _LATE = np.cumsum([(1, 2, 2, 1, 0, 0, 0, 0), (0, 0, 1, 2, 2, 1, 0, 0)], axis=1) / 6
+"""The share of a motion that is done after each substep. The last two are for gripping and letting go."""
+SUBSTEPS = len(_EARLY)
 TIMESTEP = DURATION / SUBSTEPS
 
 GRAVITY = 9.81
@@ -42,16 +39,6 @@ FINGER_STIFFNESS, SQUEEZE = 20_000.0, 0.003
 """A finger aims this far inside the cube that it holds, and so presses with 60 N."""
 PLAY = 0.002
 """Between a pad and the cube that it has just let go, or is about to take."""
-
-
-@unchecked_rule
-def _end(state: Array, motion: Motion, axis: int) -> float:
-    return float(min(max(state[GRIPPER, axis] + STRIDE * motion[axis], LOW[axis]), HIGH[axis]))
-
-
-@unchecked_rule
-def _target(state: Array, motion: Motion) -> Point:
-    return _end(state, motion, X), _end(state, motion, Y), _end(state, motion, Z)
 
 
 @rule
@@ -68,11 +55,11 @@ def _plan_fingers(state: Array, fingers: float, taken: int, spreads: Array) -> N
             # The pads touch first. Pads that met the cube at speed would sink into it.
             spreads[-2], spreads[-1] = HALF - SQUEEZE / 20, HALF - SQUEEZE
     else:
-        opening = state[OPENING] if fingers == 0 else float(fingers > 0)
+        opening = state[OPENING] if fingers == 0 else 1.0 * (fingers > 0)
         # Fingers that have let go of a turned cube are wider than usual, and must not close on it again.
         end = max(now, SPREAD_OPEN) if opening == 1 else SPREAD_OPEN * opening
         for at in range(SUBSTEPS):
-            spreads[at] = now + (end - now) * _PATH[at]
+            spreads[at] = now + (end - now) * _LATE[at]
 
 
 @rule
@@ -83,8 +70,10 @@ def _plan_hand(state: Array, target: Point, targets: Array) -> None:
     for axis in range(3):
         start, speed = float(state[GRIPPER, axis]), np.float64(state[HAND_VELOCITY, axis])
         place, weight = np.float64(start), load * GRAVITY * (axis == Z)
+        # As on the fast table, it rises before it goes across, and sinks after.
+        is_early = (axis == Z) == (target[Z] > state[GRIPPER, Z])
         for at in range(SUBSTEPS):
-            next_place = start + (target[axis] - start) * _PATH[at]
+            next_place = start + (target[axis] - start) * (_EARLY[at] if is_early else _LATE[at])
             next_speed = (next_place - place) / TIMESTEP
             force = mass * (next_speed - speed) / TIMESTEP + DAMPING * next_speed + weight
             targets[at, axis] = next_place + force / STIFFNESS
@@ -113,13 +102,8 @@ def _may_disturb(state: Array, target: Point, spread: float) -> bool:
 @rule
 def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool:
     motion = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
-    taken = NOTHING
-    if state[HELD] == NOTHING and motion[FINGERS] < 0:
-        taken = in_reach(state, _target(state, motion))
-    if taken != NOTHING:  # the grasp guide: the hand lines up over the cube, and closes once it is down
-        centre = np.float64(state[taken, X]), np.float64(state[taken, Y]), np.float64(state[taken, Z])
-        motion = steer_solid(state, centre)
-    target = _target(state, motion)
+    motion, taken = guided(state, motion)
+    target = target_of(state, motion)
     _plan_fingers(state, motion[FINGERS], taken, targets[:, 3])
     if motion[FINGERS] != 0:
         state[OPENING] = motion[FINGERS] > 0

@@ -20,6 +20,8 @@ CHUNK = 1024
 """Rows in one call of MuJoCo, which returns 3 kB for each."""
 SETTLING = 25
 """The most moves for which a skill waits until the cubes are still."""
+_DENT = 1e-4
+"""How far a pad is inside the cube that it squeezes."""
 
 
 class _Workspace(threading.local):
@@ -44,7 +46,7 @@ _workspace = _Workspace(mujoco.MjModel.from_xml_string(MJCF))
 def begin(states: Array) -> None:
     """All is upright and still, but not known to be at rest: a pinned tower may lean too far."""
     states[:, SLOTS:], states[:, TURNS] = 0, 1
-    spreads = np.where(states[:, *HELD] == NOTHING, SPREAD_OPEN * states[:, *OPENING], HALF)
+    spreads = np.where(states[:, *HELD] == NOTHING, SPREAD_OPEN * states[:, *OPENING], HALF - _DENT)
     states[:, SPREADS, :2] = spreads[:, None]
 
 
