@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from buildworld import Array, t_margin
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MAX_POINTS = 400
 _COUNTERS = ("episodes", "iteration", "round", "steps")
@@ -40,6 +43,18 @@ def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
     mean, margin = values.mean(axis=0), t_margin(values) if len(values) > 1 else 0
     bounds = (0, 1) if metric == "success" else (-math.inf, math.inf)
     return Curve(episodes, mean, np.clip(mean - margin, *bounds), np.clip(mean + margin, *bounds))
+
+
+def curve_through(points: Mapping[Any, Any]) -> Curve:
+    """From an `Estimate` at each of some numbers, which take the place of episodes."""
+    return Curve(*np.array([(x, *points[x]) for x in sorted(points)]).T)
+
+
+def lazy_line_chart(*arguments: Any, **options: Any) -> "Figure":
+    """`charts.line_chart`, for a finding whose figure may never be wanted."""
+    from .charts import line_chart  # matplotlib is slow to import
+
+    return line_chart(*arguments, **options)
 
 
 def curves_of(seeds: Sequence[Rows]) -> dict[str, Curve]:

@@ -43,7 +43,7 @@ STYLE: dict[Any, Any] = {
 }
 WIDTH = 11  # inches
 MAX_COLUMNS = 4
-_RATE_LIMITS = (-0.04, 1.04)
+RATE_LIMITS = (-0.04, 1.04)
 _LETTERS_AN_INCH = 10
 
 
@@ -65,7 +65,7 @@ def _line_factors(groups: Sequence[Group]) -> list[Factor]:
     return lines
 
 
-def _wrapped(label: str, inches: float) -> str:
+def wrapped(label: str, inches: float) -> str:
     """Broken between settings, and cut short where one setting alone is too long."""
     room = int(inches * _LETTERS_AN_INCH)
     lines: list[str] = []
@@ -96,8 +96,8 @@ class _Multiples:
         rows = math.ceil(len(self.panels) / MAX_COLUMNS)
         columns = math.ceil(len(self.panels) / rows)
         width = WIDTH if columns > 1 else 0.65 * WIDTH
-        titles = [_wrapped(title, width / columns - 0.2) for title in self.panels]
-        labels = [_wrapped(line, width - 1) for line in self.lines]
+        titles = [wrapped(title, width / columns - 0.2) for title in self.panels]
+        labels = [wrapped(line, width - 1) for line in self.lines]
         across = max(1, min(len(labels), int(width * _LETTERS_AN_INCH / (max(map(len, labels)) + 4))))
         text_lines = rows * _tallest(titles) + math.ceil(len(labels) / across) * _tallest(labels)
         figure = Figure((width, rows * height + 0.2 * text_lines), layout="constrained")
@@ -137,7 +137,7 @@ def scores_figure(groups: Sequence[Group]) -> Figure:
             line, rates = layout.line_of(group), group.scores()
             _mark(axes, line, group.success.value, line, xerr=_margins(group))
             axes.plot(rates, np.full(len(rates), line + 0.28), ".", color=COLOURS[line], alpha=0.45, mew=0)
-        axes.set(xlim=_RATE_LIMITS, ylim=(len(layout.lines) - 0.4, -0.5), yticks=[])
+        axes.set(xlim=RATE_LIMITS, ylim=(len(layout.lines) - 0.4, -0.5), yticks=[])
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
         axes.grid(axis="x")
     return figure
@@ -181,6 +181,6 @@ def curves_figure(groups: Sequence[Group], metric: str) -> Figure:
         axes.set_xlim(0, end * (1.25 if metric == "success" else 1.03))
         axes.grid(axis="y")
         if metric == "success":
-            axes.set_ylim(_RATE_LIMITS)
+            axes.set_ylim(RATE_LIMITS)
             _draw_finals(axes, layout, members)
     return figure

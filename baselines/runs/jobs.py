@@ -2,13 +2,24 @@
 
 import errno
 import traceback
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import buildworld
-from buildworld import BuildWorldError, Run, SettingError, load_typed, trainer
+from buildworld import (
+    BuildWorldError,
+    Problem,
+    Run,
+    SettingError,
+    fingerprint,
+    identity_of,
+    load_typed,
+    trainer,
+)
 
+from .evaluations import WITHDRAWN, Evaluation, evaluate, named_pair
 from .recorder import planned_run
 
 CRASHED = "its process crashed, or was killed for using too much memory"
@@ -37,6 +48,8 @@ class Job:
     config: dict[str, Any]
     seed: int
     folder: str
+    evaluations: Sequence[Evaluation] = ()
+    """A job that has any scores the finished run in `folder`, and trains nothing."""
 
     def _configured(self) -> Any:
         kind = trainer(self.algorithm).Config
@@ -47,24 +60,51 @@ class Job:
         except (TypeError, ValueError) as error:
             raise SettingError(str(error)) from None
 
-    def planned(self) -> Run:
-        """The run that training will make. Any bad value is refused here.
-
-        An algorithm that refuses some settings, or fills some in, says so in `trainable_problem`.
-        """
-        id, settings = load_typed(self.env, self.settings)
+    def _problem(self, changes: Mapping[str, Any]) -> Problem:
+        """An algorithm that refuses some settings, or fills some in, says so in `trainable_problem`."""
+        id, settings = load_typed(self.env, self.settings | dict(changes))
         config = self._configured()
         load_typed(id, self.config)  # the trainer takes these by name, and would find a bad one late
         own = getattr(trainer(self.algorithm), "trainable_problem", None)
-        problem = own(id, config, **settings) if own else buildworld.make(id, **settings).problem
-        return planned_run(self.folder, self.algorithm, problem, config, self.seed)
+        problem: Problem = own(id, config, **settings) if own else buildworld.make(id, **settings).problem
+        return problem
 
-    def attempt(self) -> Outcome:
-        """Train, or resume. Only a full disk raises, since it would fail every other run too."""
-        try:
-            id, settings = load_typed(self.env, self.settings)
+    def planned(self) -> Run:
+        """The run that training will make. Any bad value is refused here."""
+        return planned_run(self.folder, self.algorithm, self._problem({}), self._configured(), self.seed)
+
+    def checked(self, evaluation: Evaluation, run: Run) -> Evaluation:
+        """The evaluation with its code's fingerprint. One that could not be played is refused here."""
+        problem, changes = self._problem(evaluation.settings), dict(evaluation.changes)
+        if WITHDRAWN in changes:
+            if not problem.has_channel:
+                raise SettingError(f"{problem.id} has no messages to withdraw")
+            if type(changes[WITHDRAWN]) not in (int, float) or not 0 <= changes[WITHDRAWN] <= 1:
+                raise SettingError(f"withdrawn must be a number from 0 to 1, not {changes[WITHDRAWN]!r}")
+            changes[WITHDRAWN] = float(changes[WITHDRAWN])
+        # 0 and 0.0 are one value, and so have one file.
+        changes |= {
+            name: value for name, value in problem.settings.items() if changes.get(name, ...) == value
+        }
+        run.check_fit(problem)
+        code = planned_run(self.folder, self.algorithm, problem, self._configured(), self.seed).code
+        if evaluation.pair:
+            named_pair(evaluation.pair, problem)
+            code = fingerprint([code, *map(identity_of, evaluation.pair)], unreadable="unreadable")
+        return Evaluation(changes, evaluation.episodes, evaluation.pair, code)
+
+    def _work(self) -> None:
+        id, settings = load_typed(self.env, self.settings)
+        for evaluation in self.evaluations:
+            evaluate(evaluation, Run.read(self.folder), self._problem(evaluation.settings), self.config)
+        if not self.evaluations:
             train = trainer(self.algorithm).train
             train(id, self._configured(), out=Path(self.folder), seed=self.seed, progress=False, **settings)
+
+    def attempt(self) -> Outcome:
+        """Train, resume or score. Only a full disk raises, since it would fail every other run too."""
+        try:
+            self._work()
         except BuildWorldError as error:
             return Outcome(self.folder, str(error))
         except (Exception, SystemExit) as error:

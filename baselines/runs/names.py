@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,15 @@ def _safe(value: Any) -> str:
     return _marked(re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-"), MAX_VALUE, text)
 
 
+def _joined(pairs: Iterable[tuple[str, Any]]) -> str:
+    name = "+".join(sorted(f"{_safe(key)}={_safe(value)}" for key, value in pairs))
+    return name if len(name) <= MAX_NAME else _marked(name, MAX_NAME, name)
+
+
+def plain_name(values: Mapping[str, Any]) -> str:
+    return _joined(values.items())
+
+
 def folder_name(varied: Mapping[tuple[str, str], Any], seed: int) -> Path:
     """Such as `control=none+task=place/seed-0`. It depends on no other run, nor on the order of the keys."""
-    name = "+".join(sorted(f"{_safe(key)}={_safe(value)}" for (_, key), value in varied.items()))
-    return Path(name if len(name) <= MAX_NAME else _marked(name, MAX_NAME, name), f"seed-{seed}")
+    return Path(_joined((key, value) for (_, key), value in varied.items()), f"seed-{seed}")

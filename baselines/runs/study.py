@@ -12,11 +12,38 @@ from typing import Any
 import buildworld
 from buildworld import SettingError, derive_seed, load_typed, one_of, trainer, whole_number
 
-MAX_RUNS = 10_000
+from .evaluations import WITHDRAWN
+
+MAX_RUNS, MAX_EVALUATIONS = 10_000, 100_000
+EPISODES, MAX_EPISODES = 200, 1_000_000
 PARTS = ("settings", "config")
 
 Values = dict[tuple[str, str], Any]
 """By part and name, such as `("settings", "task")`."""
+
+
+Axes = list[list[Values]]
+"""For each line of a grid, what each of its values sets."""
+
+
+def _combinations(axes: Axes) -> Iterator[Values]:
+    for choices in itertools.product(*axes):
+        yield {key: value for choice in choices for key, value in choice.items()}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An [[evaluate]] table."""
+
+    axes: Axes
+    episodes: int
+    only: Values
+    """What a run must have for this table to apply to it."""
+    beside: list[list[str]]
+    """Named pairs that play the same episodes."""
+
+    def changes(self) -> Iterator[dict[str, Any]]:
+        return ({name: value for (_, name), value in point.items()} for point in _combinations(self.axes))
 
 
 @dataclass(frozen=True)
@@ -27,14 +54,12 @@ class Study:
     env: str
     seeds: list[int]
     fixed: Values
-    grids: list[list[list[Values]]]
-    """For each grid and each of its lines, what each of the line's values sets."""
+    grids: list[Axes]
+    trials: list[Trial]
 
     def points(self) -> Iterator[Values]:
         """What each grid sets, for every combination."""
-        for axes in self.grids:
-            for choices in itertools.product(*axes):
-                yield {key: value for choice in choices for key, value in choice.items()}
+        return itertools.chain.from_iterable(map(_combinations, self.grids))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -126,14 +151,18 @@ def _fixed(content: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> 
     return fixed
 
 
-def _grids(content: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """One under a line [grid], or several, each under a line [[grid]]."""
-    given = content.get("grid")
-    listed = given if isinstance(given, list) and given else [content.get("grid", {})]
-    return [_undotted(_table({"grid": grid}, "grid")) for grid in listed]
+def _tables(content: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    """One under a line [name], or several, each under a line [[name]]."""
+    given = content.get(name)
+    listed = given if isinstance(given, list) and given else [content.get(name, {})]
+    return [_undotted(_table({name: table}, name)) for table in listed]
 
 
-def _axes(grid: Mapping[str, Any], fixed: Values, known: Mapping[str, Collection[str]]) -> list[list[Values]]:
+def _size(grid: Mapping[str, Any]) -> int:
+    return math.prod(len(values) for values in grid.values() if isinstance(values, list))
+
+
+def _axes(grid: Mapping[str, Any], fixed: Values, known: Mapping[str, Collection[str]]) -> Axes:
     axes, taken = [_axis(name, values, known) for name, values in grid.items()], dict.fromkeys(fixed, "")
     for line, axis in zip(grid, axes, strict=True):
         for part, name in dict.fromkeys(key for choice in axis for key in choice):
@@ -144,19 +173,46 @@ def _axes(grid: Mapping[str, Any], fixed: Values, known: Mapping[str, Collection
     return axes
 
 
+def _beside(given: Any) -> list[list[str]]:
+    pairs = (
+        [[each] * 2 if isinstance(each, str) else each for each in given] if isinstance(given, list) else [0]
+    )
+    if not all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in pairs):
+        raise SettingError(
+            f'beside must list agents or [architect, builder] pairs, as in ["oracle", ["oracle", "blind"]], '
+            f"not {given!r}"
+        )
+    return pairs
+
+
+def _trial(table: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> Trial:
+    grid = {name: value for name, value in table.items() if name not in ("episodes", "only", "beside")}
+    if not grid:
+        raise SettingError('[[evaluate]] needs a setting to vary, such as task = ["hline", "vline"]')
+    for name in grid.keys() & {*known["config"]} - {*known["settings"]}:
+        raise SettingError(f"{name} is a setting of training, so [[evaluate]] cannot change it: see `only`")
+    if not isinstance(only := table.get("only", {}), dict):
+        raise SettingError(f'only must be a table, such as only = {{control = "none"}}, not {only!r}')
+    episodes = whole_number("episodes in [[evaluate]]", table.get("episodes", EPISODES), 1, MAX_EPISODES)
+    try:
+        axes = _axes(grid, {}, {"settings": [*known["settings"], WITHDRAWN], "config": []})
+        wanted = {_key(name, known): value for name, value in _undotted(only).items()}
+    except SettingError as error:
+        raise SettingError(str(error).replace("[grid]", "[[evaluate]]")) from None
+    return Trial(axes, episodes, wanted, _beside(table.get("beside", [])))
+
+
 def checked_study(content: Mapping[str, Any]) -> Study:
     content = _plain(content)
     for name in content:
-        one_of("key", name, ("algorithm", "env", "seeds", *PARTS, "grid"))
+        one_of("key", name, ("algorithm", "env", "seeds", *PARTS, "grid", "evaluate"))
     algorithm, env = content.get("algorithm"), content.get("env", "BuildWorld-v0")
     if not isinstance(algorithm, str):
         raise SettingError('name one algorithm above the first table, such as algorithm = "abig"')
     if not isinstance(env, str):
         raise SettingError(f'env must be one id, such as "BuildWorld-v0", not {env!r}')
-    seeds, grids = _seeds(content.get("seeds")), _grids(content)
-    count = len(seeds) * sum(
-        math.prod(len(values) for values in grid.values() if isinstance(values, list)) for grid in grids
-    )
+    seeds, grids = _seeds(content.get("seeds")), _tables(content, "grid")
+    count = len(seeds) * sum(map(_size, grids))
     if count > MAX_RUNS:
         raise SettingError(f"the grid has {count:,} runs, and the limit is {MAX_RUNS:,}: use fewer values")
 
@@ -165,4 +221,8 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         "settings": list(buildworld.make(load_typed(env, {})[0]).problem.settings),
     }
     fixed = _fixed(content, known)
-    return Study(algorithm, env, seeds, fixed, [_axes(grid, fixed, known) for grid in grids])
+    trials = [_trial(table, known) for table in _tables(content, "evaluate") if "evaluate" in content]
+    count *= sum(math.prod(map(len, trial.axes)) * (1 + len(trial.beside)) for trial in trials)
+    if count > MAX_EVALUATIONS:
+        raise SettingError(f"the study has {count:,} evaluations, and the limit is {MAX_EVALUATIONS:,}")
+    return Study(algorithm, env, seeds, fixed, [_axes(grid, fixed, known) for grid in grids], trials)

@@ -1,21 +1,32 @@
-"""Sweeps: every run of a study, trained once."""
+"""Sweeps: every run of a study, trained once and scored once on each of its evaluations."""
 
+import itertools
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from buildworld import BuildWorldError, Run, SettingError, StoredDataError, naming_extras, whole_number
+from buildworld import (
+    AgentError,
+    BuildWorldError,
+    Run,
+    SettingError,
+    StoredDataError,
+    naming_extras,
+    whole_number,
+)
 
+from .evaluations import EVALUATIONS, Evaluation, is_scored
 from .jobs import Job, Outcome
 from .names import folder_name
 from .recorder import MANIFEST, Recorder, existing_run, holds_no_work, identity, read_run
-from .study import PARTS, Study, checked_study, read_toml
+from .study import PARTS, Study, Trial, checked_study, read_toml
 
 MAX_JOBS = 4096
 
@@ -36,7 +47,30 @@ class SweepFailedError(BuildWorldError, RuntimeError):
         super().__init__("\n".join([f"{count}, and the same command tries them again", *lines]))
 
 
-def _named_runs(study: Study, out: Path) -> list[tuple[Job, Run]]:
+class _Planned(NamedTuple):
+    job: Job
+    run: Run
+    evaluations: list[Evaluation]
+
+
+def _applies(trial: Trial, run: Run) -> bool:
+    return all(getattr(run, part).get(name) == value for (part, name), value in trial.only.items())
+
+
+def _evaluations(study: Study, job: Job, run: Run) -> list[Evaluation]:
+    found = {}
+    for trial in (each for each in study.trials if _applies(each, run)):
+        for changes, pair in itertools.product(trial.changes(), [None, *trial.beside]):
+            try:
+                evaluation = job.checked(Evaluation(changes, trial.episodes, pair), run)
+            except (SettingError, AgentError) as error:
+                shown = ", ".join(f"{name}={value}" for name, value in changes.items())
+                raise SettingError(f"with {shown} in [[evaluate]]: {error}") from None
+            found[evaluation.file(run)] = evaluation
+    return list(found.values())
+
+
+def _named_runs(study: Study, out: Path) -> list[_Planned]:
     """Seed by seed, so that a sweep that is half done has something to say about every setting."""
     checked, seen = [], set[str]()
     for point in study.points():
@@ -51,11 +85,17 @@ def _named_runs(study: Study, out: Path) -> list[tuple[Job, Run]]:
         if seen & (marks := {identity(run), job.folder}):
             raise SettingError(f"two combinations of [grid] are the same run, with {shown}: remove one")
         seen |= marks
-        checked.append((point, job, run))
+        checked.append((point, job, run, _evaluations(study, job, run)))
+    for trial in study.trials:
+        if not any(_applies(trial, run) for _, _, run, _ in checked):
+            shown = ", ".join(f"{name}={value}" for (_, name), value in trial.only.items())
+            raise SettingError(f"no run has {shown}, which `only` in [[evaluate]] asks for")
     return [
-        (replace(job, seed=seed), replace(run, seed=seed, path=out / folder_name(point, seed)))
+        _Planned(
+            replace(job, seed=seed), replace(run, seed=seed, path=out / folder_name(point, seed)), scored
+        )
         for seed in study.seeds
-        for point, job, run in checked
+        for point, job, run, scored in checked
     ]
 
 
@@ -68,7 +108,7 @@ def _stored_runs(out: Path) -> dict[str, Path]:
     return {identity(run): run.path for run in sorted(stored, key=lambda run: run.result is not None)}
 
 
-def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[tuple[Job, Run]]:
+def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[_Planned]:
     try:
         content = study if isinstance(study, Mapping) else read_toml(Path(study))
         named = _named_runs(checked_study(content), out)
@@ -77,12 +117,12 @@ def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[tuple[Job, R
     if out.is_file() or (out / MANIFEST).exists():
         raise StoredDataError(f"{out} is a file or a single run's folder: choose another --out")
     # A new key in the grid changes every name, so runs are also found by what they hold.
-    wanted = {run.path for _, run in named}
+    wanted = {each.run.path for each in named}
     elsewhere = {mark: path for mark, path in _stored_runs(out).items() if path not in wanted}
     plan = []
-    for job, run in named:
+    for job, run, evaluations in named:
         path = run.path if run.path.exists() else elsewhere.get(identity(run), run.path)
-        plan.append((replace(job, folder=str(path.absolute())), replace(run, path=path)))
+        plan.append(_Planned(replace(job, folder=str(path.absolute())), replace(run, path=path), evaluations))
     return plan
 
 
@@ -104,42 +144,23 @@ def _training(waiting: Sequence[Job], jobs: int | None, scheduler: str | None) -
         yield stack.enter_context(closing(outcomes))
 
 
-def sweep(
-    study: str | Path | Mapping[str, Any],
-    out: str | Path,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-    dry_run: bool = False,
-    progress: bool = True,
-) -> list[Run]:
-    """Train the runs of a study that `out` does not hold yet, and return them all.
+def _unscored(plan: Sequence[_Planned], runs: Mapping[str, Run]) -> list[Job]:
+    jobs = (
+        replace(job, evaluations=[each for each in evaluations if not is_scored(each, runs[job.folder])])
+        for job, _, evaluations in plan
+        if runs[job.folder].result is not None
+    )
+    return [job for job in jobs if job.evaluations]
 
-    `study` is a TOML file, or what such a file holds. With `dry_run` nothing is trained or written, and
-    the runs still to train have no `result`. If any run fails, `SweepFailedError` comes after the others.
-    """
-    if jobs is not None:
-        whole_number("jobs", jobs, 1, MAX_JOBS)
-        if scheduler is not None:
-            raise SettingError("--jobs counts local cores, and a cluster uses all its workers: give only one")
-    plan = _plan(study, Path(out))
-    runs = {
-        job.folder: run if overwrite or holds_no_work(run.path) else existing_run(run) or run
-        for job, run in plan
-    }
-    waiting = [job for job, _ in plan if runs[job.folder].result is None]
-    if dry_run or not waiting:
-        return list(runs.values())
 
-    failures, done = {}, len(runs) - len(waiting)
-    with (
-        _training(waiting, jobs, scheduler) as outcomes,
-        tqdm(desc="sweep", total=len(runs), initial=done, unit="run", disable=not progress) as bar,
-    ):
-        # Every folder is opened now: a report can then name what is missing, and --overwrite is needed once.
-        for run in (runs[job.folder] for job in waiting):
-            Recorder(run, overwrite or holds_no_work(run.path))
+def _follow(
+    name: str, outcomes: Iterator[Outcome], runs: dict[str, Run], waiting: int, progress: bool
+) -> dict[Path, str]:
+    """Put each run in `runs` as it finishes, and return the errors of those that fail."""
+    failures = {}
+    with tqdm(
+        desc=name, total=len(runs), initial=len(runs) - waiting, unit="run", disable=not progress
+    ) as bar:
         for outcome in outcomes:
             run = runs[outcome.folder]
             if outcome.error is not None:
@@ -151,6 +172,48 @@ def sweep(
                     run.finish(outcome.result, outcome.files)
                 runs[outcome.folder] = Recorder(run).run
             bar.update()
+    return failures
+
+
+def sweep(
+    study: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> list[Run]:
+    """Train the runs of a study that `out` does not hold yet, score its evaluations, and return all runs.
+
+    `study` is a TOML file, or what such a file holds. With `dry_run` nothing is trained or written, and
+    the runs still to train have no `result`. If any run fails, `SweepFailedError` comes after the others.
+    """
+    if jobs is not None:
+        whole_number("jobs", jobs, 1, MAX_JOBS)
+        if scheduler is not None:
+            raise SettingError("--jobs counts local cores, and a cluster uses all its workers: give only one")
+    plan = _plan(study, Path(out))
+    runs = {
+        job.folder: run if overwrite or holds_no_work(run.path) else existing_run(run) or run
+        for job, run, _ in plan
+    }
+    _unscored(plan, runs)  # refuses a damaged score before anything trains
+    if dry_run:
+        return list(runs.values())
+    failures = {}
+    if waiting := [each.job for each in plan if runs[each.job.folder].result is None]:
+        with _training(waiting, jobs, scheduler) as outcomes:
+            # All folders are opened now: a report then names what is missing, and one --overwrite is enough.
+            for run in (runs[job.folder] for job in waiting):
+                if overwrite and (run.path / EVALUATIONS).exists():
+                    shutil.rmtree(run.path / EVALUATIONS)
+                Recorder(run, overwrite or holds_no_work(run.path))
+            failures |= _follow("sweep", outcomes, runs, len(waiting), progress)
+    if waiting := _unscored(plan, runs):
+        with _training(waiting, jobs, None) as outcomes:
+            failures |= _follow("evaluate", outcomes, runs, len(waiting), progress)
     if failures:
-        raise SweepFailedError([run for run in runs.values() if run.result is not None], failures)
+        raise SweepFailedError([run for run in runs.values() if run.path not in failures], failures)
     return list(runs.values())

@@ -1,0 +1,117 @@
+"""Scoring a finished run under other settings, and keeping the scores in its folder."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from buildworld import (
+    Episodes,
+    Problem,
+    Run,
+    StoredDataError,
+    episode_seeds,
+    load_agent,
+    load_run,
+    rollouts,
+    stamped,
+    unstamped,
+    write_whole,
+)
+
+from ..withdrawal import withdrawn
+from .names import plain_name
+
+EVALUATIONS = "evaluations"
+WITHDRAWN = "withdrawn"
+_OWN_PART = {"architect": "planner", "builder": "builder"}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Plain values only, as for a job."""
+
+    changes: dict[str, Any]
+    """The settings that replace the run's, and perhaps the share of messages that is `withdrawn`."""
+    episodes: int
+    pair: list[str] | None = None
+    """The architect and the builder that play in place of the run's own."""
+    code: str | None = None
+    """A fingerprint of the user's own tasks and agents, if it has any."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.changes.items() if name != WITHDRAWN}
+
+    @property
+    def players(self) -> str | None:
+        """Such as `oracle`, or `oracle + blind`."""
+        return (self.pair and " + ".join(dict.fromkeys(self.pair))) or None
+
+    def file(self, run: Run) -> Path:
+        beside = {"beside": self.players} if self.pair else {}
+        return run.path / EVALUATIONS / f"{plain_name(self.changes | beside)}+{self.episodes}.json"
+
+
+class Score(NamedTuple):
+    evaluation: Evaluation
+    success: float
+    success_last: float
+
+
+def _read(file: Path, run: Run) -> Score | None:
+    """None for the score of agents that have since been trained again."""
+    try:
+        content = unstamped("evaluation", file.read_bytes(), file)
+    except StoredDataError as error:
+        raise StoredDataError(f"{error}. Delete it, and a sweep scores it again") from None
+    if content["of"] != run.files:
+        return None
+    return Score(Evaluation(**content["evaluation"]), content["success"], content["success_last"])
+
+
+def read_scores(run: Run) -> list[Score]:
+    files = sorted((run.path / EVALUATIONS).glob("[!.]*.json"))
+    return [score for file in files if (score := _read(file, run)) is not None]
+
+
+def is_scored(evaluation: Evaluation, run: Run) -> bool:
+    file = evaluation.file(run)
+    score = _read(file, run) if file.exists() else None
+    if score is not None and score.evaluation.code != evaluation.code:
+        raise StoredDataError(f"your own code has changed since {file} was scored: delete it to score again")
+    return score is not None
+
+
+def named_pair(pair: list[str], problem: Problem) -> dict[str, Any]:
+    specs = dict(zip(_OWN_PART, pair, strict=True))
+    return {role: load_agent(specs[role], problem, role) for role in problem.roles}
+
+
+def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -> Any:
+    """A stored name is never imported, so the user's own part or partner comes from the study's `config`."""
+    if run.config.get("role", role) != role:
+        return load_agent(config.get("partner", "oracle"), problem, role)
+    return load_run(run, problem, role, **{name: config[name] for name in config.keys() & {_OWN_PART[role]}})
+
+
+def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping[str, Any]) -> None:
+    """Every pair of one seed plays the same episodes: the first of those that gave the run its own score."""
+    if evaluation.pair:
+        agents = named_pair(evaluation.pair, problem)
+    else:
+        agents = {role: _trained(run, problem, role, config) for role in problem.roles}
+    if share := evaluation.changes.get(WITHDRAWN):
+        agents["builder"] = withdrawn(agents["builder"], problem, share)
+    seeds = episode_seeds(run.seed, evaluation.episodes, "evaluation")
+    episodes = Episodes.joined(list(rollouts(problem, agents.get("architect"), agents["builder"], seeds)))
+    content = {
+        "id": problem.id,
+        "settings": problem.settings,
+        "of": run.files,
+        "evaluation": asdict(evaluation),
+        "success": float(episodes.success.mean()),
+        "success_last": float(episodes.held_last.mean()),
+    }
+    write_whole(evaluation.file(run), json.dumps(stamped("evaluation", content), indent=2).encode() + b"\n")

@@ -1,0 +1,45 @@
+"""Keeping messages from a builder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from buildworld import Array, Observation, Problem, RandomAgent
+
+_LOTS = 2**30
+_APART = 2**32  # agents' seeds lie below this, so the lots have streams of their own
+
+
+class _Withdrawn:
+    def __init__(self, builder: Any, problem: Problem, share: float) -> None:
+        self._builder, self._none, self._share = builder, problem.messages, share
+        self._lots = RandomAgent(Discrete(_LOTS))
+
+    def _heard(self, messages: Array, lots: Array) -> Array:
+        return np.where(lots < self._share * _LOTS, self._none, messages)
+
+    def reset(self, seed: int) -> None:
+        self._lots.reset(seed + _APART)
+        self._builder.reset(seed)
+
+    def act(self, observation: Observation) -> Any:
+        heard = self._heard(observation["message"], self._lots.act(observation))
+        return self._builder.act({**observation, "message": heard[()]})
+
+
+class _WithdrawnInBatches(_Withdrawn):
+    def reset_batch(self, seeds: Sequence[int] | Array) -> None:
+        self._lots.reset_batch(np.asarray(seeds) + _APART)
+        self._builder.reset_batch(seeds)
+
+    def act_batch(self, observations: Observation) -> Any:
+        heard = self._heard(observations["message"], self._lots.act_batch(observations))
+        return self._builder.act_batch({**observations, "message": heard})
+
+
+def withdrawn(builder: Any, problem: Problem, share: float) -> Any:
+    """The builder, but that in each move it hears "no message" with the chance `share`."""
+    batched = all(hasattr(builder, name) for name in ("act_batch", "reset_batch"))
+    return (_WithdrawnInBatches if batched else _Withdrawn)(builder, problem, share)
