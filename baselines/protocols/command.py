@@ -1,0 +1,69 @@
+"""`buildworld protocol`"""
+
+import io
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from buildworld import SettingError, StoredDataError, assignments, load_typed, plain_value, write_whole
+
+from .view import protocol
+
+PICTURES = ".png", ".svg", ".pdf"
+Assignments = Annotated[
+    tuple[list[str], ...],
+    tyro.conf.UseAppendAction,
+    tyro.conf.arg(metavar="NAME=VALUE ...", help_behavior_hint=""),
+]
+
+
+@dataclass
+class ShowProtocol:
+    """Show what each message means to a builder, how that came about, and which actions have died out."""
+
+    id: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="ID")]
+    """An environment with messages and discrete actions, or file.py:Id for a world of your own."""
+    builder: Annotated[str, tyro.conf.arg(metavar="SPEC")]
+    """A shipped name, a run folder, file.py:name or module:name."""
+    set: Assignments = ()
+    """The environment's settings."""
+    builder_args: Assignments = ()
+    """Arguments for the builder's constructor."""
+    out: Path | None = None
+    """Also draw it, in a .png, .svg or .pdf."""
+    overwrite: bool = False
+    """Replace the picture if it exists."""
+    seed: int = 0
+    """Chooses the scenes, and the builder's random draws."""
+    format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
+    """How to print it."""
+    json: bool = False
+    """Short for --format json, which holds every chance."""
+
+    def _check_out(self, out: Path) -> None:
+        if out.suffix.lower() not in PICTURES:
+            raise SettingError(f"--out must end in {', '.join(PICTURES)}, and {out} does not")
+        if out.exists() and not self.overwrite:
+            raise StoredDataError(f"{out} exists already: choose another --out, or pass --overwrite")
+
+    def run(self) -> None:
+        if self.out is not None:
+            self._check_out(self.out)
+        with redirect_stdout(sys.stderr):  # what a builder prints is no part of the result
+            id, settings = load_typed(self.id, assignments(chain.from_iterable(self.set)))
+            arguments = assignments(chain.from_iterable(self.builder_args), plain_value)
+            view = protocol(id, self.builder, builder_args=arguments, seed=self.seed, **settings)
+        form = "json" if self.json else self.format
+        print(view.formatted(form))
+        for warning in view.warnings if form in ("json", "csv") else ():
+            print(warning, file=sys.stderr)
+        if self.out is not None:
+            picture = io.BytesIO()
+            view.figure().savefig(picture, format=self.out.suffix[1:].lower(), dpi=120)
+            write_whole(self.out, picture.getvalue())
+            print(f"the picture is in {self.out}", file=sys.stderr)

@@ -1,0 +1,154 @@
+"""Measuring a builder's protocol, and putting it into words."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+import buildworld
+from buildworld import (
+    Array,
+    BuildWorldError,
+    Problem,
+    SettingError,
+    Table,
+    UserCodeError,
+    load_agent,
+    user_traceback,
+)
+
+from ..abig.extinction import DEFINITION, action_names, dead_since, died_out
+from ..abig.measures import Measures, measure, sample_scenes
+from ..abig.parts import read_protocols
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LISTED = 8  # of an action's messages, in the text
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """What M messages mean to a builder with A actions."""
+
+    chances: Array
+    """P(action | message) [M, A], averaged over scenes."""
+    actions: tuple[str, ...]
+    bits: Mapping[str, float]
+    """Entropies and mutual information, under the names of a run's metrics."""
+    history: Array | None = None
+    """The chances [T, M, A] after 0, 1, ... rounds of learning, if the builder's run has stored them."""
+
+    @property
+    def meanings(self) -> Array:
+        """Each message's likeliest action [M]."""
+        return np.asarray(self.chances.argmax(axis=1))
+
+    @property
+    def dead(self) -> list[str]:
+        """The actions that have died out."""
+        return [self.actions[action] for action in np.flatnonzero(died_out(self.chances))]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [self._warning(int(action)) for action in np.flatnonzero(died_out(self.chances))]
+
+    def _warning(self, action: int) -> str:
+        when = ""
+        if self.history is not None and (since := dead_since(self.history, action)) < len(self.history):
+            when = f" since iteration {since}"
+        best = self.chances[:, action].max()
+        return (
+            f"warning: {self.actions[action]} has died out{when}: its best message has a chance of {best:.3f}"
+        )
+
+    @property
+    def table(self) -> Table:
+        """A row for each action, so that it stays short with any number of messages."""
+        rows = []
+        for action, chances in enumerate(self.chances.T):
+            own = sorted(np.flatnonzero(self.meanings == action), key=lambda message: -chances[message])
+            more = f" and {len(own) - LISTED:,} more" if len(own) > LISTED else ""
+            best = int(chances.argmax()) if chances.any() else None
+            listed = ", ".join(map(str, own[:LISTED])) + more
+            rows.append([self.actions[action], best, float(chances.max()), listed or None])
+        by_message, by_scene = (max(0.0, self.bits[f"{part}_information"]) for part in ("message", "scene"))
+        summary = (
+            f"I(message; action) = {by_message:.2f} and I(scene; action) = {by_scene:.2f}, "
+            f"of H(action) = {abs(self.bits['action_entropy']):.2f} bits"
+        )
+        notes = [summary, *self.warnings, *([DEFINITION] if self.dead else [])]
+        return Table(("action", "best message", "its chance", "messages that mean it most"), rows, notes)
+
+    def formatted(self, form: str = "table") -> str:
+        """`form` is one of `Table`'s, or json, which holds every chance."""
+        if form != "json":
+            return self.table.formatted(form)
+        history = self.history
+        tables = None if history is None else [None if np.isnan(t).any() else t.tolist() for t in history]
+        content = {"actions": self.actions, "chances": self.chances.tolist(), "bits": dict(self.bits)}
+        return json.dumps(content | {"dead": self.dead, "history": tables})
+
+    def figure(self) -> "Figure":
+        from .picture import protocol_figure  # matplotlib and pygame are slow to import
+
+        return protocol_figure(self)
+
+    def __str__(self) -> str:
+        return self.formatted()
+
+
+def _symbol_problem(id: str, settings: Mapping[str, Any]) -> Problem:
+    problem: Problem = buildworld.make(id, **settings).problem
+    if not problem.has_channel:
+        why = "it has no architect" if problem.solo else "its architect teaches before the builder moves"
+        raise SettingError(f"{problem.id} has no messages whose meaning could be shown: {why}")
+    if not isinstance(problem.action_space("builder"), Discrete):
+        raise SettingError(
+            f"a protocol is a table over discrete actions, and here {problem.id} has continuous ones"
+        )
+    return problem
+
+
+class _Disposable:
+    """A builder made just to be measured needs no copy, which one that holds a file could not give."""
+
+    def __init__(self, builder: Any) -> None:
+        self._builder = builder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._builder, name)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self._builder
+
+
+def _measured(builder: Any, problem: Problem, seed: int) -> Measures:
+    scenes = sample_scenes(problem, seed)
+    try:
+        return measure(builder, problem, scenes, seed)
+    except BuildWorldError:
+        raise
+    except Exception as error:
+        raise UserCodeError(f"the builder failed while it was measured:\n{user_traceback(error)}") from error
+
+
+def _history(builder: Any, shape: tuple[int, ...]) -> Array | None:
+    origin = getattr(builder, "origin", None)
+    history = read_protocols(origin.run) if hasattr(origin, "run") else None  # type: ignore[union-attr]
+    return None if history is None or history.shape[1:] != shape or len(history) < 2 else history
+
+
+def protocol(
+    id: str, builder: Any, *, builder_args: Mapping[str, Any] | None = None, seed: int = 0, **settings: Any
+) -> Protocol:
+    """Give a builder every message in many scenes, and see what it does. A live one is left as it was."""
+    problem = _symbol_problem(id, settings)
+    agent = load_agent(builder, problem, "builder", **builder_args or {})
+    is_ours_alone = isinstance(builder, str | os.PathLike | type)
+    bits, chances = _measured(_Disposable(agent) if is_ours_alone else agent, problem, seed)
+    return Protocol(chances, action_names(problem), bits, _history(agent, chances.shape))
