@@ -94,7 +94,7 @@ def _sky(quarter: int) -> Array:
 
 
 def _landmarks() -> list[list[Layer]]:
-    point = _polygon((0.258, 0.5), (0.742, 0.5), (0.5, 0.78))
+    point = _polygon((0.258, 0.5), (0.5, 0.4), (0.742, 0.5), (0.5, 0.78))
     heart = _oval(0.37, 0.41, 0.145) | _oval(0.63, 0.41, 0.145) | point
     petals = _union([_oval(x, y, 0.115) for x, y in _ring(6, 0.2)])
     fish = _oval(0.44, 0.5, 0.24, 0.16) | _polygon((0.6, 0.5), (0.8, 0.34), (0.8, 0.66))

@@ -120,7 +120,7 @@ class Layout:
     @cached_property
     def blocked(self) -> tuple[Cell, ...]:
         """The cells that the blocked phase walls: the `X` cells, or else our choice, if there is one."""
-        if self._cells("X") or self.goal is None:
+        if self._cells("X") or self.goal is None or self.distances[self.goal] == NOWHERE:
             return self._cells("X")
         walls = self._flat_walls()
         from_start, order = search(walls, self.width, self.index(self.start))
@@ -160,7 +160,7 @@ class Layout:
 
     def shortest_way(self) -> list[Cell]:
         """From the start to the goal, both included. It is empty where there is no goal."""
-        if self.goal is None:
+        if self.goal is None or self.distances[self.goal] == NOWHERE:
             return []
         way, to_goal = [self.start], self.distances_from(self.goal)
         while way[-1] != self.goal:
@@ -199,4 +199,4 @@ def from_marks(marks: Array, start: int, goal: int, width: int) -> Layout:
 
 def marks_of(layout: Layout) -> Array:
     """Flat. The start and the goal are floor."""
-    return (layout.letters.reshape(-1, 1) == MARKS).argmax(axis=1).astype(np.uint8)
+    return np.array((layout.letters.reshape(-1, 1) == MARKS).argmax(axis=1), np.uint8)

@@ -29,7 +29,7 @@ def read_text(path: Path) -> str:
 
 def looks_like_map(text: str) -> bool:
     """As against the name of a file."""
-    return len(f"{text} ".splitlines()) > 1 or set(_letters(text)) <= set(LETTERS)
+    return len(f"{text} ".splitlines()) > 1 or text.startswith("#") or set(_letters(text)) <= set(LETTERS)
 
 
 def _letters(line: str) -> str:

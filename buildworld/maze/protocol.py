@@ -15,6 +15,7 @@ from .config import PHASE_LIMIT, STEPS_A_SECOND, USUAL_RESOLUTION, checked, chec
 from .layout import Layout
 from .observations import VIEWS
 from .parsing import read_text
+from .rules import PHASES
 
 _SHIPPED = Path(__file__).with_name("protocols")
 PROTOCOLS = ("free-goal-blocked", "dense", "sparse")
@@ -153,8 +154,10 @@ def _phase(keys: Mapping[str, Any], number: int, earlier: Mapping[str, Phase], f
         layout = None if layout is None else layout_from(layout, folder)
     except SettingError as error:
         raise SettingError(f"layout: {error}") from None
-    maze = checked(layout, *(keys.get(key) for key in _MAZE_KEYS[1:]), "cells", USUAL_RESOLUTION)
-    kind = _text("phase", keys.get("phase", "goal")).lower()
+    seed, size, loops = map(keys.get, _MAZE_KEYS[1:])
+    maze = checked(layout, seed, size, loops, "cells", USUAL_RESOLUTION)
+    called = str(keys.get("name")).strip().lower()
+    kind = _text("phase", keys.get("phase", called if called in PHASES else "goal")).lower()
     kind, apples = checked_phase(maze.layout, kind, keys.get("apples", False))
     name = _text("name", keys.get("name", f"{kind}-{number}" if kind in earlier else kind))
     if name in earlier:

@@ -33,6 +33,7 @@ from .rules import (
 _EYE, _WALL_HEIGHT, _LANDMARK_SIDE = 0.42, 0.8, 0.46
 _APPLE_SIDE, _GUMMY_SIDE = 0.26, 0.56  # under 1, so a sprite stays in its cell whichever way it faces
 _NEAREST = 0.05
+_LANDMARK_LOTS = 24  # eight of them win, so a third of the faces have a landmark
 _CLEAR = 22.0  # the depth at which the haze takes half of a colour
 _HAZE = HAZE[0] | HAZE[1] << 8 | HAZE[2] << 16
 _LIGHT_TILE, _DARK_TILE = 0xC8E6F0, 0xACD2E2  # blue, green, red
@@ -106,22 +107,16 @@ def _clearness(depth: float) -> int:
     return int(256 * _CLEAR / (_CLEAR + depth))
 
 
-@unchecked_rule
-def _put(pixels: Array, at: int, colour: int) -> None:
-    # Unsigned indices spare the test for a negative one.
-    pixels[np.uint64(at)] = colour & 255
-    pixels[np.uint64(at + 1)] = colour >> 8 & 255
-    pixels[np.uint64(at + 2)] = colour >> 16 & 255
-
-
 class _Column(NamedTuple):
     pixels: Array
-    """The whole picture, flat."""
+    """The whole picture, flat, with a word for each pixel: one store is cheaper than three."""
     first: int
     pitch: int
     rows: int
     atlas: Array
     side: int
+    shaded: Array
+    """Room for one column of a texture."""
 
 
 @unchecked_rule
@@ -145,11 +140,13 @@ def _strip(
     """Draw an opaque texture. `span` is its top and size in pixels, then the first row and the one after."""
     top, size, first, end = span
     texels, side = _texels(column, texture, across, size)
+    # Unsigned indices spare the test for a negative one.
+    for texel in range(side):
+        column.shaded[np.uint64(texel)] = _scaled(texels[np.uint64(texel)], light) + haze
     step = int(65536 * side / size)
     down, at = int((first + 0.5 - top) * step), column.first + first * column.pitch
     for _ in range(first, end):
-        texel = np.int64(texels[np.uint64(min(max(down >> 16, 0), side - 1))])
-        _put(column.pixels, at, _scaled(int(texel), light) + haze)
+        column.pixels[np.uint64(at)] = column.shaded[np.uint64(min(max(down >> 16, 0), side - 1))]
         down, at = down + step, at + column.pitch
 
 
@@ -161,23 +158,30 @@ def _overlay(column: _Column, texture: int, across: float, top: float, size: flo
     for row in range(_row_at(column, top), _row_at(column, top + size)):
         texel = int(np.int64(texels[np.uint64(min(int((row + 0.5 - top) * step), side - 1))]))
         if texel >> 24:
-            at = column.first + row * column.pitch
-            behind = np.int64(pixels[at]) | np.int64(pixels[at + 1]) << 8 | np.int64(pixels[at + 2]) << 16
-            _put(pixels, at, (texel & 0xFFFFFF) + _scaled(int(behind), 255 - (texel >> 24)))
+            at = np.uint64(column.first + row * column.pitch)
+            pixels[at] = (texel & 0xFFFFFF) + _scaled(pixels[at], 255 - (texel >> 24))
+
+
+@unchecked_rule
+def _unpack(pixels: Array, out: Array) -> None:
+    for at in range(len(pixels)):
+        for channel in range(3):
+            out[np.uint64(3 * at + channel)] = pixels[at] >> 8 * channel & 255
 
 
 @unchecked_rule
 def _landmark(hit: Hit) -> int:
     """Which of the eight hangs on a face, or more for none. Nothing but the face's place decides."""
     bits = ((hit.row + 1) * 2053 + (hit.column + 1) * 4 + hit.facing) * 0x2C1B3C6D & 0x7FFFFFFF
-    return ((bits ^ bits >> 15) * 0x297A2D39 & 0x7FFFFFFF) >> 26
+    return (((bits ^ bits >> 15) * 0x297A2D39 & 0x7FFFFFFF) * _LANDMARK_LOTS) >> 31
 
 
 @kernel("maze")
 def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
     """Fill `out`, uint8 [height, width, 3], with the walker's view. `side` is that of the textures."""
     state, atlas, out = borrowed((state, atlas, out))
-    height, width, pixels = out.shape[0], out.shape[1], out.ravel()
+    height, width = out.shape[:2]
+    pixels, shaded = np.empty(height * width, np.uint32), np.empty(side, np.uint32)
     horizon, focus = height / 2, width / 2
     sprites, floor = room_for_sprites(state), np.empty((height, 3), np.int64)
     for row in range(height // 2, height):
@@ -190,7 +194,7 @@ def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
     # On the floor, lengths count in 2**-32 cells, and a tile is half a cell.
     y, x = (np.int64(state[ROW]) << 32) // CELL, (np.int64(state[COLUMN]) << 32) // CELL
     for index in range(width):
-        column = _Column(pixels, 3 * index, 3 * width, height, atlas, side)
+        column = _Column(pixels, index, width, height, atlas, side, shaded)
         slant = (index + 0.5) / focus - 1
         hit = cast(state, slant, sprites)
         scale, clear = focus / hit.depth, _clearness(hit.depth)
@@ -209,7 +213,7 @@ def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
         for row in range(end, height):
             away = floor[np.uint64(row), 2]
             tile = ((y + away * ray_y) ^ (x + away * ray_x)) >> 31 & 1
-            _put(pixels, column.first + row * column.pitch, floor[np.uint64(row), np.uint64(tile)])
+            pixels[np.uint64(index + row * width)] = floor[np.uint64(row), np.uint64(tile)]
 
         # The landmark is the furthest overlay, and then come the sprites, from the back.
         for at in range(hit.sprites, -1, -1):
@@ -229,3 +233,4 @@ def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
                 size = (_GUMMY_SIDE if is_gummy else _APPLE_SIDE) * scale
                 top = horizon + _EYE * scale - size
             _overlay(column, texture, across, top, size)
+    _unpack(pixels, out.ravel())

@@ -60,7 +60,7 @@ def draw(moment: Moment) -> Array:
     put(frame, view, bottomleft=stage.bottomleft)
     area = Rect(stage.right - _MAP_SIDE, stage.top + _HEADING, _MAP_SIDE, _MAP_SIDE)
     words, colour = (
-        ("the map, not shown to it", palette.MUTED)
+        ("the map, which it never sees", palette.MUTED)
         if moment.solo
         else ("the architect's map", palette.ARCHITECT)
     )
@@ -98,9 +98,9 @@ def _map(frame: Surface, room: Rect, state: Array, solo: bool) -> None:
 
     line, mark = max(1, round(side / 5)), max(round(1.2 * side), 16)
     for crossed, size in ((CROSSED_EAST, (side + line, line)), (CROSSED_SOUTH, (line, side + line))):
-        for x, y in map(middle, np.flatnonzero(tiles & crossed)):
+        for x, y in map(middle, np.flatnonzero(tiles & crossed).tolist()):
             frame.fill(_TRACK, (x - line / 2, y - line / 2, *size))
-    for cell in np.flatnonzero(tiles & TWO_BITS == APPLE):
+    for cell in np.flatnonzero(tiles & TWO_BITS == APPLE).tolist():
         put(frame, _sprite(art.APPLE_SPRITE, max(round(0.7 * side), 3)), center=middle(cell))
     put(frame, icons.ring(max(round(0.7 * side), 10), palette.BUILDER), center=middle(state[START]))
     if state[PHASE] != FREE:

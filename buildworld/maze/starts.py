@@ -60,6 +60,7 @@ def _enter(state: Array, marks: Array, start: int, goal: int) -> None:
 
 @unchecked_rule
 def start_exploring(state: Array, rng: Stream, setup: Setup) -> None:
+    # Each start calls the generator itself: a rule in between would be compiled with all of it once more.
     marks, start, goal = (
         (setup.marks, setup.start, setup.goal)
         if len(setup.marks)
