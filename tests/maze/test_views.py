@@ -29,7 +29,7 @@ def test_the_gummy_shrinks_with_distance_and_stands_on_its_side_of_the_view():
 
 def test_walls_hide_the_gummy_wholly_or_in_part():
     assert not any(gummy("S.#G\n....", [RIGHT] * turns).any() for turns in range(24))
-    whole, part = gummy("S..\n..G"), gummy("S..\n.#G")
+    whole, part = gummy("S...\n...G"), gummy("S...\n.#.G")
     assert whole.sum() > part.sum() > 0
 
 
