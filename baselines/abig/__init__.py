@@ -1,6 +1,7 @@
 """Architect-Builder Iterated Guiding: a pair invents a protocol, and the builder never sees a reward."""
 
 from .config import Config
+from .findings import findings
 from .frames import Experience
 from .measures import Measures, measure, sample_scenes
 from .parts import load, read_protocols, trainable_problem
@@ -10,6 +11,7 @@ __all__ = [
     "Config",
     "Experience",
     "Measures",
+    "findings",
     "load",
     "measure",
     "read_protocols",

@@ -48,7 +48,12 @@ class _Cloner(BatchAgent):
 
     def _clone(self, experience: Experience, rate: float, epochs: int, seed: Any) -> None:
         rng = np.random.default_rng(seed)
-        self.network = clone(_fresh(*self._sizes, rng), experience, self._config, rate, epochs, rng)
+        self.network = self._fit(_fresh(*self._sizes, rng), experience, rate, epochs, rng)
+
+    def _fit(
+        self, fresh: Network, data: Experience, rate: float, epochs: int, rng: np.random.Generator
+    ) -> Network:
+        return clone(fresh, data, self._config, rate, epochs, rng)
 
     def weights(self) -> dict[str, Array]:
         return self.network._asdict()

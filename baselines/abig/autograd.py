@@ -32,8 +32,10 @@ class Autograd:
         actions, emphasis = self._lesson[2:]
         with one_thread():
             for batch in torch.split(torch.as_tensor(moves, device=self._device), self._batch):
-                loss = cross_entropy(self._logits(batch), actions[batch], emphasis, reduction="sum")
-                *slopes, table_slopes = torch.autograd.grad(loss / len(batch), [*self._layers, self._table])
+                losses = emphasis[batch] * cross_entropy(
+                    self._logits(batch), actions[batch], reduction="none"
+                )
+                *slopes, table_slopes = torch.autograd.grad(losses.mean(), [*self._layers, self._table])
                 self._adams[0].step(slopes, self._rate)
                 self._adams[1].step([table_slopes], self._table_rate)
 

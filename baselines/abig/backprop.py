@@ -100,8 +100,8 @@ def _backward(layers: Layers, lesson: Lesson, moves: Array, at: Pass, slopes: La
     count, actions = len(moves), len(layers.bias3)
     first, second, logits = at.first_slopes[:count], at.second_slopes[:count], at.logits[:count, :actions]
     for row, move in enumerate(moves):
-        taken = lesson.actions[move]
-        _cross_entropy_slopes(at.logits[row, :actions], taken, lesson.emphasis[taken] / np.float32(count))
+        weight = lesson.emphasis[move] / np.float32(count)
+        _cross_entropy_slopes(at.logits[row, :actions], lesson.actions[move], weight)
         for action in range(actions):
             slopes.bias3[action] += logits[row, action]
             slopes.table[lesson.messages[move], action] += logits[row, action]

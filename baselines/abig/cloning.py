@@ -13,6 +13,9 @@ from .config import Config
 from .frames import Experience
 from .lessons import Lesson, Pupil
 
+Weigh = Callable[[Array, Array], Array]
+"""`weigh(messages, actions)` gives each move its weight in the loss."""
+
 
 def _log_likelihood(logits: Array, counts: Array) -> float:
     logits = logits - logits.max(axis=1, keepdims=True)
@@ -23,17 +26,17 @@ def _hits(logits: Array, counts: Array) -> float:
     return float(counts[np.arange(len(counts)), logits.argmax(axis=1)].sum())
 
 
-def _examiner(lesson: Lesson, moves: Array, stopping: str) -> Callable[[Pupil], float]:
+def _examiner(lesson: Lesson, moves: Array, actions: int, stopping: str) -> Callable[[Pupil], float]:
     """Scores a pupil on these moves. It asks once about a scene and message that come up many times."""
     asked = np.column_stack([lesson.scenes[moves], lesson.messages[moves]])
     _, firsts, which = np.unique(asked, return_index=True, return_inverse=True, axis=0)
-    counts = np.zeros((len(firsts), len(lesson.emphasis)))
-    np.add.at(counts, (which.ravel(), lesson.actions[moves]), lesson.emphasis[lesson.actions[moves]])
+    counts = np.zeros((len(firsts), actions))
+    np.add.at(counts, (which.ravel(), lesson.actions[moves]), lesson.emphasis[moves])
     score = _log_likelihood if stopping == "loss" else _hits
     return lambda pupil: score(pupil.logits(moves[firsts]), counts)
 
 
-def _lesson(data: Experience, network: Network, emphasis: Array | None) -> Lesson:
+def _lesson(data: Experience, network: Network, weigh: Weigh | None) -> Lesson:
     """Compiled code trusts these shapes and indices."""
     messages, actions = (np.array(column, np.int64).ravel() for column in data[1:])
     scenes, choices = np.array(data.scenes, np.float32, order="C"), len(network.bias3)
@@ -45,11 +48,11 @@ def _lesson(data: Experience, network: Network, emphasis: Array | None) -> Lesso
     for name, column, limit in ("message", messages, len(network.symbols)), ("action", actions, choices):
         if not 0 <= column.min() <= column.max() < limit:
             raise AgentError(f"every {name} of an experience must be from 0 to {limit - 1}")
-    emphasis = np.ones(choices, np.float32) if emphasis is None else emphasis.astype(np.float32)
-    return Lesson(scenes.reshape(len(messages), -1), messages, actions, emphasis)
+    emphasis = np.ones(len(actions)) if weigh is None else weigh(messages, actions)
+    return Lesson(scenes.reshape(len(messages), -1), messages, actions, emphasis.astype(np.float32))
 
 
-def _with_table(network: Network, table: Array) -> Network:
+def with_table(network: Network, table: Array) -> Network:
     """One network for the sum of both: a further unit for each action carries the table's logit through."""
     actions = len(network.bias3)
     carried = np.eye(actions, dtype=np.float32)
@@ -76,14 +79,13 @@ def clone(
     rng: np.random.Generator,
     *,
     table_rate: float = 0.0,
-    emphasis: Array | None = None,
+    weigh: Weigh | None = None,
 ) -> Network:
     """Train a network to predict each action from its scene and message.
 
     With a `table_rate`, a table of logits for each message is learned too, and the result has it built in.
-    `emphasis` is each action's weight in the loss.
     """
-    lesson = _lesson(data, fresh, emphasis)
+    lesson = _lesson(data, fresh, weigh)
     moves = len(lesson.actions)
     held_out, kept = np.split(rng.permutation(moves), [int(config.held_out * moves)])
     batch = min(config.batch, len(kept))
@@ -95,7 +97,7 @@ def clone(
         from .autograd import Autograd  # torch is slow to import
 
         pupil = Autograd(fresh, lesson, batch, rate, table_rate, config.device)
-    examine = _examiner(lesson, held_out, config.stopping) if len(held_out) else None
+    examine = _examiner(lesson, held_out, len(fresh.bias3), config.stopping) if len(held_out) else None
 
     best, highest, waited = None, -math.inf, 0
     for _ in range(epochs):
@@ -107,4 +109,4 @@ def clone(
             if waited >= config.patience:
                 break
     network, table = best or pupil.learned()
-    return _with_table(network, table) if table_rate else network
+    return with_table(network, table) if table_rate else network

@@ -15,6 +15,8 @@ class Experience(NamedTuple):
 
 class Frame(NamedTuple):
     seen_by_builder: Experience
+    seen_by_architect: Experience
+    """With the messages as they were sent. A noisy channel delivers others."""
     success: float
 
 
@@ -23,7 +25,11 @@ def play(problem: Problem, architect: Agent, builder: Agent, seeds: Array) -> Fr
     episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds, keep_scenes=True)))
     moves = Experience(
         episodes.scenes.reshape(-1, *episodes.scenes.shape[2:]),
-        episodes.messages.astype("int64").ravel(),
+        episodes.heard.astype("int64").ravel(),
         episodes.actions.ravel(),
     )
-    return Frame(moves, float(episodes.success.mean()))
+    return Frame(
+        moves,
+        moves._replace(messages=episodes.messages.astype("int64").ravel()),
+        float(episodes.success.mean()),
+    )

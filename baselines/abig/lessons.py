@@ -8,12 +8,12 @@ from ..network import Network
 
 
 class Lesson(NamedTuple):
-    """N moves with F features each, among A actions."""
+    """N moves with F features each."""
 
     scenes: Array  # [N, F] float32
     messages: Array  # [N]
     actions: Array  # [N]
-    emphasis: Array  # [A] float32, the weight in the loss of a move with that action
+    emphasis: Array  # [N] float32, each move's weight in the loss
 
 
 class Pupil(Protocol):

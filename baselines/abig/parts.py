@@ -2,14 +2,15 @@
 
 import dataclasses
 import inspect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from gymnasium.spaces import Discrete
 
 from buildworld import (
     AgentError,
     Array,
+    BatchAgent,
     Problem,
     Run,
     SettingError,
@@ -29,10 +30,26 @@ PROTOCOLS = "protocols"
 MAX_FRAME_BYTES = 2**32
 
 
+class Variant(NamedTuple):
+    """An algorithm that runs ABIG's loop with parts of its own."""
+
+    name: str
+    config: type[Config]
+    architect: type[Architect]
+    builder: type[Builder]
+    guide: Callable[[BatchAgent, int, Any], BatchAgent] = lambda architect, messages, config: architect
+    """Who speaks in the guiding frames."""
+
+
+ABIG = Variant("abig", Config, Architect, Builder)
+
+
 def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     problem: Problem = make(id, **settings).problem
     if problem.solo:
         raise SettingError(f"ABIG needs an architect, and {problem.id} has none")
+    if not problem.has_channel:
+        raise SettingError(f"ABIG needs an architect that sends symbols, and that of {problem.id} does not")
     if problem.timing != "turns":
         raise SettingError("ABIG needs timing='turns': its builder answers the message of the same move")
     if not isinstance(problem.action_space("builder"), Discrete):
@@ -59,7 +76,7 @@ def _spaces(problem: Problem) -> tuple[Any, Any]:
     return problem.observation_space("builder"), problem.action_space("builder")
 
 
-def make_architect(problem: Problem, config: Config) -> Architect:
+def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) -> Architect:
     planner = None if _is_ours(config.planner) else _resolved(config.planner)
     if isinstance(planner, type):
         planner = construct(planner, problem, "architect")
@@ -67,12 +84,12 @@ def make_architect(problem: Problem, config: Config) -> Architect:
         raise AgentError(
             f"{config.planner} is not a planner: planner(states, model, builder_model) must work"
         )
-    return Architect(_spaces(problem), problem.model, config, planner)
+    return variant.architect(_spaces(problem), problem.model, config, planner)
 
 
-def make_builder(problem: Problem, config: Config, seed: int) -> Any:
+def make_builder(problem: Problem, config: Config, seed: int, variant: Variant = ABIG) -> Any:
     if config.builder == OURS:
-        return Builder(*_spaces(problem), config, seed)
+        return variant.builder(*_spaces(problem), config, seed)
     kind = _resolved(config.builder)
     if not hasattr(kind, "imitate"):
         raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
@@ -109,6 +126,10 @@ def read_protocols(run: Run) -> Array | None:
 
 def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
     """A trained agent. `changes` replace settings of the run, such as `simulations`."""
+    return load_variant(ABIG, run, problem, role, changes)
+
+
+def load_variant(variant: Variant, run: Run, problem: Problem, role: str, changes: Mapping[str, Any]) -> Any:
     from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
 
     planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
@@ -122,9 +143,13 @@ def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
             f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
             f"code: name it again with --{role}-args {part}=FILE.py:NAME"
         )
-    known = {each.name for each in dataclasses.fields(Config)}
-    config = Config(**{name: value for name, value in run.config.items() if name in known} | changes)
-    agent = make_architect(problem, config) if role == "architect" else make_builder(problem, config, 0)
+    known = {each.name for each in dataclasses.fields(variant.config)}
+    config = variant.config(**{name: value for name, value in run.config.items() if name in known} | changes)
+    agent = (
+        make_architect(problem, config, variant)
+        if role == "architect"
+        else make_builder(problem, config, 0, variant)
+    )
     if not restore(role, agent, read_weights(run)):
         raise StoredDataError(f"{run.path} holds no weights for its {role}, which had no weights() method")
     return agent

@@ -1,6 +1,7 @@
 """The ABIG loop."""
 
 import sys
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,15 @@ import numpy as np
 from tqdm import tqdm
 
 import buildworld
-from buildworld import Array, Problem, RandomAgent, Run, derive_seed, episode_seeds
+from buildworld import Array, Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
 
 from .config import Config
 from .frames import Frame, play
 from .measures import UncopyableError, measure, sample_scenes
 from .parts import (
+    ABIG,
     PROTOCOLS,
+    Variant,
     can_be_stored,
     make_architect,
     make_builder,
@@ -35,20 +38,35 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a pair into the run folder `out`, or resume the run that is there."""
+    problem = trainable_problem(id, config, **settings)
+    return iterate(ABIG, problem, config, out, seed, overwrite, progress)
+
+
+def iterate(
+    variant: Variant,
+    problem: Problem,
+    config: Config,
+    out: str | Path,
+    seed: int,
+    overwrite: bool,
+    progress: bool,
+) -> Run:
     from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
 
-    problem = trainable_problem(id, config, **settings)
+    if {each.name for each in fields(config)} != {each.name for each in fields(variant.config)}:
+        own = f"{variant.config.__module__.removesuffix('.config')}.Config"
+        raise SettingError(f"{variant.name} needs a {own}: this one has other settings")
     if config.device != "cpu":
         from ..descent import check_device  # torch is slow to import
 
         check_device(config.device)
-    architect = make_architect(problem, config)
-    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32)
+    architect = make_architect(problem, config, variant)
+    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant)
     babbler = RandomAgent(problem.action_space("architect"))
-    guide = babbler if config.control == "no-intent" else architect
+    guide = babbler if config.control == "no-intent" else variant.guide(architect, problem.messages, config)
     iterations = 0 if config.control == "untrained" else config.iterations
 
-    recorder = Recorder(planned_run(out, "abig", problem, config, seed), overwrite)
+    recorder = Recorder(planned_run(out, variant.name, problem, config, seed), overwrite)
     if recorder.finished:
         return recorder.run
     if not restore("builder", builder, recorder.checkpoint):
@@ -60,14 +78,14 @@ def train(
         return play(problem, speaker, builder, episode_seeds(seed, episodes, name, iteration))
 
     def modelling_frame(iteration: int) -> None:
-        reactions = frame("modelling", babbler, config.modelling_episodes, iteration).seen_by_builder
+        reactions = frame("modelling", babbler, config.modelling_episodes, iteration).seen_by_architect
         architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
 
     done = len(recorder.metrics)
     history = _History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
-    with tqdm(range(done, iterations), "ABIG", iterations, initial=done, disable=not progress) as bar:
+    with tqdm(range(done, iterations), variant.name, iterations, initial=done, disable=not progress) as bar:
         for iteration in bar:
-            if guide is architect:  # without intent, nothing reads the model before the evaluation
+            if guide is not babbler:  # without intent, nothing reads the model before the evaluation
                 modelling_frame(iteration)
             guided = frame("guiding", guide, config.guiding_episodes, iteration)
             metrics = _metrics(iteration, guided, config, int(problem.no_action())) | history.add(builder)

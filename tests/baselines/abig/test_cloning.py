@@ -48,7 +48,7 @@ def test_gradients_and_updates_are_those_of_torchs_autograd_and_adam(units, batc
     data, start = noise(20 * batch - batch // 3), fresh(units)
     module, inputs, actions = textbook(start, data)
     adam = torch.optim.Adam(module.parameters(), 5e-4)
-    pupil = Backprop(start, Lesson(*data, np.ones(ACTIONS, np.float32)), batch, 5e-4, 0)
+    pupil = Backprop(start, Lesson(*data, np.ones(len(actions), np.float32)), batch, 5e-4, 0)
     for step, moves in enumerate(np.split(np.arange(len(actions)), range(batch, len(actions), batch))):
         adam.zero_grad()
         torch.nn.functional.cross_entropy(module(inputs[moves]), actions[moves]).backward()
@@ -73,7 +73,7 @@ def cloned(data, epochs, rate=3e-3, options=None, **settings):
     return clone(fresh(20), data, Config(**settings), rate, epochs, rng, **options or {})
 
 
-@pytest.mark.parametrize("options", [{}, {"table_rate": 0.05, "emphasis": np.arange(1.0, 7)}])
+@pytest.mark.parametrize("options", [{}, {"table_rate": 0.05, "weigh": np.add}])
 def test_one_of_torchs_devices_learns_the_same_network(options):
     settings = {"options": options, "batch": 64, "held_out": 0.3}
     ours, torchs = (cloned(noise(300), 3, device=device, **settings) for device in ("cpu", "cpu:0"))
@@ -83,7 +83,7 @@ def test_one_of_torchs_devices_learns_the_same_network(options):
 def test_a_table_is_built_into_the_network_exactly():
     network, table = fresh(7), np.random.default_rng(0).normal(0, 3, (MESSAGES + 1, ACTIONS)).astype("f")
     expected = predict(network, noise(5).scenes) * np.exp(table)
-    built = predict(cloning._with_table(network, table), noise(5).scenes)
+    built = predict(cloning.with_table(network, table), noise(5).scenes)
     np.testing.assert_allclose(built, expected / expected.sum(axis=2, keepdims=True), atol=1e-6)
 
 

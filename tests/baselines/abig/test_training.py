@@ -10,9 +10,10 @@ import buildworld
 from buildworld import StoredDataError, UnfitError, load_agent
 from buildworld_baselines import abig
 from buildworld_baselines.abig.agents import Builder
+from buildworld_baselines.abig.parts import weights_of
 from buildworld_baselines.network import predict
 from buildworld_baselines.runs import report
-from buildworld_baselines.runs.recorder import read_metrics, read_weights
+from buildworld_baselines.runs.recorder import Recorder, planned_run, read_metrics, read_weights
 
 ID = "BuildWorld-v0"
 TINY = abig.Config(
@@ -245,3 +246,44 @@ def test_runs_of_different_code_are_not_averaged_and_a_planners_memory_is_no_cha
     assert "own code" in str(report("runs"))
     with pytest.raises(buildworld.SettingError, match="differ in code"):
         buildworld.compare(ID, builder=["runs/0", "runs/1"])
+
+
+def test_under_noise_the_builder_learns_what_it_heard_and_the_architect_models_what_it_sent(tmp_path):
+    echoes, modelled = [], []
+
+    class Echo:
+        def act_batch(self, observations):
+            return observations["message"]
+
+        def action_probabilities(self, scenes):
+            return np.broadcast_to(np.eye(6), (len(scenes), 6, 6))
+
+        def imitate(self, experience):
+            echoes.append(np.array_equal(experience.messages, experience.actions))
+
+    def planner(states, model, builder_model):
+        modelled[:] = builder_model(model.builder_scene(states[:1]))[0].diagonal()
+        return np.zeros(len(states), int)
+
+    sizes = {"iterations": 1, "modelling_episodes": 300, "architect_epochs": 30}
+    train(tmp_path, settings={"messages": 6, "noise": 0.6}, builder=Echo, planner=planner, **sizes)
+    assert echoes == [True]
+    assert np.mean(modelled) == pytest.approx(0.4 + 0.6 / 6, abs=0.1)
+
+
+def test_a_run_from_before_the_measures_resumes(tmp_path):
+    """Its checkpoint has no protocols, and its rows no measures."""
+    problem = buildworld.make(ID, horizon=10).problem
+    builder = Builder(problem.observation_space("builder"), problem.action_space("builder"), TINY, 0)
+    old = planned_run(tmp_path, "abig", problem, TINY, 0)
+    for newer in ("preset", "last_batch", "stopping", "leaf_weight"):
+        del old.config[newer]
+    Recorder(old).save({"iteration": 1, "episodes": 20, "success": 0.5}, weights_of("builder", builder))
+    run = train(tmp_path)
+    assert ["scene_information" in row for row in read_metrics(run)] == [False, True]
+    assert np.isnan(abig.read_protocols(run)).all(axis=(1, 2)).tolist() == [True, False, False]
+
+
+def test_a_teaching_world_is_refused(tmp_path):
+    with pytest.raises(buildworld.SettingError, match="sends symbols"):
+        abig.train("FetchTell-v0", out=tmp_path)

@@ -1,0 +1,11 @@
+"""The pretrained pairs."""
+
+from functools import partial
+
+from buildworld import Shipped
+
+from ..shipped import ABIG, load_shipped
+
+ABIG_PLUS = Shipped(
+    partial(load_shipped, "abig-plus"), "ABIG with a builder that is inclined to be steerable", ids=ABIG.ids
+)
