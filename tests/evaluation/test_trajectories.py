@@ -281,7 +281,7 @@ def compare(builder, **arguments):
     return buildworld.compare(GRID, builder=builder, **usual | arguments)
 
 
-@both_timings
+@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
 def test_compare_records_the_episodes_that_it_scores_for_the_first_pair(timing, path):
     arguments = {"architect": "oracle", "episodes": 20, "horizon": 9, "controls": True, "timing": timing}
     comparison = compare("oracle", record=path, **arguments)
