@@ -2,8 +2,8 @@
 
     python benchmarks/matrix.py [--ids ID ...] [--through INTERFACE ...]
 
-A move is an action of the builder's with whatever the architect does for it, and all observations. A step of a
-demonstration counts as one too. Resets are included, and random actions are drawn beforehand.
+A move is an action of the builder's with whatever the architect does for it, and all observations. A step of
+a signal counts as one too. Resets are included, and random actions are drawn beforehand.
 """
 
 import argparse
@@ -53,6 +53,11 @@ def drawn(problem, role, rows=None):
 
 def share_of_move(problem):
     return 1 / len(problem.steps_of_move)
+
+
+def with_signal(problem):
+    """The moves behind one step in the builder's seat."""
+    return 1 + problem.signal_steps / problem.horizon
 
 
 # Each of these is a generator that plays on and on, and yields how many moves it has made since it last did.
@@ -121,7 +126,7 @@ def _gymnasium(env):
             _, _, terminated, truncated, _ = env.step(next(actions))
             if terminated or truncated:
                 env.reset()
-        yield 20
+        yield 20 * with_signal(env.problem)
 
 
 def _vector(env):
@@ -129,7 +134,7 @@ def _vector(env):
     env.reset()
     while True:
         env.step(next(actions))
-        yield env.num_envs
+        yield env.num_envs * with_signal(env.problem)
 
 
 def through_single(id, settings, rows):

@@ -29,7 +29,7 @@ VARIANTS = {
     "FetchTell-v0": [{"control": "skills", "match": "exact", "share_reward": True}],
     "FetchStackGoal-v0": [{"control": "skills", "match": "exact"}],
     "GuidedMaze-v0": [
-        {"view": "cells", "size": (9, 7), "loops": 0},
+        {"view": "cells", "size": (9, 7), "loops": 0, "horizon": 20},
         {"view": "rays", "layout": "S..#\n.#..\n....\n", "timing": "simultaneous", "horizon": 12},
     ],
     "Maze-v0": [
@@ -37,14 +37,29 @@ VARIANTS = {
         {"view": "rays", "layout": "SAG\n.#.\n...\n", "phase": "free", "apples": True, "horizon": 20},
     ],
 }
-CASES = [(id, settings) for id in IDS for settings in [{}, *VARIANTS.get(id, [])]]
-CASES += [(id, {"timing": "simultaneous"}) for id in IDS if registry.problem_of(id, {}).has_channel]
+# Whole episodes in pixels take too long. The oracle is still held to the default horizon.
+SHORT = {"GuidedMaze-v0": {"horizon": 8}, "Maze-v0": {"horizon": 12}}
+CASES = [(id, settings) for id in IDS for settings in [SHORT.get(id, {}), *VARIANTS.get(id, [])]]
+CASES += [
+    (id, SHORT.get(id, {}) | {"timing": "simultaneous", "noise": 0.3})
+    for id in IDS
+    if registry.problem_of(id, {}).has_channel
+]
+# Apart from VARIANTS, since a golden digest of these would pin MuJoCo's version.
+CASES += [
+    ("FetchStack-v0", {"physics": "mujoco", "horizon": 4}),
+    ("FetchShow-v0", {"physics": "mujoco", "control": "skills", "horizon": 3, "demo_moves": 8}),
+    ("FetchTell-v0", {"physics": "mujoco", "horizon": 6}),
+    ("FetchStackGoal-v0", {"physics": "mujoco", "horizon": 8}),
+]
 GOLDEN = {
     "FetchShow-v0": "cd1acc2f60f82017",
     "FetchTell-v0": "e09a78614175be3e",
     "BuildWorld-v0": "859e6851538b7da6",
     "FetchStack-v0": "fc910532035ae52e",
     "FetchStackGoal-v0": "f1bd876c60cc7dd1",
+    "GuidedMaze-v0": "b68e0a5697e296ed",
+    "Maze-v0": "f8d7573ecee88115",
 }
 
 
@@ -58,7 +73,7 @@ def test_guarantee_holds(id, settings, guarantee):
 def test_dynamics_are_those_of_the_id(id):
     """If this fails, the change needs a new version of the id, and not a new digest."""
     digest = hashlib.sha256()
-    for settings in [{}, *VARIANTS.get(id, [])]:
+    for settings in [SHORT.get(id, {}), *VARIANTS.get(id, [])]:
         batch = buildworld.make_batch(id, 16, **settings)
         agents = {role: buildworld.load_agent("random", batch, role) for role in batch.possible_agents}
         for seed in (2024, None):

@@ -24,7 +24,9 @@ class Finding:
 
 
 def findings_of(groups: Sequence[Group]) -> list[Finding]:
-    found: list[Finding] = []
+    from .transfer import transfer_findings  # it imports `Finding`
+
+    found = list(transfer_findings(groups))
     for algorithm in dict.fromkeys(group.runs[0].algorithm for group in groups):
         try:
             own = getattr(trainer(algorithm), "findings", None)

@@ -17,6 +17,7 @@ SUMMARIES = {
     "replay": "verify, draw or export a recorded trajectory",
     "sweep": "train a grid of settings and seeds from a TOML file",
     "report": "turn run folders into curves, tables and a page",
+    "protocol": "show what each message means to a builder",
 }
 INTERRUPTED = 130
 

@@ -120,6 +120,7 @@ _EXTRAS = {
     "baselines": ("torch", "stable_baselines3", "safetensors", "joblib"),
     "cluster": ("dask", "distributed"),
     "minari": ("minari", "h5py"),
+    "mujoco": ("mujoco",),
 }
 
 

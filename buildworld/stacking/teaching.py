@@ -96,9 +96,11 @@ def fetch_show(
     reward: str = "cubes",
     goal: Any = None,
     demo_moves: int | None = None,
+    physics: str = "quasi-static",
 ) -> World:
     """The architect demonstrates on a table of its own, and then the builder stacks cubes."""
-    world, config = fetch_stack(control, match, reward, goal), checked(control, match, reward, goal)
+    world = fetch_stack(control, match, reward, goal, physics)
+    config = checked(control, match, reward, goal, physics)
     moves = world.horizon if demo_moves is None else whole_number("demo_moves", demo_moves, 1, MAX_DEMO_MOVES)
     return replace(
         world,
@@ -112,10 +114,15 @@ def fetch_show(
 
 
 def fetch_tell(
-    control: str = "continuous", match: str = "required", reward: str = "cubes", goal: Any = None
+    control: str = "continuous",
+    match: str = "required",
+    reward: str = "cubes",
+    goal: Any = None,
+    physics: str = "quasi-static",
 ) -> World:
     """The architect gives an instruction in words, and then the builder stacks cubes."""
-    world, config = fetch_stack(control, match, reward, goal), checked(control, match, reward, goal)
+    world = fetch_stack(control, match, reward, goal, physics)
+    config = checked(control, match, reward, goal, physics)
     assert world.describe is not None
     tokens = MultiDiscrete([len(WORDS)] * INSTRUCTION_LENGTH)
     return replace(

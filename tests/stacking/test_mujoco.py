@@ -240,3 +240,11 @@ env.reset(seed=0)
 env.step([0, 0, -1, -1])
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_without_mujoco_the_error_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    monkeypatch.delitem(sys.modules, simulation.__name__)
+    monkeypatch.delattr(buildworld.stacking, "simulation")
+    with pytest.raises(buildworld.MissingExtraError, match=r"pip install .*\[mujoco\]"):
+        buildworld.make(ID, physics="mujoco")
