@@ -1,4 +1,4 @@
-"""Choice consistency: how many of a walk's choices a search algorithm could have made, and a random walk's."""
+"""Choice consistency: how many of a walk's choices a search algorithm could have made."""
 
 from collections.abc import Iterable
 from functools import lru_cache

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from buildworld import SettingError
 from buildworld.maze import (
@@ -37,12 +36,11 @@ def random_walk(layout, steps, rng, persistence=0.0):
 
 
 def distance(layout, cell, targets, through):
-    ring, seen = {cell}, {cell}
-    for steps in itertools.count():
-        if ring & targets:
-            return steps
+    ring, seen, steps = {cell}, {cell}, 0
+    while not ring & targets:
         ring = {other for each in ring for other in layout.neighbours(each) if other in through} - seen
-        seen |= ring
+        seen, steps = seen | ring, steps + 1
+    return steps
 
 
 def by_the_definitions(layout, path):
