@@ -4,7 +4,7 @@ import random
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -15,8 +15,25 @@ from buildworld import Array
 
 from ..descent import one_thread
 from ..network import Network
-from .config import Config
-from .feed import Feed
+
+
+class Hyperparameters(Protocol):
+    """Fields of an algorithm's `Config`, as they are described in PPO's."""
+
+    @property
+    def units(self) -> int: ...
+    @property
+    def epochs(self) -> int: ...
+    @property
+    def batch(self) -> int: ...
+    @property
+    def discount(self) -> float: ...
+    @property
+    def trace(self) -> float: ...
+    @property
+    def clip(self) -> float: ...
+    @property
+    def entropy(self) -> float: ...
 
 
 @contextmanager
@@ -39,10 +56,10 @@ def _seed_globals(seed: int) -> None:
 
 
 class Learner:
-    """Use it within `isolated`."""
+    """Use it within `isolated`. `feed` is a `VecEnv` of flat inputs, which keeps its own `scores`."""
 
-    def __init__(self, env: Any, config: Config, seed: int) -> None:
-        self._feed = Feed(env, config.shaping if config.role == "architect" else 0.0)
+    def __init__(self, feed: Any, steps: int, config: Hyperparameters, seed: int) -> None:
+        self._feed = feed
         _seed_globals(seed)
         with warnings.catch_warnings():
             # A shorter last batch does no harm, and the horizon, not the user, decides whether there is one.
@@ -50,7 +67,7 @@ class Learner:
             self._ppo = PPO(
                 "MlpPolicy",
                 self._feed,
-                n_steps=env.horizon,
+                n_steps=steps,
                 batch_size=config.batch,
                 n_epochs=config.epochs,
                 gamma=config.discount,
@@ -67,12 +84,12 @@ class Learner:
         self._ppo.set_logger(Logger(None, []))  # the default makes a temporary folder in every round
 
     def play_and_learn(self, seed: int, rate: float) -> dict[str, float]:
-        """One episode in each row, then the updates. Only the checkpoint and the arguments bear on it."""
+        """A reset, the steps, then the updates. Only the checkpoint and the arguments bear on it."""
         _seed_globals(seed)
         self._feed.seed(seed)
         self._ppo.lr_schedule = lambda remaining: rate
         self._ppo.learn(self._ppo.n_steps * self._feed.num_envs)
-        return self._feed.scores
+        return dict(self._feed.scores)
 
     def checkpoint(self) -> dict[str, Array]:
         policy = self._ppo.policy
@@ -95,9 +112,9 @@ class Learner:
                 adam["state"].setdefault(int(index), {})[name] = torch.tensor(array)
         policy.optimizer.load_state_dict(adam)
 
-    def network(self) -> Network:
-        """The policy without its critic."""
-        arrays, features = self._ppo.policy.state_dict(), self._feed.inputs.features
+    def network(self, features: int) -> Network:
+        """The policy without its critic. The inputs after the first `features` are the symbols."""
+        arrays = self._ppo.policy.state_dict()
         first, *rest = (
             arrays[f"{layer}.{part}"].numpy().T.copy()
             for layer in ("mlp_extractor.policy_net.0", "mlp_extractor.policy_net.2", "action_net")

@@ -28,6 +28,7 @@ def train(
 ) -> Run:
     """Train one role into the run folder `out`, or resume the run that is there."""
     from ..runs.recorder import Recorder, planned_run  # these need the [baselines] extra
+    from .feed import Feed
     from .learner import Learner, isolated
 
     if isinstance(config.partner, os.PathLike):  # so that the run's record says which folder
@@ -39,8 +40,9 @@ def train(
     recorder = Recorder(planned_run(out, "ppo", problem, config, seed), overwrite)
     if recorder.finished:
         return recorder.run
+    feed = Feed(env, config.shaping if role == "architect" else 0.0)
     with isolated():
-        learner = Learner(env, config, derive_seed(seed, "weights"))
+        learner = Learner(feed, env.horizon, config, derive_seed(seed, "weights"))
         learner.restore(recorder.checkpoint)
         done = len(recorder.metrics)
         with tqdm(
@@ -53,7 +55,7 @@ def train(
                 recorder.save(counts | scores, learner.checkpoint())
                 bar.set_postfix(success=f"{scores['success']:.2f}", refresh=False)
 
-    weights = learner.network()._asdict()
+    weights = learner.network(feed.inputs.features)._asdict()
     policy = Policy(problem, role, config.units, weights)
     if role == "architect":
         return recorder.finish(problem, policy, load_agent(config.partner, problem, "builder"), weights)
@@ -63,7 +65,8 @@ def train(
 def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     problem: Problem = buildworld.make(id, **settings).problem
     if problem.solo:
-        raise SettingError(f"this PPO trains beside a partner, and {problem.id} has one agent: try gcrl")
+        other = "train explorer" if problem.id == "Maze-v0" else "gcrl"
+        raise SettingError(f"this PPO trains beside a partner, and {problem.id} has one agent: try {other}")
     if config.role == "builder":
         problem = problem.changed(**{"share_reward": True} | settings)
     action_count(problem, config.role)
