@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint benchmarks baselines pictures slow
+.PHONY: demo test installs manual lint benchmarks baselines pictures slow
 
 demo: .venv/has-baselines
 	$(BIN)/buildworld train abig --task place --seed 0 --out runs/demo
@@ -12,6 +12,13 @@ demo: .venv/has-baselines
 
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# NEWEST_PYTHON names a second interpreter to install on.
+installs: .venv/has-dev
+	$(BIN)/pytest -m install --numprocesses 2
+
+manual: .venv/has-dev
+	$(BIN)/mkdocs build --strict --quiet
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
@@ -47,6 +54,8 @@ pictures: .venv/has-baselines
 		--out docs/pictures/fetch-show.gif --overwrite
 	$(BIN)/buildworld render FetchTell-v0 --set goal=stack_3 horizon=22 --fps 6 \
 		--out docs/pictures/fetch-tell.gif --overwrite
+	$(BIN)/buildworld render Maze-v0 --set size=9 layout_seed=2 apples=true view=cells --fps 2 \
+		--out docs/pictures/maze.gif --overwrite
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

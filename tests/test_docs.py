@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -13,31 +12,6 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # RLlib needs an environment of its own, which `make slow` sets up.
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if "rllib" not in path.name]
-# Runs a page in one process, where a new one for each command would spend a second on imports.
-RUNNER = "import runpy, sys; runpy.run_path(sys.argv[1])['run_page'](sys.argv[2])"
-
-
-def run_page(page):
-    """Blocks run in order. One with a title is a file, and `make` and `pip` are run by CI itself."""
-    from buildworld.cli.main import main
-
-    names = sys.modules["__main__"].__dict__
-    for language, title, code in re.findall(
-        r'(?ms)^```(\w*)(?: title="(.*?)")?\n(.*?)^```', Path(page).read_text()
-    ):
-        if title:
-            Path(title).write_text(code)
-        elif language == "python":
-            exec(compile(code, page, "exec"), names)
-        elif language == "bash":
-            for line in code.replace("\\\n", " ").splitlines():
-                words = shlex.split(line, comments=True)
-                if words[:1] == ["buildworld"] and not set(line) & set("|>*$"):
-                    main(words[1:])
-                elif words and words[0] not in ("make", "pip"):
-                    subprocess.run(line, shell=True, check=True)
-        else:
-            assert language in ("text", "json", "bibtex"), f"a ```{language} block would not be checked"
 
 
 def run(tmp_path, *words):
@@ -52,7 +26,7 @@ def run(tmp_path, *words):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, tmp_path):
-    run(tmp_path, "-c", RUNNER, __file__, page)
+    run(tmp_path, ROOT / "tests/pages.py", page)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
