@@ -38,6 +38,8 @@ class Caption:
 
     words: str
     picture: Surface | None = None
+    remark: str = "given to the builder"
+    """Beside the heading of a goal that has no architect."""
 
 
 def new_frame(stage_width: int) -> tuple[Surface, Rect]:
@@ -154,7 +156,7 @@ def _architect_card(goal: Caption, has_turn: bool) -> Surface:
 @lru_cache(maxsize=16)
 def _goal_card(goal: Caption) -> Surface:
     card = _card(_SOLO_GOAL.size, "Goal", palette.BUILDER, False)
-    put(card, label("given to the builder", 16, MUTED), midleft=(_WORDS_X, 30))
+    put(card, label(goal.remark, 16, MUTED), midleft=(_WORDS_X, 30))
     top = 51
     if goal.picture is not None:
         top = put(card, goal.picture, midtop=(_WIDTH // 2, top)).bottom

@@ -1,6 +1,7 @@
 """Solids drawn together. Depth is compared sample by sample, so they may stand anyhow, even in each other."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .solids import (
     SAMPLES,
     SUN,
     Camera,
-    Look,
+    Shape,
     Solid,
     corners,
     crossing,
@@ -24,24 +25,33 @@ from .solids import (
 )
 
 _TOUCHING = 1e-3  # metres
+_DIGITS = 5  # of a metre: far less than a sample
 _SHADOW, _CONTACT = 52, 80  # of 255
 
 
 class _Placed(NamedTuple):
     solid: Solid
-    look: Look
     area: Rect
-    """Of the look on the canvas, in samples."""
+    """Of its look on the canvas, in samples."""
     depth: float
     shadow: Rect
     """Bounds its shadow on the floor, in millimetres. Only solids whose shadows meet can shade each other."""
     low: float
     high: float
 
-    def part(self, area: Rect) -> tuple[slice, slice]:
-        """The rows and columns of the look that lie in an area of the canvas."""
-        left, top = area.left - self.area.left, area.top - self.area.top
-        return slice(top, top + area.height), slice(left, left + area.width)
+
+class _Caster(NamedTuple):
+    shape: Shape
+    offset: tuple[float, ...]
+    """From its centre to that of what it may shade."""
+
+
+class _Cover(NamedTuple):
+    shape: Shape
+    corner: tuple[int, int]
+    """Of its look, from that of what it may hide."""
+    gap: float
+    """How much deeper it is."""
 
 
 def draw_shadows(
@@ -71,7 +81,7 @@ def draw_shadows(
 def draw_solids(canvas: Surface, camera: Camera, origin: Point, solids: Sequence[Solid]) -> None:
     """Draw what is in sight of each solid, with the shadows that they cast on each other."""
     placed = [_place(camera, origin, solid) for solid in solids]
-    sprites = [_visible(placed, index) for index in range(len(placed))]
+    sprites = [_visible(camera, placed, index) for index in range(len(placed))]
     whole = sprites[0][1].unionall([area for _, area in sprites])
     # No sample belongs to two solids, so their shares of a pixel add up, and leave no seams.
     layer = Surface(whole.size, pygame.SRCALPHA, 32)
@@ -92,43 +102,85 @@ def _whole(point: Point, scale: int = 1) -> tuple[int, int]:
     return round(point[0] * scale), round(point[1] * scale)
 
 
-def _place(camera: Camera, origin: Point, solid: Solid) -> _Placed:
-    look, points = look_of(solid.shape, camera), solid.corners()
-    area = Rect((0, 0), look.depth.shape[::-1])
-    area.center = _whole(pixel_of(camera, origin, solid.centre), SAMPLES)
+@lru_cache(maxsize=64)
+def _extent(shape: Shape) -> tuple[list[float], list[float], float, float]:
+    """From the centre: the corner and size of the shadow in millimetres, and the lowest and highest point."""
+    points = corners(shape)
     landed = landing(points)[:, :2] * 1000
-    shadow = Rect(landed.min(0).tolist(), (np.ptp(landed, axis=0) + 1).tolist())
-    depth = float(camera.axes()[2] @ solid.centre)
-    return _Placed(solid, look, area, depth, shadow, points[:, 2].min(), points[:, 2].max())
-
-
-def _visible(placed: Sequence[_Placed], index: int) -> tuple[Surface, Rect]:
-    """What no other solid hides of one, as a premultiplied sprite, and where it goes in pixels."""
-    own = placed[index]
-    colours = own.look.lit.copy()
-    if not own.solid.shape.is_marker:
-        np.copyto(colours, own.look.shaded, where=_in_shadow(own, placed))
-    for rank, other in enumerate(placed):
-        if rank != index and (both := own.area.clip(other.area)):
-            # The earlier solid wins where two faces lie in one plane.
-            gap = other.depth - own.depth + (rank - index) * _TOUCHING / 4
-            is_hidden = other.look.depth[other.part(both)] + gap < own.look.depth[own.part(both)]
-            np.copyto(colours[own.part(both)], 0, where=is_hidden)
-    pixels = Rect(
-        [-(-side // SAMPLES) for side in own.area.topleft], [side // SAMPLES - 1 for side in own.area.size]
+    return (
+        landed.min(0).tolist(),
+        (np.ptp(landed, axis=0) + 1).tolist(),
+        points[:, 2].min(),
+        points[:, 2].max(),
     )
-    aligned = Rect([side * SAMPLES for side in pixels])
-    fine = pygame.image.frombuffer(colours.data, own.area.size, "BGRA")
-    inside = fine.subsurface(aligned.move(-own.area.left, -own.area.top))
-    return pygame.transform.smoothscale(inside, pixels.size), pixels
 
 
-def _in_shadow(own: _Placed, placed: Sequence[_Placed]) -> Array:
-    is_dark = np.zeros(own.look.depth.shape, bool)
-    for other in placed:
-        is_caster = other is not own and not other.solid.shape.is_marker
-        if is_caster and other.high > own.low + _TOUCHING and other.shadow.colliderect(own.shadow):
-            offset = np.subtract(own.solid.centre, other.solid.centre, dtype=np.float32)
-            enter, leave = crossing(other.solid.shape, own.look.points + offset[:, None, None], SUN)
-            is_dark |= (enter < leave) & (leave > _TOUCHING)
+def _place(camera: Camera, origin: Point, solid: Solid) -> _Placed:
+    (left, top), size, low, high = _extent(solid.shape)
+    x, y, z = solid.centre
+    across, down, depth = (camera.axes() @ solid.centre).tolist()
+    area = Rect((0, 0), look_of(solid.shape, camera).depth.shape[::-1])
+    area.center = _whole((origin[0] + across * camera.scale, origin[1] + down * camera.scale), SAMPLES)
+    shadow = Rect((left + 1000 * (x - z * SUN[0] / SUN[2]), top + 1000 * (y - z * SUN[1] / SUN[2])), size)
+    return _Placed(solid, area, depth, shadow, z + low, z + high)
+
+
+def _visible(camera: Camera, placed: Sequence[_Placed], index: int) -> tuple[Surface, Rect]:
+    """What no other solid hides of one, as a premultiplied sprite, and where it goes in pixels."""
+    own, casters, covers = placed[index], [], []
+    shape, centre = own.solid
+    for rank, other in enumerate(placed):
+        if rank == index:
+            continue
+        can_shade = not (shape.is_marker or other.solid.shape.is_marker) and other.high > own.low + _TOUCHING
+        if can_shade and other.shadow.colliderect(own.shadow):
+            offset = (
+                round(ours - theirs, _DIGITS) for ours, theirs in zip(centre, other.solid.centre, strict=True)
+            )
+            casters.append(_Caster(other.solid.shape, tuple(offset)))
+        if own.area.colliderect(other.area):
+            # The earlier solid wins where two faces lie in one plane.
+            gap = round(other.depth - own.depth + (rank - index) * _TOUCHING / 4, _DIGITS)
+            corner = other.area.left - own.area.left, other.area.top - own.area.top
+            covers.append(_Cover(other.solid.shape, corner, gap))
+    left, top = (-(-side // SAMPLES) for side in own.area.topleft)
+    skipped = left * SAMPLES - own.area.left, top * SAMPLES - own.area.top
+    sprite = _sprite(shape, camera, tuple(casters), tuple(covers), skipped)
+    return sprite, sprite.get_rect(topleft=(left, top))
+
+
+# These are told where solids stand relative to each other, which seldom changes from one picture to the next.
+
+
+@lru_cache(maxsize=512)
+def _sprite(
+    shape: Shape,
+    camera: Camera,
+    casters: tuple[_Caster, ...],
+    covers: tuple[_Cover, ...],
+    skipped: tuple[int, int],
+) -> Surface:
+    look = look_of(shape, camera)
+    colours, area = look.lit.copy(), Rect((0, 0), look.depth.shape[::-1])
+    for caster in casters:
+        np.copyto(colours, look.shaded, where=_in_shadow(shape, camera, caster))
+    for cover in covers:
+        depth = look_of(cover.shape, camera).depth
+        both = area.clip(cover.corner, depth.shape[::-1])
+        ours, theirs = _part(both), _part(both.move(-cover.corner[0], -cover.corner[1]))
+        np.copyto(colours[ours], 0, where=depth[theirs] + cover.gap < look.depth[ours])
+    size = [side // SAMPLES - 1 for side in area.size]
+    fine = pygame.image.frombuffer(colours.data, area.size, "BGRA")
+    return pygame.transform.smoothscale(fine.subsurface(skipped, [side * SAMPLES for side in size]), size)
+
+
+@lru_cache(maxsize=128)
+def _in_shadow(shape: Shape, camera: Camera, caster: _Caster) -> Array:
+    starts = look_of(shape, camera).points + np.array(caster.offset, np.float32)[:, None, None]
+    enter, leave = crossing(caster.shape, starts, SUN)
+    is_dark: Array = (enter < leave) & (leave > _TOUCHING)
     return is_dark
+
+
+def _part(area: Rect) -> tuple[slice, slice]:
+    return slice(area.top, area.bottom), slice(area.left, area.right)

@@ -9,6 +9,7 @@ import pygame
 from pygame import Surface, Vector2
 
 from ..core.arrays import Array
+from ..core.compiler import kernel
 from .palette import Colour
 
 Point = tuple[float, float]
@@ -52,13 +53,14 @@ class Sketch:
 
     def finished(self) -> Surface:
         width, height = self._size
-        fine = np.frombuffer(pygame.image.tobytes(self._fine, "RGBA"), np.uint8)
+        fine = np.frombuffer(pygame.image.tobytes(self._fine, "BGRA"), np.uint8)
         rows = fine.reshape(height, _SAMPLES, width, _SAMPLES, 4).sum(1, np.float32)
         total = sum((rows[:, :, sample] for sample in range(1, _SAMPLES)), rows[:, :, 0])
         # Averaging the colour over covered samples only keeps edges free of dark fringes.
         total[..., :3] /= np.maximum(total[..., 3:] / 255, 1)
         total[..., 3] /= _SAMPLES**2
-        return pygame.image.frombytes(total.round().astype(np.uint8).tobytes(), self._size, "RGBA")
+        # In the canvas's own order of channels, which pygame blends several times faster.
+        return pygame.image.frombytes(total.round().astype(np.uint8).tobytes(), self._size, "BGRA")
 
 
 @lru_cache(maxsize=64)
@@ -82,8 +84,36 @@ def blank(size: Size, colour: Colour) -> Surface:
     return canvas
 
 
+@kernel("display")
+def _unpack(pixels: Array, picture: Array) -> None:
+    for at in range(len(pixels)):
+        for channel in range(3):
+            picture[np.uint64(3 * at + channel)] = pixels[at] >> 16 - 8 * channel
+
+
 def to_array(canvas: Surface) -> Array:
-    """A new uint8 [height, width, 3]."""
+    """A new uint8 [height, width, 3] of what `blank` made."""
     picture = np.empty((canvas.height, canvas.width, 3), np.uint8)
-    pygame.image.frombuffer(picture.data, canvas.size, "RGB").blit(canvas, (0, 0))
+    _unpack(np.frombuffer(canvas.get_buffer(), np.uint32), picture.reshape(-1))  # type: ignore[call-overload]
     return picture
+
+
+@kernel("display")
+def _average(fine: Array, pixels: Array) -> None:
+    sums = np.empty(fine.shape[1], np.uint16)
+    for row in range(len(pixels)):
+        for at in range(len(sums)):
+            sums[at] = np.uint16(fine[2 * row, at]) + np.uint16(fine[2 * row + 1, at])
+        for column in range(pixels.shape[1]):
+            pixel = 0
+            for channel in range(3):
+                left, right = np.uint64(6 * column + channel), np.uint64(6 * column + channel + 3)
+                pixel = pixel << 8 | np.int64(sums[left] + sums[right]) >> 2  # type: ignore[assignment]
+            pixels[row, column] = pixel
+
+
+def halved(picture: Array) -> Surface:
+    """Of uint8 [height, width, 3] with even sides."""
+    canvas = blank((picture.shape[1] // 2, picture.shape[0] // 2), (0, 0, 0))
+    _average(picture.reshape(len(picture), -1), pygame.surfarray.pixels2d(canvas).T)
+    return canvas

@@ -69,6 +69,7 @@ class Camera(NamedTuple):
         x, y = ((size - (seen.min(0) + seen.max(0)) * scale) / 2).tolist()
         return cls(scale), (x, y)
 
+    @lru_cache(maxsize=16)  # noqa: B019 - a camera is three numbers
     def axes(self) -> Array:
         """[3, 3]: the picture's right, its down, and the direction of sight."""
         turn, tilt = math.radians(self.azimuth), math.radians(self.elevation)

@@ -17,11 +17,19 @@ _SMALLEST = 14
 _LONGEST = 400  # characters: more than any box holds
 
 
-def _font(size: int) -> pygame.font.Font:
-    # Never cached: a font dies when any other library calls `pygame.quit()`.
+@lru_cache(maxsize=32)
+def _opened(size: int) -> pygame.font.Font:
     pygame.font.init()
     # pygame shrinks its default font by this factor.
     return pygame.font.Font(None, math.ceil(size * _SAMPLES / 0.6875))
+
+
+def _font(size: int) -> pygame.font.Font:
+    try:
+        _opened(size).size("")
+    except pygame.error:  # fonts die when any other library calls `pygame.quit()`
+        _opened.cache_clear()
+    return _opened(size)
 
 
 def _printable(words: str) -> str:
@@ -40,16 +48,12 @@ def label(words: str, size: int, colour: Colour) -> Surface:
 
 def _wrapped(words: str, fits: Callable[[str], bool]) -> list[str]:
     lines = []
-    while words:
+    while words and not fits(words):
         end = max(1, bisect_left(range(len(words)), True, key=lambda last: not fits(words[: last + 1])))
-        if end < len(words):
-            end = (
-                max(words.rfind(" ", 0, end + 1), words.rfind("_", 0, end), words.rfind("-", 0, end)) + 1
-                or end
-            )
+        end = max(words.rfind(" ", 0, end + 1), words.rfind("_", 0, end), words.rfind("-", 0, end)) + 1 or end
         lines.append(words[:end].rstrip())
         words = words[end:].lstrip()
-    return lines
+    return [*lines, words] if words else lines
 
 
 def _lines(words: str, size: int, width: int) -> list[str]:

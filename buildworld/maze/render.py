@@ -18,7 +18,7 @@ from ..display.panel import (
     new_frame,
     new_picture,
 )
-from ..display.sketch import Sketch, put
+from ..display.sketch import Sketch, halved, put
 from ..display.text import label
 from . import art
 from .rules import (
@@ -54,8 +54,7 @@ def draw(moment: Moment) -> Array:
     """A new uint8 [height, width, 3], of one size for every maze."""
     state = moment.state
     frame, stage = new_frame(_VIEW[0] + _GAP + _MAP_SIDE)
-    fine = first_person(state, (2 * _VIEW[0], 2 * _VIEW[1]))
-    view = pygame.transform.smoothscale(pygame.image.frombuffer(fine.data, fine.shape[1::-1], "RGB"), _VIEW)
+    view = halved(first_person(state, (2 * _VIEW[0], 2 * _VIEW[1])))
     put(frame, label("the builder's view", 16, palette.BUILDER), topleft=stage.topleft)
     put(frame, view, bottomleft=stage.bottomleft)
     area = Rect(stage.right - _MAP_SIDE, stage.top + _HEADING, _MAP_SIDE, _MAP_SIDE)
@@ -66,7 +65,11 @@ def draw(moment: Moment) -> Array:
     )
     put(frame, label(words, 16, colour), topleft=(area.left, stage.top))
     _map(frame, area, state, moment.solo)
-    goal = Caption(goal_in_words(state, moment.solo), _goal_picture(moment.solo, bool(state[PHASE] == FREE)))
+    goal = Caption(
+        goal_in_words(state, moment.solo),
+        _goal_picture(moment.solo, bool(state[PHASE] == FREE)),
+        "not told to the builder",
+    )
     action = None if moment.builder_action is None else _action(moment.builder_action)
     return finish_frame(frame, moment, goal, action, "at a wall" if state[BUMPED] else "")
 
