@@ -1,4 +1,4 @@
-"""A window for `render_mode="human"`. Any number can be open at once."""
+"""A window for `render_mode="human"`, or for a person to play in. Any number can be open at once."""
 
 import logging
 import os
@@ -7,14 +7,16 @@ import weakref
 
 import numpy as np
 import pygame
+from pygame import Rect, Surface
 
 from ..core.arrays import Array
 from ..core.errors import SettingError
-from .palette import PAPER
+from .palette import PAPER, Colour
 
 _POLL = 0.02  # seconds between looks at the event queue, while a frame waits for its time
 _REPAINTS = (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED)
 _KEYS = (pygame.KEYDOWN, pygame.KEYUP, pygame.TEXTINPUT)
+_SCREEN_SHARE = 0.95  # the most of the screen's width or height that a window takes, if it is to fit
 _INSTEAD = "use render_mode='rgb_array', or save a file with `buildworld render --out`"
 
 _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
@@ -22,6 +24,8 @@ _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
 
 class Window:
     """Opens at the first frame. Once closed, by the program or by a person, it ignores further frames."""
+
+    _border = PAPER
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -62,13 +66,20 @@ class Window:
             self.native = None
 
     def _open(self) -> None:
-        if not _start_video():
+        try:
+            has_display = _start_video()
+        except pygame.error as error:
+            raise SettingError(f"render_mode='human' cannot open a window ({error}): {_INSTEAD}") from error
+        if not has_display:
             logging.getLogger(__name__).warning("There is no display to show %s on: %s", self.title, _INSTEAD)
             self.close()
             return
+        self._create(self._picture.size, False)
+
+    def _create(self, size: tuple[int, int], fullscreen: bool) -> None:
         # A request to quit that is still queued was meant for earlier windows.
         _handle_events()
-        self.native = pygame.Window(self.title, self._picture.size, resizable=True)
+        self.native = pygame.Window(self.title, size, resizable=True, fullscreen_desktop=fullscreen)
         _open.add(self)
 
     def _paint(self) -> None:
@@ -76,21 +87,63 @@ class Window:
             return
         screen, picture = self.native.get_surface(), self._picture
         place = picture.get_rect().fit(screen.get_rect())
-        screen.fill(PAPER)
+        if place.size != screen.size:
+            screen.fill(self._border)
         if place.size != picture.size:
-            picture = pygame.transform.smoothscale(picture, place.size)
+            picture = self._scaled(picture, place.size)
         screen.blit(picture, place)
         self.native.flip()
+
+    def _scaled(self, picture: Surface, size: tuple[int, int]) -> Surface:
+        return pygame.transform.smoothscale(picture, size)
+
+
+class InputWindow(Window):
+    """Opens at once, within the screen, and hands the process's events to its owner."""
+
+    def __init__(self, title: str, size: tuple[int, int], fullscreen: bool, border: Colour) -> None:
+        super().__init__(title)
+        self._border = border
+        try:
+            if not _start_video():
+                raise SettingError("there is no display to play on: run this on a desktop")
+            screen = Rect((0, 0), pygame.display.get_desktop_sizes()[0])
+            largest = Rect((0, 0), size).fit(screen.scale_by(_SCREEN_SHARE)).size
+            self._create(screen.size if fullscreen else min(size, largest), fullscreen)
+        except pygame.error as error:
+            raise SettingError(f"a window to play in cannot be opened: {error}") from error
+
+    def present(self, picture: Surface) -> None:
+        self._picture = picture
+        self._paint()
+
+    def events(self) -> list[pygame.Event]:
+        events = pygame.event.get()
+        for event in events:
+            if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
+                self.close()
+            elif event.type in _REPAINTS:
+                self._paint()
+        return events
+
+    def in_picture(self, position: tuple[float, float]) -> tuple[float, float]:
+        """Where in the picture a point of the window lies."""
+        assert self.native is not None
+        place = self._picture.get_rect().fit(Rect((0, 0), self.native.size))
+        scale = self._picture.width / max(place.width, 1)
+        return (position[0] - place.left) * scale, (position[1] - place.top) * scale
+
+    def _scaled(self, picture: Surface, size: tuple[int, int]) -> Surface:
+        # Smoothing a picture for a 4K screen takes longer than a frame lasts.
+        is_huge = size[0] >= 2 * picture.width
+        return pygame.transform.scale(picture, size) if is_huge else super()._scaled(picture, size)
 
 
 def _start_video() -> bool:
     """Start video alone, never audio, and say whether there is anywhere to put a window."""
     # SDL would turn SIGTERM into an event, and the program could no longer be stopped.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-    try:
-        pygame.display.init()
-    except pygame.error as error:
-        raise SettingError(f"render_mode='human' cannot open a window ({error}): {_INSTEAD}") from error
+    pygame.display.init()
     # Without a display SDL falls back on a driver that shows nothing.
     return bool(os.environ.get("SDL_VIDEODRIVER")) or pygame.display.get_driver() not in (
         "offscreen",

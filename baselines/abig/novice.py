@@ -1,0 +1,45 @@
+"""A builder that a person can teach in a few episodes."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict, Discrete, Space
+
+from buildworld import Array, Observation, UnfitError
+
+from .frames import Experience
+
+SHARPNESS = 4
+DOUBT = 0.01
+"""Added to every share, so that a message that was never heard gets a uniformly random answer."""
+
+
+class Novice:
+    """Imitates itself, as ABIG's builder does, but with a table: it ignores the scene.
+
+    It answers a message with the action that owes the largest share of its uses to that message. A rare
+    action thus counts as much as a common one, and takes over a message that the teacher seldom needs.
+    """
+
+    def __init__(self, observation_space: Dict, action_space: Space[Any]) -> None:
+        heard = observation_space.get("message")
+        if not isinstance(heard, Discrete) or not isinstance(action_space, Discrete):
+            raise UnfitError("novice plays only a builder that hears symbols and has discrete actions")
+        self._chances = np.full((heard.n, action_space.n), 1 / action_space.n)  # the last row: no message
+        self.reset(0)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, observation: Observation) -> int:
+        chances = self._chances[observation["message"]]
+        return int(self._rng.choice(len(chances), p=chances))
+
+    def action_probabilities(self, scenes: Array) -> Array:
+        return np.broadcast_to(self._chances[:-1], (len(scenes), *self._chances[:-1].shape))
+
+    def imitate(self, experience: Experience) -> None:
+        counts = np.zeros_like(self._chances)
+        np.add.at(counts, (experience.messages, experience.actions), 1)
+        weights = (counts / np.maximum(counts.sum(axis=0), 1) + DOUBT) ** SHARPNESS
+        self._chances = weights / weights.sum(axis=1, keepdims=True)

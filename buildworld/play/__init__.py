@@ -1,0 +1,1 @@
+"""People at the keyboard. Importing any module here loads pygame."""

@@ -1,0 +1,165 @@
+"""The pictures between a protocol's phases, for a participant who may not read."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import pygame
+import pygame.freetype
+from PIL import Image, ImageOps
+from pygame import Rect, Surface
+
+from ..core.errors import SettingError
+from ..display import palette
+from ..display.sketch import Point, Sketch, blank, plate, put
+from ..display.text import label, paragraph
+from ..maze import art
+from .keycaps import keycap
+
+SIZE = (960, 720)
+MAX_PROMPT_LENGTH = 200
+_PICTURE, _WORDS = Rect(80, 36, 800, 440), Rect(80, 488, 800, 104)
+_FOOT = 652
+_GRASS, _SAND, _BRICK = (196, 232, 190), (240, 230, 200), art.WALL_COLOURS[0]
+_ROOMS = ("#########", "#...#...#", "#.#.#.#.#", "#.#...#.#", "#.#######")
+_TRAIL = ((1, 4), (1, 1), (3, 1), (3, 3), (5, 3))
+
+
+def _sprite(texture: int, side: int) -> Surface:
+    whole = pygame.image.frombytes(art.sprite(texture).tobytes(), (art.FINE, art.FINE), "RGBA")
+    return pygame.transform.smoothscale(whole, (side, side))
+
+
+def _face(side: int) -> Surface:
+    sketch = Sketch((side, side), side)
+    sketch.disc(palette.HELD_BLOCK, (0.5, 0.5), 0.49)
+    sketch.disc((255, 214, 80), (0.5, 0.5), 0.455)
+    for x in (0.35, 0.65):
+        sketch.box(palette.INK, (x, 0.39), (0.085, 0.14), 0.042)
+    angles = [math.radians(degrees) for degrees in range(20, 161, 10)]
+    smile = [(0.5 + 0.26 * math.cos(angle), 0.5 + 0.26 * math.sin(angle)) for angle in angles]
+    sketch.stroke(palette.INK, smile, 0.05)
+    return sketch.finished()
+
+
+def _meadow(picture: Surface) -> None:
+    picture.blit(plate(picture.size, art.HAZE, 28), (0, 0))
+    picture.blit(plate(picture.size, _GRASS, 28), (0, 300), (0, 300, *picture.size))
+
+
+def _explore(picture: Surface) -> None:
+    picture.blit(plate(picture.size, _SAND, 28), (0, 0))
+    step = 80
+
+    def centre(x: float, y: float) -> Point:
+        return 80 + step * x, 60 + step * y
+
+    for y, row in enumerate(_ROOMS):
+        for x in (x for x, mark in enumerate(row) if mark == "#"):
+            colour = art.WALL_COLOURS[2 * (y > 2) + (x > 4)]
+            put(picture, plate((76, 76), colour, 12, palette.tint(colour, 0.6), 4), center=centre(x, y))
+    for start, end in pairwise(_TRAIL):
+        dots = 2 * round(math.dist(start, end))
+        for dot in range(dots):
+            place = pygame.Vector2(start).lerp(end, dot / dots)
+            put(picture, plate((16, 16), palette.BUILDER, 8), center=centre(*place))
+    put(picture, _face(76), center=centre(*_TRAIL[-1]))
+    for x, y in ((5, 1), (7, 2)):
+        put(picture, label("?", 64, palette.BUILDER), center=centre(x, y))
+
+
+def _gummy(picture: Surface) -> None:
+    _meadow(picture)
+    put(picture, _sprite(art.GUMMY_SPRITE, 360), midbottom=(400, 405))
+
+
+def _apples(picture: Surface) -> None:
+    _meadow(picture)
+    for x, y in ((100, 415), (240, 400), (380, 385)):
+        put(picture, _sprite(art.APPLE_SPRITE, 110), midbottom=(x, y))
+    put(picture, _sprite(art.GUMMY_SPRITE, 310), midbottom=(610, 380))
+
+
+def _hiding(picture: Surface) -> None:
+    """It gives no hint that the old way is shut, or of another."""
+    _meadow(picture)
+    put(picture, _sprite(art.GUMMY_SPRITE, 340), midbottom=(400, 385))
+    wall = put(picture, plate((460, 180), palette.tint(_BRICK, 0.4), 10), midbottom=(400, 410))
+    for row in range(3):
+        edges = (0, 150, 300, 450) if row % 2 else (0, 75, 225, 375, 450)
+        for left, right in pairwise(edges):
+            picture.blit(plate((right - left - 6, 51), _BRICK, 6), (wall.x + 8 + left, wall.y + 7 + 57 * row))
+
+
+def _cheering(picture: Surface, hero: Surface) -> None:
+    _meadow(picture)
+    for at, (x, y, side) in enumerate(((130, 110, 110), (670, 100, 90), (170, 290, 70), (660, 270, 120))):
+        star = Sketch((side, side), side)
+        points = [
+            pygame.Vector2(0, -0.24 if tip % 2 else -0.5).rotate(36 * tip + 9 * at) for tip in range(10)
+        ]
+        star.polygon(palette.BLOCK, [point + pygame.Vector2(0.5, 0.5) for point in points])
+        put(picture, star.finished(), center=(x, y))
+    put(picture, hero, center=(400, 225))
+
+
+_DRAWINGS: dict[str, Callable[[Surface], None]] = {
+    "explore": _explore,
+    "gummy": _gummy,
+    "apples": _apples,
+    "blocked": _hiding,
+    "found": lambda picture: _cheering(picture, _sprite(art.GUMMY_SPRITE, 360)),
+    "thanks": lambda picture: _cheering(picture, _face(300)),
+}
+
+
+def _own_picture(path: Path) -> Surface:
+    try:
+        with Image.open(path) as image:
+            fitted = ImageOps.contain(ImageOps.exif_transpose(image).convert("RGBA"), _PICTURE.size)
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise SettingError(f"the picture {path} cannot be shown ({error}): save it as PNG or JPEG") from None
+    return pygame.image.frombytes(fitted.tobytes(), fitted.size, "RGBA")
+
+
+def _check_words(words: str) -> None:
+    if len(words) > MAX_PROMPT_LENGTH:
+        raise SettingError(
+            f"the prompt has {len(words)} characters, and {MAX_PROMPT_LENGTH} fit on the screen"
+        )
+    pygame.freetype.init()
+    font = pygame.freetype.Font(None, 20)  # the font of our text. Only this module tells what it lacks
+    for letter in "".join(words.split()):
+        if font.get_metrics(letter)[0] is None:
+            raise SettingError(
+                f'the font has no {letter!r}: put the words in a picture of your own, and set prompt = ""'
+            )
+
+
+def card(picture: str | Path, words: str = "") -> Surface:
+    """One of our drawings or a lab's file, over a few words."""
+    _check_words(words)
+    screen = blank(SIZE, palette.PAPER)
+    room = _PICTURE if words else _PICTURE.move(0, 100)
+    if isinstance(picture, Path):
+        put(screen, _own_picture(picture), center=room.center)
+    else:
+        _DRAWINGS[picture](screen.subsurface(room))
+    text = paragraph(words, 60, palette.INK, _WORDS.size)
+    put(screen, text.subsurface(text.get_bounding_rect()), center=_WORDS.center)
+    return screen
+
+
+def with_controls(screen: Surface) -> tuple[Surface, Rect]:
+    """A card with the keys that walk and the one that starts, and where the start button is."""
+    screen = screen.copy()
+    for key, x, y in (("up", 0, -1), ("left", -1, 0), ("down", 0, 0), ("right", 1, 0)):
+        put(screen, keycap(key, 40), center=(142 + 43 * x, _FOOT + 21 + 43 * y))
+    sign = Sketch((88, 88), 88)
+    sign.disc(palette.SUCCESS, (0.5, 0.5), 0.5)
+    sign.polygon(palette.PAPER, [(0.38, 0.27), (0.76, 0.5), (0.38, 0.73)])
+    button = put(screen, sign.finished(), center=(SIZE[0] // 2, _FOOT))
+    put(screen, keycap("space", 34), midleft=(button.right + 16, _FOOT))
+    put(screen, label("Ctrl+Q stops", 15, palette.MUTED), midright=(_PICTURE.right, _FOOT))
+    return screen, button

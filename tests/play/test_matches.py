@@ -1,0 +1,319 @@
+import json
+import shutil
+import sys
+import types
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pygame
+import pytest
+
+import buildworld
+from buildworld.core import registry
+from buildworld.core.registry import problem_of
+from buildworld.play.buttons import buttons_of
+from buildworld.play.hands import SYMBOL_KEYS
+from buildworld.play.partner import Partner
+from buildworld.stacking import instruction_from_english
+
+ARCHITECT, BUILDER = ("--role", "architect"), ("--role", "builder")
+GRID = "BuildWorld-v0"
+SKILLS, CONTINUOUS = "control=skills", "control=continuous"
+TWO_AGENTS = [
+    (GRID, ()),
+    (GRID, ("view=tiles", "timing=simultaneous", "noise=0.5")),
+    ("FetchStack-v0", (SKILLS,)),
+    ("FetchStack-v0", (CONTINUOUS,)),
+    ("GuidedMaze-v0", ()),
+    ("GuidedMaze-v0", ("view=cells",)),
+    ("FetchShow-v0", (SKILLS, "demo_moves=4")),
+    ("FetchTell-v0", (SKILLS,)),
+]
+
+
+def pressing(desk, *keys):
+    desk.tap(*keys)
+    yield 0.05
+
+
+def typing(desk, text):
+    desk.post(pygame.TEXTINPUT, text=text)
+    desk.tap("return")
+    yield 0.05
+
+
+def problem(id, settings):
+    return problem_of(id, buildworld.assignments(settings))
+
+
+def glimpse(desk):
+    return zlib.crc32(desk.window.native.get_surface().get_buffer().raw), desk.window.native.title
+
+
+@pytest.mark.parametrize(
+    ("id", "settings"), [*TWO_AGENTS, ("FetchStackGoal-v0", ()), ("GuidedMaze-v0", ("view=rays",))], ids=str
+)
+def test_each_key_of_a_builder_is_its_action(desk, id, settings):
+    buttons = buttons_of(problem(id, settings))
+    words = id, *BUILDER, "--set", f"horizon={len(buttons)}", *settings
+    status, _, _ = desk.play(pressing(desk, *(button.key for button in buttons)), *words)
+    (episode,) = desk.episodes()
+    assert (status, episode.ending) == (0, "horizon")
+    assert np.array_equal([move.action for move in episode.moves], [button.action for button in buttons])
+    if np.ndim(buttons[0].action) == 0:
+        assert {button.action for button in buttons} == set(range(problem(id, settings).no_action()))
+
+
+MAZES = [f"layout=#######\n#{row}#\n#######" for row in ("SG...", "S...G")]
+
+
+@pytest.mark.parametrize(
+    ("id", "settings", "goals"),
+    [
+        (GRID, (), ("task=grasp", "task=place")),
+        ("FetchStack-v0", (), ("goal=apart", "goal=pyramid")),
+        ("GuidedMaze-v0", ("view=cells",), MAZES),
+        ("GuidedMaze-v0", (), MAZES),
+        ("FetchShow-v0", (SKILLS, "demo_moves=4"), ("goal=close_3", "goal=pyramid")),
+        ("FetchTell-v0", (SKILLS,), ("goal=apart", "goal=pyramid")),
+    ],
+    ids=["grid", "stacking", "cells", "maze", "show", "tell"],
+)
+def test_a_builder_is_shown_and_told_the_same_whatever_the_goal(desk, id, settings, goals):
+    """The person's keys meet the first goal, and not the second."""
+    env = buildworld.make(id, **buildworld.assignments([*settings, goals[0]]))
+    key_of = {button.action: button.key for button in buttons_of(env.problem)}
+    pair = {role: buildworld.load_agent("oracle", env, role) for role in env.possible_agents}
+    seen, infos = env.reset(seed=int(buildworld.episode_seeds(0, 1, "comparison")[0]))
+    keys = []
+    while not infos["architect"]["is_success"]:
+        turn = env.turn
+        action = pair[turn].act(seen[turn])
+        keys += [key_of[action]] if turn == "builder" else []
+        seen, *_, infos = env.step({turn: action})
+
+    def sitting(goal):
+        shown = []
+
+        def person():
+            for key in [*keys, keys[-1] if "Maze" in id else "."]:
+                shown.append(glimpse(desk))
+                yield from pressing(desk, key)
+            shown.append(glimpse(desk))
+
+        words = "--partner", "random", "--set", f"horizon={len(keys) + 1}", *settings, goal
+        said = desk.play(person(), id, *BUILDER, *words)
+        (episode,) = desk.episodes()
+        shutil.rmtree(desk.out)
+        return episode.success, (shown, said)
+
+    (won, first), (also_won, second) = map(sitting, goals)
+    assert (won, also_won) == (True, False)
+    assert first == second
+    assert len(set(first[0])) == len(keys) + 2
+
+
+def test_a_builders_glyphs_are_dealt_anew_for_each_participant(desk):
+    shown = []
+
+    def person():
+        shown.append(glimpse(desk))
+        yield
+
+    for participant in ("a", "b"):
+        desk.play(person(), GRID, *BUILDER, "--participant", participant)
+    first, second = (log.metadata["glyphs"] for log in desk.logs())
+    assert sorted(first) == sorted(second) == list(range(18))
+    assert list(range(6)) != first[:6] != second[:6]
+    assert shown[0] != shown[1]
+
+
+def test_a_held_key_repeats_after_a_delay_and_shift_takes_small_steps(desk):
+    def person():
+        desk.hold("left")
+        yield 0.3
+        desk.release("left")
+        desk.hold("w", pygame.KMOD_LSHIFT)
+        yield 0.58
+        desk.release("w")
+        yield from pressing(desk, "return")
+
+    desk.play(person(), "FetchStackGoal-v0", "--set", "horizon=6")
+    moved = [move.action for move in desk.episodes()[0].moves]
+    assert moved == [[-1, 0, 0, 0], *[[0, 0, 0.25, 0]] * 3, *[[0, 0, 0, 0]] * 2]
+
+
+def test_a_builder_can_watch_the_demonstration_again(desk):
+    shown = []
+
+    def person():
+        for pause in (5, 0.05):
+            shown.append(glimpse(desk))
+            desk.tap(*["tab"] * (pause < 1))
+            yield pause
+        shown.append(glimpse(desk))
+
+    desk.play(person(), "FetchShow-v0", *BUILDER, "--set", SKILLS)
+    assert shown[0] == shown[2] != shown[1]
+
+
+@pytest.mark.parametrize(("id", "settings"), TWO_AGENTS[:6], ids=str)
+def test_an_architect_sends_symbols_by_key(desk, id, settings):
+    desk.play(pressing(desk, "3", "p", "q", "0", "return"), id, *ARCHITECT, "--set", "horizon=9", *settings)
+    (episode,) = desk.episodes()
+    assert ([move.message for move in episode.moves], episode.ending) == ([3, 10, 0], "early")
+
+
+def test_an_architect_reaches_every_symbol_of_the_largest_vocabulary_by_mouse(desk):
+    def person():
+        desk.click(180, 600)
+        yield from pressing(desk, "left")
+        desk.click(620, 690)
+        yield from pressing(desk, "right", "right", "p")
+
+    desk.play(person(), GRID, *ARCHITECT, "--partner", "random", "--set", "messages=4096")
+    assert [move.message for move in desk.episodes()[0].moves] == [1, 4095, 39]
+
+
+def test_an_architect_tells_in_english_and_mends_a_mistake(desk):
+    shown = []
+
+    def person():
+        desk.post(pygame.TEXTINPUT, text="put the red cube on the green")
+        yield 0.05
+        for _ in range(2):
+            shown.append(glimpse(desk))
+            yield from pressing(desk, "return")
+        desk.tap(*["backspace"] * 5)
+        yield from typing(desk, "striped cube")
+        yield from pressing(desk, "return")
+
+    desk.play(person(), "FetchTell-v0", *ARCHITECT, "--set", SKILLS)
+    (episode,) = desk.episodes()
+    assert shown[0] != shown[1]
+    assert [each.action for each in episode.signals] == [instruction_from_english("red on striped").tolist()]
+    assert episode.ending == "horizon"
+    assert any(move.action for move in episode.moves)
+
+
+def test_an_architect_demonstrates_and_then_watches_the_builder(desk):
+    def person():
+        yield from pressing(desk, "2", "q", "return")
+        yield 2.2
+
+    words = "--set", SKILLS, "demo_moves=4", "horizon=3", "goal=apart"
+    _, _, err = desk.play(person(), "FetchShow-v0", *ARCHITECT, *words)
+    (episode,) = desk.episodes()
+    assert [each.action for each in episode.signals] == [2, 4, 0, 0]
+    assert np.diff([move.time for move in episode.moves]) == pytest.approx([0.7, 0.7], abs=0.03)
+    assert "episode 1: the goal was not met" in err
+
+
+def teaching(desk, episodes):
+    """Sees what a person sees, in the log, and presses the symbol whose last answer would help most."""
+    model, answers = problem(GRID, ()).model, np.full(18, -1)
+    for number in range(episodes):
+        env = buildworld.make(GRID)
+        seen, infos = env.reset(seed=int(buildworld.episode_seeds(0, episodes, "comparison")[number]))
+        (path,) = sorted(desk.out.glob("*/*"))[-1:]
+        tried = np.zeros(18)
+        while env.agents and not infos["architect"]["is_success"]:
+            states = model.from_observation(seen["architect"]).repeat(6, axis=0)
+            best = model.moves_to_go(model.step(states, np.arange(6))[0]).argmin()
+            symbol = int(np.argmax(answers == best) if best in answers else tried.argmin())
+            desk.tap(SYMBOL_KEYS[symbol])
+            yield
+            lines = [json.loads(line) for line in path.read_text().splitlines()[-2:]]
+            answers[symbol] = next(line["action"] for line in reversed(lines) if line["kind"] == "move")
+            tried[symbol] += 1
+            env.step({"architect": symbol})
+            seen, *_, infos = env.step({"builder": answers[symbol]})
+        desk.tap("return")
+        yield
+
+
+def test_a_novice_learns_from_a_handful_of_episodes(desk):
+    _, _, err = desk.play(teaching(desk, 6), GRID, *ARCHITECT, "--partner", "novice", "--episodes", 6)
+    first, *_, fourth, fifth, sixth = desk.episodes()
+    assert not first.success
+    assert all(each.success and len(each.moves) < 20 for each in (fourth, fifth, sixth))
+    assert err.count("the goal is met") >= 3
+
+
+def test_a_learner_gets_scenes_messages_and_actions_and_nothing_else(desk, monkeypatch):
+    lessons = []
+
+    class Learner:
+        def act(self, observation):
+            return observation["message"] % 6
+
+        def imitate(self, experience):
+            lessons.append(experience)
+
+    monkeypatch.setitem(sys.modules, "own", types.SimpleNamespace(Learner=Learner, __spec__=None))
+    keys = "7", "2", "return", "3", "return"
+    desk.play(pressing(desk, *keys), GRID, *ARCHITECT, "--partner", "own:Learner", "--set", "horizon=2")
+    assert lessons[0]._fields == ("scenes", "messages", "actions")
+    assert [each.messages.tolist() for each in lessons] == [[7, 2], [7, 2, 3]]
+    assert (lessons[1].actions.tolist(), lessons[1].scenes.shape) == ([1, 2, 3], (3, 12))
+
+
+def test_a_trained_builder_stays_as_it_was_trained():
+    assert not Partner("abig", problem(GRID, ()), "builder", {}).learns
+    assert Partner("novice", problem(GRID, ()), "builder", {}).learns
+
+
+@pytest.mark.parametrize(("role", "keys"), [(BUILDER, ("right", ".")), (ARCHITECT, ("2", "0"))])
+def test_a_world_of_the_users_own_needs_nothing_more(desk, repository, role, keys, monkeypatch):
+    monkeypatch.setattr(registry, "_worlds", dict(registry._worlds))
+    path = shutil.copy(repository / "examples/corridor.py", desk.out.with_name("own_corridor.py"))
+    desk.play(pressing(desk, *keys, "escape"), f"{path}:Corridor-v0", *role)
+    assert [move.action for move in desk.episodes()[0].moves] == [2, 0]
+
+
+def test_a_bare_world_gets_two_keys_an_entry_and_typed_tokens(desk, monkeypatch):
+    def bare():
+        world = problem("FetchTell-v0", (CONTINUOUS,)).world
+        return replace(
+            world, settings={}, buttons=(), draw_scene=None, signal=replace(world.signal, from_words=None)
+        )
+
+    def architect():
+        for text in ("3 6 x", "3 6 99", "3, 6 1"):
+            desk.tap(*["backspace"] * 6)
+            yield from typing(desk, text)
+
+    monkeypatch.setitem(registry._worlds, "Bare-v0", bare)
+    desk.play(pressing(desk, "2", "r"), "Bare-v0", *BUILDER)
+    desk.play(architect(), "Bare-v0", *ARCHITECT)
+    built, told = desk.episodes()
+    assert [move.action for move in built.moves] == [[0, 1, 0, 0], [0, 0, 0, -1]]
+    assert told.signals[0].action == [3, 6, 1, *[0] * 6]
+
+
+def test_a_partner_that_crashes_is_named_and_the_game_so_far_is_kept(desk, tmp_path):
+    (tmp_path / "frail.py").write_text(
+        "def builder(observation):\n    return [1, 2][observation['message']]\n"
+    )
+    partner = f"{tmp_path / 'frail.py'}:builder"
+    status, _, err = desk.play(pressing(desk, "0", "5"), GRID, *ARCHITECT, "--partner", partner)
+    assert (status, "the builder failed in act" in err, "IndexError" in err) == (1, True, True)
+    assert [move.action for move in desk.episodes()[0].moves] == [1]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ((GRID,), "--role architect or --role builder"),
+        ((GRID, *BUILDER, "--protocol", "dense"), "--protocol has no effect"),
+        ((GRID, *BUILDER, "--partner", "novice"), "novice plays only a builder"),
+        ((GRID, *BUILDER, "--partner", "orcale"), "Did you mean 'oracle'"),
+        ((GRID, *BUILDER, "--episodes", 0), "episodes must be"),
+        (("FetchStackGoal-v0", *ARCHITECT), "no architect"),
+    ],
+)
+def test_a_mistake_is_one_line_and_records_nothing(desk, words, cause):
+    status, _, err = desk.play((), *words)
+    assert (status, err.count("\n"), desk.out.exists()) == (1, 1, False)
+    assert cause in err
