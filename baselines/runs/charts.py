@@ -74,14 +74,12 @@ def shade(axes: Axes, shares: Array, *, written: bool = False, least: float = 0.
 
 
 @matplotlib.rc_context(STYLE)
-def matrix_chart(
-    shares: Array, rows: Sequence[str], columns: Sequence[str], xlabel: str, ylabel: str
-) -> Figure:
+def matrix_chart(shares: Array, rows: Sequence[str], columns: Sequence[str], xlabel: str) -> Figure:
     rows, columns = [wrapped(label, 4) for label in rows], [wrapped(label, 1.4) for label in columns]
     widest, longest = (max(map(len, "\n".join(labels).split("\n"))) for labels in (columns, rows))
     size = 0.8 + 0.075 * longest + len(columns) * max(0.6, 0.075 * widest), 0.9 + 0.42 * len(rows)
     figure = Figure(size, layout="constrained")
-    axes = figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
+    axes = figure.add_subplot(xlabel=xlabel)
     shade(axes, shares, written=True)
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(rows)), rows)

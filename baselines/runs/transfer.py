@@ -76,6 +76,8 @@ def _player(group: Group, score: Score) -> Player:
     changes = score.evaluation.changes
     kept = [each for each in group.names if each[0] == "settings" and each[1] not in changes]
     own = group.label(each for each in group.names if each not in kept)
+    if any(each[0] == "settings" for each in group.names if each not in kept):
+        own = f"trained with {own}"
     return Player(group.label(kept), score.evaluation.players or own or group.runs[0].algorithm)
 
 
@@ -104,7 +106,7 @@ def _table(matrix: Matrix) -> Table:
     """The longer side goes down the page."""
     players = list(matrix.scores)
     rows: list[Sequence[Any]] = [
-        ["trained with", *map(matrix.label, matrix.cases)],
+        ["pair", *map(matrix.label, matrix.cases)],
         *([str(player), *(matrix.success(player, case) for case in matrix.cases)] for player in players),
     ]
     if len(matrix.cases) > len(players):
@@ -125,7 +127,7 @@ def _figure(matrix: Matrix) -> "Figure":
     cells = [[matrix.success(player, case) for case in matrix.cases] for player in matrix.scores]
     shares = np.array([[np.nan if cell is None else cell.value for cell in row] for row in cells])
     labels = [*map(str, matrix.scores)], [*map(matrix.label, matrix.cases)]
-    return matrix_chart(shares, *labels, "scored with", "trained with")
+    return matrix_chart(shares, *labels, "scored with")
 
 
 def transfer_findings(groups: Sequence[Group]) -> Iterator[Finding]:

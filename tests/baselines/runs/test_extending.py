@@ -27,7 +27,8 @@ def findings(groups):
         Path("drawn").touch()
         return Figure()
 
-    yield Finding("Habits <b>", "Of toys.", Table(["habit"], [[g.runs[0].config["habit"]] for g in groups]), figure)
+    table = Table(["habit"], [[group.runs[0].config["habit"]] for group in groups])
+    yield Finding("Habits <b>", "Of toys.", table, figure)
 """
 
 
