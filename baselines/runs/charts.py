@@ -64,7 +64,7 @@ def line_chart(panels: Panels, xlabel: str, ylabel: str, *, scale: str = "linear
 
 def shade(axes: Axes, shares: Array, *, written: bool = False, least: float = 0.0) -> Any:
     """A heat map from 0 to 1. Where it is `written`, each share from `least` up stands in its cell."""
-    image = axes.imshow(shares, SHADES, vmin=0, vmax=1, aspect="auto")
+    image = axes.imshow(shares, SHADES, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelcolor=INK)
     for row, column in np.argwhere(shares >= least) if written else ():

@@ -1,0 +1,101 @@
+"""The online loop."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
+
+from .. import abig
+from ..abig.frames import play
+from ..abig.parts import MAX_FRAME_BYTES, PROTOCOLS
+from ..abig_plus.agents import Babbling
+from .config import Config
+from .pair import Pair
+
+ENDS = "ends"
+
+
+def _stages(problem: Problem, config: Config) -> list[Problem]:
+    """The problem under each task in turn."""
+    world = problem.world
+    if config.then and not world.goal_settings:
+        raise SettingError(f"{problem.id} has no setting that chooses its task: leave `then` empty")
+    stages = [problem]
+    for task in config.then:
+        try:
+            stages.append(problem.changed(**{world.goal_settings[0]: task}))
+        except SettingError as error:
+            raise SettingError(f"in `then`, the tasks that follow: {error}") from None
+        for name, value in stages[-1].settings.items():
+            if name not in (*world.goal_settings, "horizon") and value != problem.settings[name]:
+                raise SettingError(
+                    f"{task} has {name}={value}, and the first task has not: set {name} for all"
+                )
+    return stages
+
+
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    problem = abig.trainable_problem(id, config.at_play, **settings)
+    if 8 * config.window * problem.world.scene_space.low.size > MAX_FRAME_BYTES:
+        raise SettingError(f"window={config.window} would hold over {MAX_FRAME_BYTES // 2**30} GiB of scenes")
+    _stages(problem, config)
+    return problem
+
+
+def train(
+    id: str = "BuildWorld-v0",
+    config: Config = Config(),  # noqa: B008 - it is frozen
+    *,
+    out: str | Path,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Train a pair into the run folder `out`, or resume it. Its final score is on the first task again."""
+    from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
+
+    first = trainable_problem(id, config, **settings)
+    recorder = Recorder(planned_run(out, "abig-online", first, config, seed), overwrite)
+    if recorder.finished:
+        return recorder.run
+    pair, stages, scenes = Pair(first, config, seed), _stages(first, config), abig.sample_scenes(first, seed)
+    pair.resume(recorder.checkpoint)
+    protocols, ends = (list(recorder.checkpoint.get(name, ())) for name in (PROTOCOLS, ENDS))
+    babbling = 1.0 if config.control == "no-intent" else config.babbling
+
+    def success(problem: Problem) -> float:
+        return play(
+            problem, pair.architect, pair.builder, episode_seeds(seed, config.scored_episodes, "scored")
+        ).success
+
+    def measured() -> dict[str, float]:
+        bits, protocol = abig.measure(pair.builder, first, scenes)
+        protocols.append(protocol)
+        return {name: round(value, 5) for name, value in bits.items()}
+
+    done, total = len(recorder.metrics), len(stages) * config.iterations
+    for iteration in tqdm(range(done, total), "abig-online", total, initial=done, disable=not progress):
+        stage, within = divmod(iteration, config.iterations)
+        problem = stages[stage]
+        if within == 0 or iteration == done:
+            pair.take_up(problem)
+        metrics = {"episodes": iteration * config.rounds * config.episodes, "success": success(problem)}
+        metrics |= measured()
+        guide = Babbling(pair.architect, problem.messages, babbling)
+        for number in range(0 if stage and config.control == "frozen" else config.rounds):
+            played = play(
+                problem, guide, pair.builder, episode_seeds(seed, config.episodes, "round", iteration, number)
+            )
+            pair.learn(played, derive_seed(seed, "batches", iteration, number))
+        if within == config.iterations - 1:
+            ends.append(success(problem))
+        recorder.save(metrics, pair.checkpoint() | {PROTOCOLS: np.array(protocols), ENDS: np.array(ends)})
+
+    pair.take_up(first)
+    scores = measured() | {f"end_of_task_{stage + 1}": float(end) for stage, end in enumerate(ends)}
+    weights = pair.weights() | {PROTOCOLS: np.array(protocols)}
+    return recorder.finish(first, pair.architect, pair.builder, weights, scores)
