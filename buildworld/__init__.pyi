@@ -43,6 +43,7 @@ from .core.registry import ids as ids
 from .core.stored import __version__ as __version__, stamped as stamped, unstamped as unstamped
 from .core.streams import Stream as Stream, derive_seed as derive_seed, seeded_streams as seeded_streams
 from .core.world import (
+    Button as Button,
     Moment as Moment,
     Rules as Rules,
     Showing as Showing,

@@ -8,12 +8,13 @@ from ..core.code import naming_extras, plugins
 from ..core.errors import BuildWorldError, SettingError, unknown
 from ..core.stored import __version__
 
-OWN_COMMANDS = ("list", "train", "compare", "render", "replay")
+OWN_COMMANDS = ("list", "train", "compare", "render", "play", "replay")
 SUMMARIES = {
     "list": "show the environments, agents and algorithms",
     "train": "train a baseline into a run folder",
     "compare": "score a pair against its controls and the baselines",
     "render": "watch a pair, or save it as a GIF",
+    "play": "take a seat yourself, or record a participant in the maze",
     "replay": "verify, draw or export a recorded trajectory",
     "sweep": "train a grid of settings and seeds from a TOML file",
     "report": "turn run folders into curves, tables and a page",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
@@ -130,6 +130,8 @@ class Telling:
     understand: Callable[[Observation], Array]
     """As for `Showing`."""
     in_words: Callable[[Array], str] = str
+    from_words: Callable[[str], Array] | None = None
+    """The tokens for what a person typed, or a `SettingError`. Without it, a person types their numbers."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,15 @@ class Simulator:
     """The compiled world that stands in for this one in the model. The controller gets its states."""
     oracle_rate: float = 1.0
     """The share of starts that the oracle solves at least."""
+
+
+class Button(NamedTuple):
+    """An action that a person can take in `buildworld play`."""
+
+    key: str
+    """As pygame names it, such as "a", "up" or "space"."""
+    words: str
+    action: Any
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -179,6 +190,12 @@ class World:
     describe: Callable[[str, Array, Array | None], str] | None = None
     """`describe(role, scene, goal)` in English. The goal is None for the builder."""
     action_names: tuple[str, ...] = ()
+    draw_scene: Callable[[Array], Array] | None = None
+    """`draw_scene(scene)` is an RGB picture for a person who is the builder. The default shows its values."""
+    buttons: tuple[Button, ...] = ()
+    """A person's keys. By default there is one for each action, or two for each continuous entry."""
+    person_settings: Mapping[str, Any] = field(default_factory=dict)
+    """The defaults that differ when a person is the builder."""
     no_oracle: str | None = None
     """Why following `moves_to_go` does not solve these settings, if it does not."""
     controller: Callable[[Array], Array] | None = None

@@ -48,6 +48,11 @@ def new_frame(stage_width: int) -> tuple[Surface, Rect]:
     return blank((width, STAGE_HEIGHT + 2 * MARGIN), PAPER), Rect(MARGIN, MARGIN, stage_width, STAGE_HEIGHT)
 
 
+def stage_of(frame: Surface) -> Array:
+    """A new frame's stage alone, with the margin that a scene may spill into."""
+    return to_array(frame.subsurface(0, 0, frame.width - _WIDTH - MARGIN, frame.height))
+
+
 def _is_running(moment: Moment) -> bool:
     return not moment.over and moment.move < moment.horizon
 
@@ -75,9 +80,9 @@ def finish_frame(
     panel = frame.subsurface(frame.width - MARGIN - _WIDTH, MARGIN, _WIDTH, STAGE_HEIGHT)
     is_running, turn = _is_running(moment), turn_of(moment)
     if moment.own_state is not None and moment.signalled < moment.signal_steps:
-        _counter(panel.subsurface(_COUNTER), "Demonstration", moment.signalled, moment.signal_steps)
+        draw_counter(panel.subsurface(_COUNTER), "Demonstration", moment.signalled, moment.signal_steps)
     else:
-        _counter(panel.subsurface(_COUNTER), "Move", moment.move, moment.horizon)
+        draw_counter(panel.subsurface(_COUNTER), "Move", moment.move, moment.horizon)
     if moment.solo:
         panel.blit(_goal_card(goal), _SOLO_GOAL)
     else:
@@ -115,7 +120,7 @@ def _stage_card(size: Size, title: str, colour: Colour, has_turn: bool) -> Surfa
     return card
 
 
-def _counter(area: Surface, name: str, move: int, horizon: int) -> None:
+def draw_counter(area: Surface, name: str, move: int, horizon: int) -> None:
     words = put(area, label(f"{name} {move:,}", 20, INK), topleft=(0, 0))
     put(area, label(f"of {horizon:,}", 20, MUTED), topleft=(words.right + 6, 0))
     track = Rect(0, area.height - 6, area.width, 6)

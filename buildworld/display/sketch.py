@@ -94,7 +94,7 @@ def _unpack(pixels: Array, picture: Array) -> None:
 def to_array(canvas: Surface) -> Array:
     """A new uint8 [height, width, 3] of what `blank` made."""
     picture = np.empty((canvas.height, canvas.width, 3), np.uint8)
-    _unpack(np.frombuffer(canvas.get_buffer(), np.uint32), picture.reshape(-1))  # type: ignore[call-overload]
+    _unpack(pygame.surfarray.pixels2d(canvas).T.ravel(), picture.reshape(-1))  # copies only a subsurface
     return picture
 
 

@@ -17,10 +17,12 @@ from ..display.panel import (
     finish_frame,
     new_frame,
     new_picture,
+    stage_of,
 )
 from ..display.sketch import Sketch, put
 from ..display.text import label
 from .config import Config
+from .observations import VIEWS
 from .rules import ACTION_NAMES, DOWN, LEFT, NOTHING, RIGHT, STAY, TASK, UP, board_of
 from .words import goal_in_words
 
@@ -35,13 +37,23 @@ _DEGREES = {RIGHT: 0, UP: 90, LEFT: 180, DOWN: 270}
 def draw(config: Config, moment: Moment) -> Array:
     """A new uint8 [height, width, 3], whose size depends on the grid's alone."""
     layout = _layout(moment.state)
-    is_small = max(config.size) * _SMALLEST_CELL <= STAGE_HEIGHT
-    frame = _whole_board(layout) if is_small else _map_and_close_up(layout)
+    frame = _staged(layout)
     task = config.task_names[moment.state[TASK]]
     goal = Caption(goal_in_words(config, moment.state), _goal_picture(task, config.blocks, layout.target))
     action = None if moment.builder_action is None else _action(moment.builder_action, layout.is_loaded)
     status = "holds a block" if layout.is_loaded else "holds nothing"
     return finish_frame(frame, moment, goal, action, status)
+
+
+def draw_scene(config: Config, blank: Array, scene: Array) -> Array:
+    state = blank.copy()
+    VIEWS[config.view][1](scene, state)
+    return stage_of(_staged(_layout(state)))
+
+
+def _staged(layout: Layout) -> Surface:
+    is_small = max(layout.size) * _SMALLEST_CELL <= STAGE_HEIGHT
+    return _whole_board(layout) if is_small else _map_and_close_up(layout)
 
 
 def _cells(cells: Array) -> frozenset[Cell]:

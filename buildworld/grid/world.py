@@ -68,6 +68,12 @@ def _draw(config: Config, moment: Moment) -> Array:
     return draw(config, moment)
 
 
+def _draw_scene(config: Config, scene: Array) -> Array:
+    from .render import draw_scene
+
+    return draw_scene(config, _state_space(config).low, scene)
+
+
 def build_world(
     task: str | Task | Sequence[str | Task] = "place",
     size: tuple[int, int] | None = None,
@@ -100,6 +106,7 @@ def build_world(
         setup=config.setup,
         no_oracle=f"the task {unguided[0]!r} has no moves_to_go" if unguided else None,
         draw=partial(_draw, config),
+        draw_scene=partial(_draw_scene, config),
         text=partial(words.text, config),
         describe=partial(words.describe, config, _state_space(config).low),
     )

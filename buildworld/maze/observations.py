@@ -56,7 +56,7 @@ def _compiled_in() -> Any:
 
 @unchecked_rule
 def write_pixels(state: Array, out: Array) -> None:
-    paint(state, _coarse_atlas(), np.int64(COARSE), out)  # type: ignore[arg-type]
+    paint(state, _coarse_atlas(), np.int64(COARSE), out, 0.0)  # type: ignore[arg-type]
 
 
 @unchecked_rule
@@ -64,7 +64,7 @@ def write_rays(state: Array, out: Array) -> None:
     rays, sprites = len(out) // RAY_PARTS, room_for_sprites(state)
     for ray in range(rays):
         slant = (2 * ray + 1) / rays - 1
-        hit = cast(state, slant, sprites)
+        hit = cast(state, slant, sprites, 0.0)
         depth, there = (sprites[0, DEPTH], int(sprites[0, KIND])) if hit.sprites else (hit.depth, WALL)
         out[ray] = min(depth * np.sqrt(1 + slant * slant) / FAR, 1.0)
         for kind in range(WALL, GUMMY + 1):

@@ -58,17 +58,20 @@ def room_for_sprites(state: Array) -> Array:
 
 
 @unchecked_rule
-def _line_of_sight(state: Array) -> tuple[float, float]:
-    return -SINES[(state[HEADING] + QUARTER) % HEADINGS], SINES[state[HEADING]]
+def _line_of_sight(state: Array, swing: float) -> tuple[float, float]:
+    """`swing` is a small angle to the right of the heading, in radians."""
+    south, east = -SINES[(state[HEADING] + QUARTER) % HEADINGS], SINES[state[HEADING]]
+    cosine, sine = 1 - 0.5 * swing * swing, swing
+    return south * cosine + east * sine, east * cosine - south * sine
 
 
 @unchecked_rule
-def cast(state: Array, slant: float, sprites: Array) -> Hit:
+def cast(state: Array, slant: float, sprites: Array, swing: float) -> Hit:
     """Follow a ray to its wall, from `slant` -1 at the left of the view to 1 at the right.
 
     The sprites that it meets on the way go into `sprites`, nearest first, so a wall hides all others.
     """
-    ahead_y, ahead_x = _line_of_sight(state)
+    ahead_y, ahead_x = _line_of_sight(state, swing)
     y, x = state[ROW] / CELL, state[COLUMN] / CELL
     ray_y, ray_x = ahead_y + slant * ahead_x, ahead_x - slant * ahead_y
     row, column, met = int(y), int(x), 0
@@ -177,7 +180,7 @@ def _landmark(hit: Hit) -> int:
 
 
 @kernel("maze")
-def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
+def paint(state: Array, atlas: Array, side: int, out: Array, swing: float) -> None:
     """Fill `out`, uint8 [height, width, 3], with the walker's view. `side` is that of the textures."""
     state, atlas, out = borrowed((state, atlas, out))
     height, width = out.shape[:2]
@@ -190,18 +193,19 @@ def paint(state: Array, atlas: Array, side: int, out: Array) -> None:
         floor[row, 0] = _scaled(_LIGHT_TILE, clear) + _scaled(_HAZE, 256 - clear)
         floor[row, 1] = _scaled(_DARK_TILE, clear) + _scaled(_HAZE, 256 - clear)
         floor[row, 2] = int(65536 * depth)
-    ahead_y, ahead_x = _line_of_sight(state)
+    ahead_y, ahead_x = _line_of_sight(state, swing)
+    ahead = 4 + state[HEADING] / QUARTER + swing / 1.571  # in quarters of the compass
     # On the floor, lengths count in 2**-32 cells, and a tile is half a cell.
     y, x = (np.int64(state[ROW]) << 32) // CELL, (np.int64(state[COLUMN]) << 32) // CELL
     for index in range(width):
         column = _Column(pixels, index, width, height, atlas, side, shaded)
         slant = (index + 0.5) / focus - 1
-        hit = cast(state, slant, sprites)
+        hit = cast(state, slant, sprites, swing)
         scale, clear = focus / hit.depth, _clearness(hit.depth)
         top = horizon - (_WALL_HEIGHT - _EYE) * scale
         first, end = _row_at(column, top), _row_at(column, horizon + _EYE * scale)
 
-        quarters = 4 + state[HEADING] / QUARTER + slant / (1.571 + 0.429 * slant * slant)  # an arctangent
+        quarters = ahead + slant / (1.571 + 0.429 * slant * slant)  # an arctangent
         sky = horizon - focus, focus, 0, first
         _strip(column, SKIES + int(quarters) % 4, quarters - int(quarters), sky, 256, 0)
 

@@ -89,5 +89,5 @@ def first_person(episode: Any, resolution: tuple[int, int] = (960, 720), row: in
     width, height = checked_resolution(resolution)
     side = COARSE if max(width, height) <= 2 * COARSE else FINE
     picture = np.empty((height, width, 3), np.uint8)
-    paint(state_of(episode, row), atlas(side), side, picture)
+    paint(state_of(episode, row), atlas(side), side, picture, 0.0)
     return picture

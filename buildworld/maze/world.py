@@ -95,6 +95,12 @@ def _draw(moment: Moment) -> Array:
     return draw(moment)
 
 
+def _draw_scene(view: str, scene: Array) -> Array:
+    from .scenes import PICTURES
+
+    return PICTURES[view](scene)
+
+
 def _world(config: Config, kind: str, **own: Any) -> World:
     return World(
         rules=_rules(kind, config.view),
@@ -105,6 +111,8 @@ def _world(config: Config, kind: str, **own: Any) -> World:
         action_names=ACTION_NAMES,
         file_settings=("layout",),
         draw=_draw,
+        draw_scene=None if config.view == "pixels" else partial(_draw_scene, config.view),
+        person_settings={"resolution": (712, 428)} if config.view == "pixels" else {},
         text=words.text,
         describe=partial(words.describe, config),
         **own,

@@ -14,7 +14,7 @@ from ..core.errors import SettingError
 from ..core.world import ARCHITECT, Moment, Showing, Telling, World
 from . import words
 from .config import Config, checked
-from .english import instruction_to_english
+from .english import instruction_from_english, instruction_to_english
 from .goals import GOAL_BITS, GOALS
 from .instructions import INSTRUCTION_LENGTH, WORDS, clear_description, fitting_goals
 from .predicates import COUNT, bits_of
@@ -127,7 +127,7 @@ def fetch_tell(
     tokens = MultiDiscrete([len(WORDS)] * INSTRUCTION_LENGTH)
     return replace(
         world,
-        signal=Telling(tokens, _tell, _told_goals, instruction_to_english),
+        signal=Telling(tokens, _tell, _told_goals, instruction_to_english, instruction_from_english),
         draw=partial(_draw, config),
         text=partial(_telling_text, config),
         describe=partial(_with_grammar, world.describe),

@@ -12,6 +12,7 @@ from ..core.code import naming_extras
 from ..core.compiler import unchecked_rule
 from ..core.world import Moment, Rules, Simulator, Solo, World
 from . import oracle, predicates, skills, words
+from .buttons import BUTTONS, PERSON_SETTINGS
 from .config import HORIZONS, Config, checked
 from .goals import GOALS
 from .observations import (
@@ -95,6 +96,12 @@ def _draw(config: Config, moment: Moment) -> Array:
     return draw(config, moment)
 
 
+def _draw_scene(blank: Array, scene: Array) -> Array:
+    from .render import draw_scene
+
+    return draw_scene(blank, scene)
+
+
 def _under_mujoco(world: World, config: Config) -> World:
     with naming_extras('physics="mujoco"'):
         from . import simulation
@@ -130,6 +137,9 @@ def _world(config: Config, goal: Any, solo: Solo | None) -> World:
         goals=GOALS,
         blind_goal=config.blind_goal,
         draw=partial(_draw, config),
+        draw_scene=partial(_draw_scene, state_space.low),
+        buttons=BUTTONS[config.control],
+        person_settings=PERSON_SETTINGS[config.control],
         text=partial(words.text, config),
         describe=partial(words.describe, config, state_space.low),
         solo=solo,
