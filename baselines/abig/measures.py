@@ -91,12 +91,7 @@ def _generators_put_back() -> Iterator[None]:
         yield
 
 
-def _draw(builder: Any, scenes: Array, messages: int, seed: int) -> Array:
-    """An action [scenes, M] for each scene and message."""
-    rows = len(scenes) * messages
-    seen = {"scene": np.repeat(scenes, messages, axis=0), "message": np.arange(rows) % messages}
-    seen["turn"] = np.ones(rows, np.int64)
-    seeds = (seed + np.arange(rows)) % 2**32
+def _ask(builder: Any, seen: dict[str, Array], seeds: Array) -> Array:
     if hasattr(builder, "act_batch"):
         if hasattr(builder, "reset_batch"):
             builder.reset_batch(seeds)
@@ -105,7 +100,19 @@ def _draw(builder: Any, scenes: Array, messages: int, seed: int) -> Array:
         builder.reset(int(seeds[0]))
         each = zip(*seen.values(), strict=True)
         actions = [builder.act(dict(zip(seen, row, strict=True))) for row in each]
-    return np.asarray(actions).astype(np.int64).reshape(-1, messages)
+    taken = np.asarray(actions)
+    if taken.dtype.kind not in "iu" or taken.size != len(seeds):
+        raise AgentError("while it was measured, the builder did not give one whole number for each action")
+    return taken.astype(np.int64).ravel()
+
+
+def _draw(builder: Any, scenes: Array, messages: int, seed: int) -> Array:
+    """An action [scenes, M] for each scene and message."""
+    rows, taken = np.arange(len(scenes) * messages), []
+    for part in np.array_split(rows, 1 + len(rows) * scenes[0].nbytes // SCENE_BYTES):
+        seen = {"scene": scenes[part // messages], "message": part % messages, "turn": np.ones_like(part)}
+        taken.append(_ask(builder, seen, (seed + part) % 2**32))
+    return np.concatenate(taken).reshape(-1, messages)
 
 
 def _offered(builder: Any, scenes: Array, shape: tuple[int, int]) -> Array:
