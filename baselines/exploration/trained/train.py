@@ -1,0 +1,87 @@
+"""Training an explorer."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+import buildworld
+from buildworld import Problem, Run, SettingError, derive_seed
+
+from ...ppo.train import MAX_ROUND_BYTES
+from .agent import Frames, Policy
+from .config import Config
+
+ID = "Maze-v0"
+
+
+def train(
+    id: str = ID,
+    config: Config = Config(),  # noqa: B008 - it is frozen
+    *,
+    out: str | Path,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Train an explorer into the run folder `out`, or resume the run that is there."""
+    from ...ppo.learner import Learner, isolated  # these need the [baselines] extra
+    from ...runs.recorder import Recorder, planned_run
+    from .curiosity import Curiosity
+    from .feed import Feed
+
+    problem = trainable_problem(id, config, **settings)
+    env, frames = buildworld.make_sb3(id, config.rows, **problem.given), Frames(problem, config.frames)
+    recorder = Recorder(planned_run(out, "explorer", problem, config, seed), overwrite)
+    if recorder.finished:
+        return recorder.run
+    with isolated():
+        curiosity = Curiosity(frames, derive_seed(seed, "curiosity"))
+        feed = Feed(env, frames, curiosity, config.curiosity)
+        learner = Learner(feed, config.steps, config, derive_seed(seed, "weights"))
+        learner.restore(recorder.checkpoint)
+        curiosity.restore(recorder.checkpoint)
+
+        def play_and_learn(round: int, apples: bool) -> dict[str, float]:
+            feed.set_options({"apples": apples})  # a row that ends goes on with the settings' own
+            rate = config.rate * (1 - round / config.rounds)
+            scores = learner.play_and_learn(derive_seed(seed, "round", round, int(apples)), rate)
+            feed.teach_curiosity(config.batch)
+            return scores
+
+        done = len(recorder.metrics)
+        for round in tqdm(
+            range(done, config.rounds), "PPO", config.rounds, initial=done, disable=not progress
+        ):
+            dense, sparse = play_and_learn(round, apples=True), play_and_learn(round, apples=False)
+            episodes = dense["episodes"] + sparse["episodes"] + (round and recorder.metrics[-1]["episodes"])
+            scores = {"success": sparse["success"], "success_with_apples": dense["success"]}
+            checkpoint = learner.checkpoint() | curiosity.checkpoint()
+            recorder.save({"round": round + 1, "episodes": episodes} | scores, checkpoint)
+
+    network = learner.network(frames.features)._replace(symbols=np.zeros((1, config.units), np.float32))
+    return recorder.finish(problem, None, Policy(problem, config, network._asdict()), network._asdict())
+
+
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    if (named := buildworld.make(id).problem.id) != ID:
+        raise SettingError(f"an explorer is trained in {ID}, not in {named}")
+    settings.setdefault("view", "cells")
+    problem: Problem = buildworld.make(id, **settings).problem
+    if problem.settings["view"] == "pixels":
+        raise SettingError("this explorer's network does not take pictures: set view=cells or view=rays")
+    if problem.settings["phase"] == "free":
+        raise SettingError("an explorer is trained to find the gummy, and phase=free has none: leave it out")
+    needed = 4 * config.rows * config.steps * Frames(problem, config.frames).features
+    if needed > MAX_ROUND_BYTES:
+        raise SettingError(
+            f"a round would hold {needed / 2**30:,.0f} GiB with these settings, and the limit is "
+            f"{MAX_ROUND_BYTES // 2**30} GiB: use fewer rows, steps or frames"
+        )
+    return problem
+
+
+def shipped_as(run: Run) -> str:
+    return f"{'ppo-icm' if run.config['curiosity'] else 'ppo'}/{run.id}"
