@@ -1,0 +1,167 @@
+"""The tables of measures: by walk, by phase, by search, and people beside agents."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from buildworld import Estimate, Table
+from buildworld.maze import SEARCHES
+
+from ..walks.walk import PERSON
+from . import published
+from .estimates import (
+    ACTIONS_TO_GOAL,
+    CELLS,
+    CELLS_TO_GOAL,
+    Value,
+    arrivals,
+    chance,
+    consistency,
+    coverage,
+    middle,
+    share_reached,
+)
+from .scores import Part, Score, by_part, by_protocol, by_walker, first_of
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None or math.isnan(value) else round(value, 6)
+
+
+def record_of(score: Score) -> dict[str, Any]:
+    """One row of the tidy table."""
+    walk, stage, whole = score.walk, score.walk.stage, score.whole
+    record = {
+        **{name: getattr(walk, name) for name in ("participant", "source", "view", "sitting")},
+        **{name: getattr(stage, name) for name in ("protocol", "phase", "phase_index", "kind", "maze")},
+        "apples": int(stage.apples),
+        "finished": int(walk.finished),
+        "group": score.group,
+        "steps": walk.cells,
+        "actions": None if walk.actions is None else int(walk.actions[-1]),
+        "coverage": _rounded(whole.coverage),
+        "reached": None if score.reached is None else int(score.reached),
+        "steps_to_goal": score.cells_to_goal,
+        "actions_to_goal": score.actions_to_goal,
+        "seconds_to_goal": score.seconds_to_goal,
+        "scored": whole.scored,
+    }
+    for search in SEARCHES:
+        record[f"{search}_consistent"] = whole.consistent[search]
+        record[f"{search}_consistency"] = _rounded(consistency(search).pooled([score]))
+        record[f"{search}_chance"] = _rounded(whole.chance[search])
+    paced = score.paced
+    return record | {
+        "paced_steps": _rounded(sum(reading.cells for reading in paced) / len(paced)),
+        "paced_coverage": _rounded(coverage(paced=True).pooled([score])),
+    }
+
+
+def _cohorts(scores: Sequence[Score]) -> Iterator[tuple[str, str, list[Score]]]:
+    for part, members in by_part(scores).items():
+        for walker, own in by_walker(members).items():
+            yield str(part), walker, own
+
+
+def phases_table(scores: Sequence[Score]) -> Table:
+    header = "phase", "walker", "n", "walks", "unfinished", "cells entered", "coverage", "reached the gummy"
+    rows = [
+        (
+            *(part, walker, len(CELLS.values(own)), len(own), sum(not each.walk.finished for each in own)),
+            *(CELLS.mean(own), coverage().mean(own), share_reached(own)),
+            *(CELLS_TO_GOAL.mean(own), ACTIONS_TO_GOAL.mean(own)),
+        )
+        for part, walker, own in _cohorts(scores)
+    ]
+    return Table((*header, "cells to it", "actions to it"), rows)
+
+
+def searches_table(scores: Sequence[Score]) -> Table:
+    rows = [
+        (
+            *(part, walker, search, consistency(search).mean(own), middle(chance(search).mean(own))),
+            *(consistency(search).pooled(own), chance(search).pooled(own)),
+        )
+        for part, walker, own in _cohorts(scores)
+        for search in SEARCHES
+    ]
+    return Table(("phase", "walker", "search", "consistency", "chance", "pooled", "pooled chance"), rows)
+
+
+def _cut(score: Score, cells: int, unit: object) -> Score:
+    walk = replace(score.walk, path=score.walk.path[: cells + 1])
+    return Score(walk, unit, _readings={cells: score.reading(cells)})
+
+
+def equal_table(scores: Sequence[Score]) -> Table:
+    """Each person's walk and each agent's in the same maze, both cut to the shorter."""
+    rows = []
+    for part, walker, own in _cohorts([score for score in scores if score.peers]):
+        pairs = [
+            [_cut(each, min(person.walk.cells, agent.walk.cells), person.unit) for each in (agent, person)]
+            for agent in own
+            for person in agent.peers
+        ]
+        agents, people = zip(*pairs, strict=True)
+        for name, measure, level in (("coverage", coverage(), None), ("dfs", consistency(), chance())):
+            means = (middle(measure.mean(each)) for each in (people, agents))
+            row = part, walker, len(CELLS.values(people)), round(CELLS.pooled(people) or 0), name, *means
+            rows.append((*row, measure.difference(agents, people), level and middle(level.mean(people))))
+    return Table(
+        ("phase", "agent", "n", "cells", "measure", "people", "the agent", "agent − people", "chance"), rows
+    )
+
+
+def _brief(value: Value, scale: int = 1) -> str:
+    if not isinstance(value, Estimate):
+        return "-" if value is None else f"{value * scale:.0f}"
+    return f"{value.value * scale:.0f} ±{max(value.value - value.low, value.high - value.value) * scale:.0f}"
+
+
+def _overview_cell(name: str, own: Sequence[Score]) -> str:
+    if name == "coverage, %":
+        return _brief(coverage(paced=True).mean(own), 100)
+    if name == "DFS consistency, % (chance)":
+        value, level = (measure(paced=True).mean(own) for measure in (consistency, chance))
+        return "-" if value is None else f"{_brief(value, 100)} ({_brief(middle(level), 100)})"
+    short = "" if all(score.reached for score in own) else f" ({arrivals(own)})"
+    return _brief(CELLS_TO_GOAL.mean(own)) + short
+
+
+def _children(name: str, part: Part) -> str:
+    """They walked a free phase, and then one with a goal."""
+    if name == "coverage, %":
+        return " / ".join(f"{share * 100:.0f}" for share in published.COVERAGE.values())
+    if name == "cells to the gummy":
+        return " / ".join(map(str, published.STEPS.values()))
+    return f"{published.CONSISTENCY[part.kind] * 100:.2f}"
+
+
+def overview_table(scores: Sequence[Score]) -> Table:
+    """A column for each walker. Agents' coverage and consistency are taken at people's pace."""
+    walkers, rows = by_walker(scores), []
+    has_free = any(score.part.kind == "free" for score in scores)
+    for same in by_protocol(scores).values():
+        first, free, goal = (first_of(same, kind) for kind in (None, "free", "goal"))
+        for part, members in by_part(same).items():
+            is_main, own = members in (free, goal), by_walker(members)
+            shown = {
+                "coverage, %": members == (free or first),
+                "DFS consistency, % (chance)": is_main or members == first,
+                "cells to the gummy": part.kind != "free",
+            }
+            for name in filter(shown.__getitem__, shown):
+                cells = [_overview_cell(name, own[walker]) if walker in own else "-" for walker in walkers]
+                children = _children(name, part) if free and is_main else "-"
+                rows.append([str(part), name, *cells, *[children] * has_free])
+    return Table(["phase", "measure", *walkers, *[published.CHILDREN] * has_free], rows)
+
+
+def groups_table(scores: Sequence[Score]) -> Table:
+    people = {
+        (score.walk.stage.protocol, score.walk.participant): score.group
+        for score in scores
+        if score.walk.source == PERSON
+    }
+    return Table(("protocol", "participant", "group"), [(*who, group) for who, group in people.items()])

@@ -1,0 +1,176 @@
+"""`explore`: read walks, have explorers walk, and write the results."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from tqdm import tqdm
+
+from buildworld import (
+    MissingExtraError,
+    SettingError,
+    StoredDataError,
+    derive_seed,
+    one_of,
+    whole_number,
+    write_whole,
+)
+from buildworld.maze import PROTOCOLS, Protocol
+
+from .analysis.scores import Score, scored
+from .explorers import NAMES
+from .results import Exploration
+from .walks.reading import read_walks
+from .walks.running import Course, Runner, courses_like, courses_of, file_name, name_of
+from .walks.walk import PERSON, UNKNOWN, Walk
+
+MAX_MAZES, USUAL_MAZES = 10_000, 30
+TABLE, PAGE, LOGS = "measures.csv", "index.html", "agent-logs"
+
+Place = str | os.PathLike[str]
+
+
+def _listed(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _runners(explorers: Any, view: str, notes: list[str]) -> Iterator[Runner]:
+    if isinstance(explorers, Mapping):
+        named = [(str(name), spec) for name, spec in explorers.items()]
+    else:
+        named = [(name_of(spec), spec) for spec in _listed(explorers)]
+    for name, count in Counter(name for name, _ in named).items():
+        if count > 1:
+            raise SettingError(
+                f"two explorers are called {name}: leave one out, or name them in a dictionary"
+            )
+    for name, spec in named:
+        everyone = isinstance(spec, str) and spec == "all"
+        for own_name, own_spec in zip(NAMES, NAMES, strict=True) if everyone else [(name, spec)]:
+            try:
+                if not (everyone and own_name in dict(named)):
+                    yield Runner.load(own_name, own_spec, view)
+            except MissingExtraError as reason:
+                if not everyone:
+                    raise
+                notes.append(f"Left out: {own_name}, as the trained {reason}.")
+
+
+def _check_out(out: Path | None, logs: bool, overwrite: bool) -> None:
+    if out is None and logs:
+        raise SettingError("--logs needs --out, the folder to write them in")
+    if out is not None and (out.is_file() or out.suffix.lower() in (".html", ".csv")):
+        raise SettingError(f"--out is a folder, which gets {TABLE} and {PAGE}, and {out} names a file")
+    for name in (TABLE, PAGE, *[LOGS] * logs) if out and not overwrite else ():
+        if out and (out / name).exists():
+            raise StoredDataError(f"{out / name} exists already: choose another --out, or pass --overwrite")
+
+
+def _run(
+    runners: Sequence[Runner], courses: Sequence[Course], seed: int, logs: Path | None, progress: bool
+) -> Iterator[Walk]:
+    names: Counter[str] = Counter()
+    with tqdm(
+        desc="exploring", total=len(runners) * len(courses), unit="sitting", disable=not progress
+    ) as bar:
+        for runner in runners:
+            repeats: Counter[tuple[str, str]] = Counter()
+            for course in courses:
+                protocol, maze = course[0].protocol, course[0].maze
+                repeats[protocol, maze] += 1
+                name = "_".join(map(file_name, filter(None, (runner.name, protocol, maze))))
+                names[name] += 1
+                # A walk stays the same whichever other explorers, protocols and mazes are asked for.
+                own_seed = derive_seed(seed, "explorer", protocol, maze, repeats[protocol, maze])
+                yield from runner.walk(course, own_seed, f"{name}_{names[name]}", logs)
+                bar.update()
+
+
+def _cautions(scores: Sequence[Score]) -> Iterator[str]:
+    walks = [score.walk for score in scores]
+    if unfinished := sum(not walk.finished for walk in walks):
+        yield f"Unfinished walks: {unfinished}. They are used as far as they go, and have finished = 0."
+    if still := sum(walk.cells == 0 and walk.source == PERSON for walk in walks):
+        yield f"People's walks that never leave the start: {still}. They are counted."
+    if onward := sum(score.cells_to_goal not in (None, score.walk.cells) for score in scores):
+        yield f"Walks that go on after the gummy: {onward}. Coverage and consistency count all their cells."
+    if unknown := sum(walk.source == UNKNOWN for walk in walks):
+        yield f"Walks that do not say who made them: {unknown}. They are not counted as people's."
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(walk.participant for walk in walks if walk.source == PERSON):
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            yield f"The ids {other} and {name} differ only in case or encoding, and are taken for two people."
+
+
+def explore(
+    walks: Place | Sequence[Place] | None = None,
+    *,
+    explorers: Any = None,
+    protocol: Place | Protocol | Sequence[Place | Protocol] | None = None,
+    mazes: int | None = None,
+    seed: int = 0,
+    view: str = "cells",
+    layouts: Place | None = None,
+    draw: str | Sequence[str] | None = None,
+    out: Place | None = None,
+    logs: bool = False,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Exploration:
+    """Measure the `walks` in logs, CSVs and folders of them, and those of `explorers`.
+
+    Explorers take the same phases and mazes as the walks. With no walks they take `protocol` (by default the
+    published ones) in `mazes` mazes. An explorer is any agent's spec, or `all`, and a dictionary names them.
+    """
+    places = [Path(place).expanduser() for place in _listed(walks)]
+    folder = None if out is None else Path(out).expanduser()
+    _check_out(folder, logs, overwrite)
+    derive_seed(seed)  # refuses a bad one
+    protocols = [Protocol.load(each) for each in _listed(protocol)]
+    if len({each.name for each in protocols}) < len(protocols):
+        raise SettingError("two protocols have the same name: leave one out, or give it another name")
+    if places and mazes is not None:
+        raise SettingError("explorers take the mazes of the walks that you name: leave out --mazes")
+    if not places and layouts is not None:
+        raise SettingError(
+            "--layouts goes with a CSV of walks. For explorers alone, name a layout in --protocol"
+        )
+    found, notes = read_walks(places, None if layouts is None else Path(layouts).expanduser(), protocols)
+    if places:
+        courses = courses_like(found)
+    else:
+        seeds = range(
+            seed, seed + whole_number("mazes", USUAL_MAZES if mazes is None else mazes, 1, MAX_MAZES)
+        )
+        published = map(Protocol.load, PROTOCOLS)
+        courses = [course for each in protocols or published for course in courses_of(each, seeds)]
+    labels = dict.fromkeys(stage.maze for course in courses for stage in course)
+    drawn = [one_of("maze to draw", str(maze), labels) for maze in _listed(draw)]
+    runners = list(_runners(explorers or (None if places else "all"), view, notes))
+    for name in {runner.name for runner in runners} & {
+        walk.walker for walk in found if walk.source != PERSON
+    }:
+        raise SettingError(f"the walks hold those of {name} already: leave it out of --explorers")
+
+    new_logs = folder / f".{LOGS}" if folder and logs and runners else None
+    try:
+        if new_logs:
+            shutil.rmtree(new_logs, ignore_errors=True)
+        found += _run(runners, courses, seed, new_logs, progress and bool(runners))
+        scores = scored(found)
+        result = Exploration(scores, [*notes, *_cautions(scores)], drawn)
+        if folder:
+            page, table = result.page(), result.formatted("csv")
+            write_whole(folder / TABLE, f"{table}\n".encode(errors="replace"))
+            write_whole(folder / PAGE, page.encode(errors="replace"))
+        if folder and new_logs:
+            shutil.rmtree(folder / LOGS, ignore_errors=True)
+            new_logs.rename(folder / LOGS)
+    finally:
+        if new_logs:
+            shutil.rmtree(new_logs, ignore_errors=True)
+    return result

@@ -1,0 +1,183 @@
+"""What `explore` gives: the measures of every walk, and the tables, figures and page that sum them up."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from buildworld import SettingError, Table, __version__, one_of
+
+from ..runs.findings import Finding
+from .analysis import contrasts, summaries
+from .analysis.scores import Score, by_protocol, by_walker
+from .walks.walk import PERSON, Walk
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURES = ("study", "coverage", "coverage by seconds", "paths", "heat")
+_HEADINGS = {"table": "== {} ==", "markdown": "### {}", "latex": "% {}"}
+_COLUMNS = 110
+_WHOLE_WALKS = "Whole walks, by phase"
+_NEEDS = {
+    "Steps to the gummy by explorer group": "This needs walks in a goal phase.",
+    "DFS consistency, free against goal": "This needs walks in a free and a goal phase of one protocol.",
+    "Dense against sparse": "This needs walks under a protocol with apples, and under its like without.",
+}
+_BY_GROUP, _FREE_AND_GOAL, _APPLES = _NEEDS
+_OVERVIEW = (
+    "± is half a 95% interval over participants, or over an agent's mazes. For coverage and consistency, an "
+    "agent's walk is cut to as many cells as people entered there, or with none, as a person could. Cells to "
+    "the gummy are those of the walks that reached it, and where some did not, the count says so."
+)
+_CHILDREN = " The children's figures are for low, medium and high explorers, in other mazes."
+_CHANCE = "Chance is the score of a random walker that enters as many cells of the same maze."
+_ARRIVALS = (
+    "Steps to the gummy are over the walks that reached it. The cells of all walks, arrived or not, are a "
+    "lower bound on what they needed."
+)
+_MAPS = (
+    "The ring is the start, the star is the gummy, and a dark cell is walled in that phase. An agent's walk "
+    "is cut to the median of the people's there, or with none, to as many cells as a person could enter."
+)
+
+
+@dataclass(frozen=True)
+class Exploration:
+    scores: Sequence[Score]
+    notes: Sequence[str]
+    """On files that were left out, and on walks that need care."""
+    drawn: Sequence[str] = ()
+    """The mazes whose paths and heat maps the page shows, or none for the first that fit."""
+
+    @property
+    def walks(self) -> list[Walk]:
+        return [score.walk for score in self.scores]
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each walk."""
+        return list(map(summaries.record_of, self.scores))
+
+    @property
+    def table(self) -> Table:
+        """The tidy table."""
+        return Table(list(self.rows[0]), [list(row.values()) for row in self.rows])
+
+    def figure(self, name: str = "study", mazes: Sequence[str] = ()) -> "Figure":
+        """One of `FIGURES`. `mazes` are the labels of those to draw paths or heat maps in."""
+        return _figure(self.scores, one_of("figure", name, FIGURES), mazes or self.drawn)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The page's tables, with the overview first. A contrast that has none says what it needs."""
+        scores = self.scores
+        overview = summaries.overview_table(scores)
+        explained = _OVERVIEW + _CHILDREN * (len(overview.header) > 2 + len(by_walker(scores)))
+        sections = [
+            Finding("Overview", f"{explained} {_CHANCE}", overview, self.figure),
+            Finding(
+                "People and agents at an equal number of cells",
+                "Each person's walk and the agent's in the same maze and phase are both cut to the shorter.",
+                summaries.equal_table(scores),
+            ),
+            Finding(_BY_GROUP, _ARRIVALS, contrasts.steps_by_group(scores)),
+            Finding(_FREE_AND_GOAL, f"Over whole walks. {_CHANCE}", contrasts.free_against_goal(scores)),
+            Finding(_APPLES, _ARRIVALS, contrasts.dense_against_sparse(scores)),
+            Finding(
+                _WHOLE_WALKS,
+                "n counts participants, or an agent's mazes. Views differ in stride, so these do not compare "
+                "people with agents. Steps to the gummy are over the walks that reached it.",
+                summaries.phases_table(scores),
+            ),
+            Finding(
+                "Choice consistency with each search",
+                f"The mean over participants or mazes, and pooled over all choices. {_CHANCE}",
+                summaries.searches_table(scores),
+            ),
+            Finding("Explorer groups", "By k-means on coverage.", summaries.groups_table(scores)),
+        ]
+        return [
+            section if section.table and section.table.rows else Finding(section.title, _NEEDS[section.title])
+            for section in sections
+            if (section.table and section.table.rows) or section.title in _NEEDS
+        ]
+
+    def _pictures(self) -> list[Finding]:
+        from .analysis.maps import first_mazes, maze_labels
+
+        about = "The mean in its 95% band. A walk that has ended keeps its last coverage."
+        found = [Finding("Coverage over time", about, figure=partial(self.figure, "coverage"))]
+        if any(walk.seconds is not None for walk in self.walks):
+            found += [Finding("Coverage by the clock", about, None, partial(self.figure, FIGURES[2]))]
+        for protocol, same in by_protocol(self.scores).items():
+            labels = maze_labels(same)
+            mazes = [maze for maze in self.drawn if maze in labels] or first_mazes(same)
+            some = f" These are {len(mazes)} of {len(labels)} mazes: --draw names others."
+            for title, name in (("Paths", "paths"), ("Heat maps", "heat")):
+                title, text = title + f", {protocol}" * bool(protocol), _MAPS + some * (mazes != labels)
+                found.append(Finding(title, text, figure=partial(_figure, same, name, mazes)))
+        return found
+
+    def page(self) -> str:
+        """Self-contained HTML."""
+        from ..runs.page import findings_page  # matplotlib is slow to import
+
+        people = {walk.participant for walk in self.walks if walk.source == PERSON}
+        views = {
+            f"{walk.walker} ({walk.view})": 0 for walk in self.walks if walk.source != PERSON and walk.view
+        }
+        about = [f"walks: {len(self.scores):,}", f"people: {len(people):,}"]
+        about += [f"views: {', '.join(views)}"] * bool(views)
+        overview, *tables = self.findings
+        sections = [overview, *self._pictures(), *tables]
+        return findings_page(
+            "Exploration", " · ".join([*about, f"BuildWorld {__version__}"]), self.notes, sections
+        )
+
+    def formatted(self, form: str = "table", everything: bool = False) -> str:
+        """`csv` is the tidy table, and `json` has it all. The others give the page's tables."""
+        if form == "csv":
+            return self.table.formatted(form)
+        if form == "json":
+            found = [
+                {"title": each.title, "header": each.table.header, "rows": each.table.rows}
+                for each in self.findings
+                if each.table
+            ]
+            return json.dumps({"rows": self.rows, "notes": self.notes, "findings": found})
+        shown = self.findings
+        if not everything and len(by_walker(self.scores)) > 1:
+            shown = list(takewhile(lambda each: each.title != _WHOLE_WALKS, shown))
+        return "\n\n".join(_printed(each, form, self.notes if each is shown[0] else ()) for each in shown)
+
+    def __str__(self) -> str:
+        return self.formatted()
+
+
+def _printed(finding: Finding, form: str, more: Sequence[str]) -> str:
+    heading = _HEADINGS.get(form, "{}").format(finding.title)
+    if finding.table is None:
+        return f"{heading} {finding.text}" if form == "latex" else f"{heading}\n\n{finding.text}"
+    notes = [finding.text, *finding.table.notes, *more]
+    if form == "table":
+        notes = [line for note in notes for line in textwrap.wrap(note, _COLUMNS, break_long_words=False)]
+    return f"{heading}\n\n{replace(finding.table, notes=notes).formatted(form)}"
+
+
+def _figure(scores: Sequence[Score], name: str, mazes: Sequence[str]) -> "Figure":
+    from .analysis import charts, maps
+
+    if name == "study":
+        return charts.study_figure(scores)
+    if name == "coverage by seconds" and all(score.walk.seconds is None for score in scores):
+        raise SettingError("none of these walks has times")
+    if name.startswith("coverage"):
+        return charts.coverage_figure(scores, timed=name != "coverage")
+    chosen = [one_of("maze", str(maze), maps.maze_labels(scores)) for maze in mazes] or maps.first_mazes(
+        scores
+    )
+    return (maps.paths_figure if name == "paths" else maps.heat_figure)(scores, chosen)

@@ -1,0 +1,1 @@
+"""Walks: reading those of people and agents, and having explorers walk."""

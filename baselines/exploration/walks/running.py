@@ -1,0 +1,140 @@
+"""Taking an explorer through the phases of a protocol."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import buildworld
+from buildworld import (
+    ActionError,
+    AgentFailedError,
+    Run,
+    UnfitError,
+    derive_seed,
+    load_agent,
+    load_object,
+    plain_spec,
+    user_traceback,
+)
+from buildworld.maze import Protocol
+
+from ..briefing import Briefing
+from ..explorers import MAZE, NAMES
+from .walk import AGENT, Stage, Walk, label_of, sittings_of
+
+Course = tuple[Stage, ...]
+"""The phases of one sitting."""
+
+
+def courses_of(protocol: Protocol, seeds: range) -> Iterator[Course]:
+    for seed in seeds:
+        stages = []
+        for index, phase in enumerate(protocol.phases):
+            layout = phase.maze(seed)
+            label = label_of(layout, phase.settings(seed).get("layout_seed"))
+            named = protocol.name, phase.name, index, phase.phase, label
+            stages.append(Stage(*named, layout, phase.apples, phase.limit))
+        yield tuple(stages)
+
+
+def courses_like(walks: Sequence[Walk]) -> list[Course]:
+    """Each course that the walks took, once. One that only stops short of another is left out."""
+    courses = dict.fromkeys(tuple(walk.stage for walk in sitting) for sitting in sittings_of(walks))
+    beginnings = {course[:length] for course in courses for length in range(len(course))}
+    return [course for course in courses if course not in beginnings]
+
+
+def name_of(spec: Any) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return plain_spec(os.fspath(spec))
+    return str(getattr(spec, "__name__", type(spec).__name__))
+
+
+def _own_view(spec: Any) -> dict[str, Any]:
+    """The settings of the view that an explorer was made for, if it says."""
+    if isinstance(spec, str | os.PathLike):
+        text = os.fspath(spec)
+        if isinstance(spec, str) and text in NAMES:
+            return {} if text == "random" else {"view": "cells"}
+        if os.path.isdir(folder := os.path.expanduser(text)):  # noqa: PTH111, PTH112 - they take any text
+            spec = Run.read(folder)
+        elif re.search(r":[\w.]+$", text):
+            spec = load_object(text)
+    if isinstance(run := getattr(getattr(spec, "origin", None), "run", spec), Run):
+        return {name: run.settings[name] for name in ("view", "resolution") if name in run.settings}
+    named = {name: getattr(spec, name, None) for name in ("view", "resolution")}
+    return {name: value for name, value in named.items() if isinstance(value, str | tuple | list)}
+
+
+@dataclass(frozen=True)
+class Runner:
+    """An explorer, with the view that it is given."""
+
+    name: str
+    agent: Any
+    view: Mapping[str, Any]
+
+    @classmethod
+    def load(cls, name: str, spec: Any, view: str) -> "Runner":
+        """`view` is for an explorer that names none."""
+        if isinstance(spec, str) and spec == "oracle":
+            raise UnfitError("the oracle reads the map, so it is no explorer: buildworld compare scores it")
+        seen: dict[str, Any] = {"view": view} | _own_view(spec)
+        return cls(name, load_agent(spec, buildworld.make(MAZE, **seen).problem, "builder"), seen)
+
+    def walk(self, course: Course, seed: int, sitting: str, logs: Path | None) -> Iterator[Walk]:
+        """`reset` is called once, and then the explorer keeps what it remembers from phase to phase."""
+        for index, stage in enumerate(course):
+            maze: dict[str, Any] = {"layout": stage.layout, "phase": stage.kind, "apples": stage.apples}
+            env = buildworld.make(MAZE, **maze, horizon=stage.limit, **self.view)
+            who = {"participant": self.name, "source": AGENT, "sitting": sitting}
+            about = {name: getattr(stage, name) for name in ("protocol", "phase", "phase_index", "maze")}
+            file = logs and logs / sitting / f"{index:02}-{file_name(stage.phase)}.jsonl"
+            new_maze = index == 0 or stage.layout != course[index - 1].layout
+            briefing = Briefing(stage.phase, stage.kind != "free", new_maze)
+            with buildworld.record(env, file, metadata=who | about) if file else nullcontext():
+                cells = self._phase(env, stage, briefing, None if index else derive_seed(seed) % 2**32)
+            known = {"sitting_key": sitting, "view": self.view["view"], "finished": True}
+            yield Walk.of(stage, np.array(cells), by_action=True, seconds=None, **who, **known)
+
+    def _phase(self, env: Any, stage: Stage, briefing: Briefing, seed: int | None) -> list[tuple[int, int]]:
+        observation, info = env.reset(seed=0)
+        agent, cells, ended = self.agent, [info["cell"]], False
+        after_step: Callable[..., None] | None = getattr(agent, "after_step", None)
+
+        def failure(detail: str) -> AgentFailedError:
+            where = f"action {len(cells) - 1} of the phase {stage.title!r} in maze {stage.maze}"
+            return AgentFailedError(f"the explorer {self.name} failed at {where}:{detail}")
+
+        def own(method: Callable[..., Any], *arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except Exception as error:
+                trace = error.__traceback__
+                raise failure(f"\n{user_traceback(error.with_traceback(trace and trace.tb_next))}") from error
+
+        if seed is not None:
+            own(agent.reset, seed)
+        if hasattr(agent, "begin_phase"):
+            own(agent.begin_phase, briefing)
+        while not ended:
+            try:
+                observation, reward, terminated, truncated, info = env.step(own(agent.act, observation))
+            except ActionError as error:
+                raise failure(f" {error}") from error
+            if after_step is not None:
+                own(after_step, observation, reward, terminated, truncated)
+            cells.append(info["cell"])
+            ended = terminated or truncated
+        return cells
+
+
+def file_name(text: str) -> str:
+    """Which every file system takes."""
+    return re.sub("[^a-z0-9]+", "-", text.lower())[-40:].strip("-") or "x"

@@ -1,0 +1,143 @@
+"""The rows and columns of a lab's CSV, as people type it and as spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from buildworld import StoredDataError
+
+HEADER_WITHIN = 50  # lines
+_SEPARATORS = ",;\t| "
+# For each column, its names in order of preference, without case, spaces or punctuation.
+_NAMES = {
+    "participant": "participant participantid subject subjectid child childid person pid id",
+    "maze": "maze mazeid mazename layout map",
+    "protocol": "protocol condition",
+    "phase": "phase",
+    "sitting": "sitting session",
+    "trial": "trial walk attempt episode",
+    "source": "source",
+    "step": "step",
+    "seconds": "seconds",
+    "row": "row y",
+    "column": "column col x",
+    "path": "moves move path cells cell direction directions actions action",
+}
+
+
+class NoWalksError(StoredDataError):
+    """A table that has no column of moves or cells."""
+
+
+class Row(NamedTuple):
+    line: int
+    values: dict[str, str]
+
+
+class Sheet(NamedTuple):
+    path: Path
+    header_line: int
+    columns: dict[str, int]
+    others: list[str]
+    """The names of the columns that are not used."""
+    rows: list[Row]
+
+    def fault(self, line: int, fault: object) -> StoredDataError:
+        return StoredDataError(f"{self.path}, line {line}: {fault}")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    """Empty unless these are the names of a header."""
+    columns = {}
+    for column, known in _NAMES.items():
+        if found := [name for name in known.split() if name in names]:
+            columns[column] = names.index(found[0])
+    if {"row", "column"} <= columns.keys():
+        return {name: at for name, at in columns.items() if name != "path"}
+    return {name: at for name, at in columns.items() if name not in ("row", "column") and "path" in columns}
+
+
+@contextmanager
+def _long_fields(length: int) -> Iterator[None]:
+    """A whole walk may be one field."""
+    usual = csv.field_size_limit(max(length, csv.field_size_limit()))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _records(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its first line."""
+    reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    for fields in reader:
+        yield first, [field.strip() for field in fields]
+        first = reader.line_num + 1
+
+
+def _header(path: Path, lines: list[str]) -> tuple[int, str]:
+    """Its index and separator. A title may hold a column's name too, so the line with the most wins."""
+    found = [
+        (len(_columns(list(map(_plain, next(_records([line], separator))[1])))), -at, -rank)
+        for at, line in enumerate(lines[:HEADER_WITHIN])
+        for rank, separator in enumerate(_SEPARATORS)
+        if line.strip() and (separator != " " or re.fullmatch(r"[\w\s\"]+", line))
+    ]
+    count, at, rank = max(found, default=(0, 0, 0))
+    if not count:
+        raise NoWalksError(
+            f"{path} has no header that names a column of moves or cells: call one column moves or cells, or "
+            "two columns row and col, or x and y"
+        )
+    return -at, _SEPARATORS[-rank]
+
+
+def read_sheet(path: Path) -> Sheet:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise StoredDataError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    lines = io.StringIO(text).readlines()
+    with _long_fields(len(text)):
+        top, separator = _header(path, lines)
+        padded = [*["\n"] * top, *lines[top:], "\n"]  # an open quote would swallow the last, empty line
+        *records, (last, swallowed) = islice(_records(padded, separator), top, None)
+    if swallowed:
+        raise StoredDataError(f"{path}, line {last}: a quote is opened here and never closed")
+    (_, header), *records = records
+    while not header[-1]:
+        header.pop()
+    names = list(map(_plain, header))
+    if "dfsconsistent" in names:
+        raise NoWalksError(f"{path} holds the measures of walks, and not the walks")
+    columns = _columns(names)
+    others = [name for at, name in enumerate(header) if name and at not in columns.values()]
+    sheet = Sheet(path, top + 1, columns, others, [])
+    for at in columns.values():
+        if names.count(names[at]) > 1:
+            raise sheet.fault(top + 1, f"two columns are called {header[at]!r}: rename one")
+    for line, fields in records:
+        while fields and not fields[-1]:
+            fields.pop()
+        if not fields or list(map(_plain, fields[: len(names) + 1])) == names:
+            continue
+        if len(fields) > len(names):
+            if columns.get("path") != len(names) - 1:
+                raise sheet.fault(
+                    line, f"{len(fields)} fields, where the header has {len(names)}: put text in quotes"
+                )
+            fields[len(names) - 1 :] = [" ".join(fields[len(names) - 1 :])]
+        fields += [""] * (len(names) - len(fields))
+        sheet.rows.append(Row(line, {column: fields[at] for column, at in columns.items()}))
+    if not sheet.rows:
+        raise sheet.fault(top + 1, "there are no rows below this header")
+    return sheet

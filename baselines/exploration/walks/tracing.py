@@ -1,0 +1,92 @@
+"""From the rows of one walk to its cells."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from buildworld import Array
+from buildworld.maze import Layout
+
+from .sheet import Row, Sheet
+
+_OFFSETS = {"up north": (-1, 0), "down south": (1, 0), "left west": (0, -1), "right east": (0, 1)}
+_MOVES = {
+    name: offset
+    for names, offset in _OFFSETS.items()
+    for name in (*names.split(), names[0], f"arrow{names.split()[0]}")
+}
+_BETWEEN = re.compile(r"[\s,;:|>()\[\]'\"]+")
+
+Item = str | tuple[float, float]
+"""A move's name, or a cell."""
+
+
+class Trace(NamedTuple):
+    cells: Array
+    lines: list[int]
+    """The line that each cell comes from."""
+    by_action: bool
+    seconds: Array | None
+
+
+def number(sheet: Sheet, line: int, name: str, text: str) -> float:
+    try:
+        value = float(text.replace(",", ".") if name == "seconds" else text)
+    except ValueError:
+        value = math.nan
+    if not abs(value) < 1e15:
+        raise sheet.fault(line, f"the {name} must be a number, not {text[:40]!r}")
+    return int(value) if value.is_integer() else value
+
+
+def items_of(sheet: Sheet, row: Row) -> Sequence[Item]:
+    if "path" not in row.values:
+        y, x = (number(sheet, row.line, name, row.values[name]) for name in ("row", "column"))
+        return [(y, x)]
+    words = _BETWEEN.sub(" ", row.values["path"]).split()
+    if words and re.fullmatch(r"-?[\d.]+", words[0]):
+        numbers = [number(sheet, row.line, "row or column of a cell", word) for word in words]
+        if len(numbers) % 2:
+            raise sheet.fault(row.line, "a cell is two numbers, row and column, and a move is a word like up")
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    moves: list[str] = []
+    for word in words:
+        spelt = [word.lower()] if word.lower() in _MOVES else list(word.lower())
+        if not _MOVES.keys() >= set(spelt):
+            raise sheet.fault(
+                row.line,
+                f"unknown move {word[:40]!r}. Moves are on the map: up, down, left and right, their first "
+                "letters, or north, south, west and east",
+            )
+        moves += spelt
+    return moves
+
+
+def trace(sheet: Sheet, rows: Sequence[tuple[Row, Sequence[Item]]], layout: Layout) -> Trace:
+    """A move into a wall goes nowhere."""
+    for row in (row for row, items in rows[1:-1] if not items):
+        raise sheet.fault(
+            row.line, "a step in the middle of a walk has no move or cell: fill it in, or drop it"
+        )
+    steps = [(row, item) for row, items in rows for item in items]
+    by_action = not steps or isinstance(steps[0][1], str)
+    here = layout.start
+    cells: list[tuple[float, float]] = [here] if by_action else []
+    for row, item in steps:
+        if isinstance(item, str) != by_action:
+            raise sheet.fault(row.line, "this walk has both moves and cells: give one or the other")
+        if isinstance(item, str):
+            there = here[0] + _MOVES[item][0], here[1] + _MOVES[item][1]
+            item = here = there if layout.is_floor(there) else here
+        cells.append(item)
+    lines = [rows[0][0].line] * by_action + [row.line for row, _ in steps]
+    seconds = None
+    if all(row.values.get("seconds") and len(items) <= 1 for row, items in rows):
+        times = [number(sheet, row.line, "seconds", row.values["seconds"]) for row, _ in steps]
+        seconds = np.array([0] * by_action + times, float)
+        for at in np.flatnonzero(np.diff(seconds, prepend=0) < 0)[:1]:
+            raise sheet.fault(lines[at], "the seconds go back: they must count up from the start of the walk")
+    return Trace(np.array(cells), lines, by_action, seconds)

@@ -1,0 +1,192 @@
+"""The walks here are made up, to stand for a lab's."""
+
+import csv
+import io
+import os
+from pathlib import Path
+
+import pytest
+
+import buildworld
+from buildworld_baselines.exploration import explore
+
+MAZE = "S..X.\n.#.#.\n.#..G\n.....\n"
+WALKS = "participant,maze,moves\na,m1,right right left up left down\nb,m1,right right down down right right\n"
+CELLS = {
+    "a": [(0, 0), (0, 1), (0, 2), (0, 1), (0, 0), (1, 0)],
+    "b": [(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 3), (2, 4)],
+}
+STEPS = [(who, step, *cell) for who, path in CELLS.items() for step, cell in enumerate(path)]
+MOVES = [(who, move) for who, _, moves in csv.reader(WALKS.splitlines()[1:]) for move in moves.split()]
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "mazes").mkdir()
+    (tmp_path / "mazes" / "m1.txt").write_text(MAZE)
+
+    def rows(text, **arguments):
+        (tmp_path / "walks.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        return explore(tmp_path / "walks.csv", **arguments).rows
+
+    return rows
+
+
+def essentials(rows):
+    names = "participant", "maze", "steps", "coverage", "steps_to_goal", "dfs_consistent", "scored"
+    return sorted([row[name] for name in names] for row in rows)
+
+
+def lines(header, form, rows):
+    return "\n".join([header, *(form.format(*row) for row in rows)])
+
+
+def test_a_move_into_a_wall_is_an_action_and_a_walk_that_never_arrives_has_no_steps_to_the_goal(read):
+    a, b = read(WALKS)
+    assert (a["steps"], a["actions"], a["coverage"], a["reached"], a["steps_to_goal"]) == (
+        5,
+        6,
+        0.235294,
+        0,
+        None,
+    )
+    assert (b["source"], b["reached"], b["steps_to_goal"], b["actions_to_goal"]) == ("person", 1, 6, 6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(WALKS.replace(",", separator) for separator in (";", "\t", "|", " , ", " ")),
+        *(WALKS.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n,,\n", ",,\n")),
+        "\ufeff" + WALKS,
+        'Pilot, "moves" and more\nsep=,\n\n' + WALKS,
+        "Moves\n" + WALKS,
+        WALKS.upper().replace("A,", "a,").replace("B,", "b,"),
+        WALKS.replace(" ", ","),
+        WALKS.replace("m1", "m1.txt").replace("\nb", "\nparticipant,maze,moves\nb"),
+        'Notes,Subject ID,Moves,Layout\n"two\nlines",a,RRLULD,m1\n'
+        ",b,\"['east', 'r', 'ArrowDown', 'drr']\",m1",
+        lines("participant,maze,cells", '{},m1,"{}"', CELLS.items()),
+        lines("participant,maze,move", "{},m1,{}", MOVES),
+        lines("participant,maze,row,col,action", "{0},m1,{2},{3}.0,forward", STEPS + STEPS[-1:]),
+        lines("participant;maze;step;x;y", "{0};m1;{1};{3};{2}", STEPS[::-1]),
+        lines("participant,maze,row,col", "{0},m1,{2},{3}", sorted(STEPS, key=lambda step: step[1])),
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_same_result(read, text):
+    assert essentials(read(text)) == essentials(read(WALKS))
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("title\n\n" + WALKS.replace("up", "forward"), "line 4: unknown move 'forward'"),
+        ("participant,maze,row,col\na,m1,0,0\n\na,m1,0,2", r"line 4: a jump from \(0, 0\) to \(0, 2\)"),
+        ("participant,maze,row,col\na,m1,0,0\na,m1,0,1\na,m1,1,1", "line 4: .* in a wall"),
+        ("participant,maze,x,y\na,m1,1,1\na,m1,2,1", r"line 2: .*start is \(0, 0\).* from 0"),
+        ("participant,maze,row,col\na,m1,0,0\na,m1,0,", "line 3: the column must be a number"),
+        ("participant,maze,step,move\na,m1,1,down\na,m1,1,down", "line 3: step 1 is on line 2 too"),
+        ("participant,maze,move,seconds\na,m1,down,2\na,m1,down,1", "line 3: the seconds go back"),
+        ("participant,maze,move\na,m1,down\na,m1,rd\na,m1,up", "line 3: several steps"),
+        ("participant,maze,phase,moves\na,m1,practice,down", "line 2: .*--protocol"),
+        ("participant,moves,maze\na,up,down,m1", "line 2: 4 fields"),
+        ("participant,maze,moves,Moves\na,m1,up,up", "line 1: two columns"),
+        (WALKS.replace("b,m1", "b,m2"), "line 3: there is no layout 'm2'"),
+        (WALKS.replace("b,m1", ",m1"), "line 3: the participant is missing"),
+        (WALKS.replace("participant", "kid"), "no column is called participant, among kid"),
+        (WALKS.replace("maze", "level"), "no column is called maze"),
+        (WALKS.replace("moves", "keys"), "no header that names a column of moves"),
+        ('participant,maze,moves,notes\na,m1,rr,"shy\nb,m1,dd,', "line 2: a quote"),
+        ("participant,maze,move\na,m1,down\na,m1,\na,m1,up", "line 3: .* no move"),
+        ("participant,maze,moves\na,m1,", "empty on every row"),
+        (WALKS.splitlines()[0], "no rows"),
+        (WALKS.encode("utf-16"), "UTF-8"),
+        ("", "no header"),
+    ],
+)
+def test_a_fault_in_a_table_is_named(read, text, named):
+    with pytest.raises(buildworld.StoredDataError, match=f"walks.csv.*{named}"):
+        read(text)
+
+
+def test_a_table_may_name_phases_conditions_times_and_agents(read):
+    header = "participant,source,condition,phase,maze,move,seconds\n"
+    rows = read(header + "a,child,Dense,First,m1,right,1.5\nsim,model,dense,Blocked,m1,right,1\n")
+    assert [(row["source"], row["protocol"], row["kind"], row["apples"]) for row in rows] == [
+        ("person", "dense", "goal", 1),
+        ("agent", "dense", "blocked", 0),
+    ]
+    assert read("participant,maze,phase,moves\na,m1,blocked,rrr")[0]["steps"] == 2
+
+
+def test_a_walk_may_be_longer_than_the_csv_modules_usual_field(read):
+    limit = csv.field_size_limit()
+    assert read("participant,maze,moves\na,m1," + "right left " * 12_500)[0]["steps"] == 25_000
+    assert csv.field_size_limit() == limit
+
+
+def test_ids_stay_text_in_the_table_and_on_the_page(read, tmp_path):
+    read(WALKS.replace("\na,", "\n=1+1,").replace("\nb,", "\n<script>$\\x$,"), out=tmp_path / "out")
+    table = list(csv.DictReader(io.StringIO((tmp_path / "out" / "measures.csv").read_text())))
+    page = (tmp_path / "out" / "index.html").read_text()
+    assert table[0]["participant"] == "'=1+1"
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+
+
+def record(path, actions, metadata=None, **settings):
+    env = buildworld.make("Maze-v0", **{"layout": MAZE, "view": "cells"} | settings)
+    with buildworld.record(env, path, metadata=metadata, timed=True):
+        env.reset(seed=0)
+        for action in actions:
+            env.step(action)
+
+
+def test_a_sittings_logs_are_a_persons_and_a_cut_one_is_used_and_marked(tmp_path):
+    about = {"participant": "007", "source": "person", "protocol": "own", "maze": "m", "sitting": "s"}
+    for index, (phase, actions) in enumerate({"free": [0, 0, 3], "goal": [0, 0, 3, 0, 0, 2, 0, 0]}.items()):
+        metadata = about | {"phase": phase, "phase_index": index}
+        record(tmp_path / "s" / f"{index}.jsonl", actions, metadata, phase=phase, horizon=len(actions))
+    free, goal = explore(tmp_path).rows
+    assert (free["participant"], free["source"], free["finished"], free["reached"]) == (
+        "007",
+        "person",
+        1,
+        None,
+    )
+    assert (goal["steps_to_goal"], goal["actions_to_goal"], goal["group"]) == (6, 8, "medium")
+    assert goal["seconds_to_goal"] > 0
+    log = tmp_path / "s" / "1.jsonl"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:7])[:-9])
+    (tmp_path / "s" / "2.jsonl").touch()
+    result = explore([tmp_path, log])
+    assert [(row["finished"], row["reached"], row["steps"]) for row in result.rows] == [
+        (1, None, 2),
+        (0, 0, 3),
+    ]
+    assert all(words in str(result) for words in ("Unfinished walks: 1", "2.jsonl is empty"))
+    assert result.figure("coverage by seconds").axes[0].get_xlabel() == "seconds"
+
+
+def test_any_other_recording_is_read_and_is_not_taken_for_a_persons(tmp_path):
+    batch = buildworld.make_batch("Maze-v0", 3, view="rays", horizon=6)
+    with buildworld.record(batch, tmp_path / "any.jsonl", metadata={"participant": "people"}):
+        batch.reset(seed=0, options={"phase": "free"})
+        while not batch.done.all():
+            batch.step([0, 0, 0])
+    result = explore(tmp_path)
+    assert [(row["source"], row["kind"], row["steps"]) for row in result.rows] == 3 * [("unknown", "free", 1)]
+    assert len({row["maze"] for row in result.rows}) == 3
+    assert "people (source unknown)" in str(result)
+
+
+@pytest.mark.reference
+def test_the_adults_folder_gives_the_expected_rows_and_our_search_scores_100(command):
+    folder = Path(os.environ["BUILDWORLD_REFERENCE_DATA"], "human_mazes")
+    status, out, _ = command("explore", folder, "--explorers", "dfs", "--format", "csv")
+    rows = list(csv.DictReader(out.splitlines()))
+    expected = list(csv.DictReader((folder / "expected.csv").read_text().splitlines()))
+    assert (status, len(rows), len(expected)) == (0, 330, 300)
+    for ours, theirs in zip(rows, expected, strict=False):
+        assert {name: (ours | {"consistent": ours["dfs_consistent"]})[name] for name in theirs} == theirs
+    assert {(row["source"], row["dfs_consistency"]) for row in rows[300:]} == {("agent", "1.0")}
