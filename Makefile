@@ -42,6 +42,8 @@ baselines: .venv/has-baselines
 
 # The curves need the runs of `make baselines`.
 pictures: .venv/has-baselines
+	$(BIN)/python -c "from buildworld_baselines.exploration import explore; \
+		explore().figure().savefig('docs/pictures/explore.png', dpi=100)"
 	$(BIN)/python -c "from buildworld_baselines.runs import report; \
 		report('runs/baselines/abig').figure('success').savefig('docs/pictures/abig-curves.png', dpi=110)"
 	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect abig --builder abig \

@@ -58,7 +58,11 @@ UNTRAINED = Shipped(
     partner=False,
     ids=ABIG.ids,
 )
-PPO = Shipped(partial(load_shipped, "ppo"), "SB3's PPO, trained in each role beside the oracle", ids=(GRID,))
+PPO = Shipped(
+    partial(load_shipped, "ppo"),
+    "SB3's PPO, trained in each role beside the oracle, or alone in the maze",
+    ids=(GRID, "Maze-v0"),
+)
 GCRL = Shipped(
     partial(load_shipped, "gcrl"), "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",)
 )

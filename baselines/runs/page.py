@@ -65,6 +65,19 @@ def _table(table: Table) -> str:
     return f"<div>{table.formatted('html')}</div>"
 
 
+def _section(finding: Finding) -> str:
+    parts = [f"<h2>{escape(finding.title)}</h2>\n<p>{escape(finding.text)}</p>"]
+    parts += [_image(finding.figure(), finding.title)] if finding.figure else []
+    return "\n".join(parts + ([_table(finding.table)] if finding.table else []))
+
+
+def findings_page(title: str, about: str, notes: Sequence[str], findings: Sequence[Finding]) -> str:
+    """A page of findings alone."""
+    parts = [_HEAD, f"<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>\n<p>{escape(about)}</p>"]
+    parts += [f"<aside>{escape(note)}</aside>" for note in notes]
+    return "\n".join([*parts, *map(_section, findings), "</html>\n"])
+
+
 def _details(groups: Sequence[Group]) -> list[str]:
     first = groups[0]
     shared = [
@@ -102,10 +115,7 @@ def page(
         parts.append(f"<aside><details{opened}>{summary}<ul>{items}</ul></details></aside>")
     parts += [f"<h2>Final scores</h2>\n<p>{_SCORES}</p>", _image(scores_figure(groups), "Final scores")]
     parts.append(_table(Table(table.header, table.rows)))
-    for finding in findings:
-        parts.append(f"<h2>{escape(finding.title)}</h2>\n<p>{escape(finding.text)}</p>")
-        parts += [_image(finding.figure(), finding.title)] if finding.figure else []
-        parts += [_table(finding.table)] if finding.table else []
+    parts += map(_section, findings)
     for metric in metrics:
         if metric == "success":
             no_intent = any(run.config.get("control") == "no-intent" for run in runs)

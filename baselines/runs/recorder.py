@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
 from buildworld import (
     Agent,
@@ -50,6 +48,8 @@ _TRAINERS = "trainer/"
 
 
 def _packed(arrays: Mapping[str, Array]) -> bytes:
+    import safetensors.numpy  # not at the top, so that pages and tables need no extra
+
     # safetensors writes an array's memory as it lies, whatever its strides.
     return safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
 
@@ -59,6 +59,8 @@ def _checksum(arrays: Mapping[str, Array]) -> Array:
 
 
 def read_weights(run: Run) -> dict[str, Array]:
+    import safetensors.numpy
+
     return safetensors.numpy.load(run.file(WEIGHTS))
 
 
@@ -221,10 +223,12 @@ class Recorder:
         return self.run.result is not None
 
     def _resume(self, path: Path) -> None:
+        import safetensors.numpy
+
         advice = "delete it to train this run from its start"
         try:
             arrays = safetensors.numpy.load(path.read_bytes())
-        except (SafetensorError, KeyError) as error:
+        except (safetensors.SafetensorError, KeyError) as error:
             raise StoredDataError(f"{path} is cut short or damaged ({error}): {advice}") from None
         if not np.array_equal(arrays.pop("checksum", ()), _checksum(arrays)):
             raise StoredDataError(f"{path} was edited or damaged, as its checksum shows: {advice}")

@@ -19,6 +19,7 @@ SUMMARIES = {
     "sweep": "train a grid of settings and seeds from a TOML file",
     "report": "turn run folders into curves, tables and a page",
     "protocol": "show what each message means to a builder",
+    "explore": "measure people's and agents' walks in the maze, side by side",
 }
 INTERRUPTED = 130
 
