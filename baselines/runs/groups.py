@@ -18,6 +18,11 @@ Factor = tuple[str, str]
 """Something that runs can differ in, by part and name, such as `("settings", "task")`."""
 ALGORITHM = ("config", "algorithm")
 _CODE = ("config", "own code")
+_RANGES: dict[str, Any] = {
+    **dict.fromkeys(("success", "low", "high", "success_last"), (0, 1)),
+    **dict.fromkeys(("seconds", "processor_seconds"), (0, 1e12)),
+    "episodes": (1, 1e12),
+}
 
 
 def _shown(value: Any) -> str:
@@ -90,6 +95,14 @@ def _order(value: Any) -> tuple[Any, ...]:
     return (1, value) if isinstance(value, int | float) else (2, _shown(value))
 
 
+def _scored(run: Run) -> Run:
+    for name, value in ({"success": None, "episodes": None} | (run.result or {})).items():
+        low, high = _RANGES.get(name, (None, None))
+        if high and not (type(value) in (int, float) and low <= value <= high):
+            raise StoredDataError(f"{run.path / MANIFEST} has no valid {name} in its result")
+    return verified(run)
+
+
 def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
     """The finished runs in and below `folders`, each once, and a note on each that is left out."""
     found: dict[Path, Path] = {}
@@ -107,7 +120,7 @@ def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
     for run in map(read_run, found.values()):
         if run.result is None:
             notes.append(f"{run.path} is unfinished, and is left out")
-        elif (first := runs.setdefault(f"{identity(run)} {run.code}", verified(run))) is not run:
+        elif (first := runs.setdefault(f"{identity(run)} {run.code}", _scored(run))) is not run:
             how = "is the same run as" if run.files == first.files else "has the settings and seed of"
             notes.append(f"{run.path} {how} {first.path}, and is left out")
     return list(runs.values()), notes

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -61,13 +62,23 @@ def _checksum(arrays: Mapping[str, Array]) -> Array:
 def read_weights(run: Run) -> dict[str, Array]:
     import safetensors.numpy
 
-    return safetensors.numpy.load(run.file(WEIGHTS))
+    try:
+        return safetensors.numpy.load(run.file(WEIGHTS))
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise StoredDataError(f"{run.path / WEIGHTS} does not hold weights: {error}") from None
 
 
 def read_metrics(run: Run) -> list[dict[str, float]]:
     """The rows of a finished run. A row leaves out the metrics that were not measured then."""
-    rows = csv.DictReader(io.StringIO(run.file(METRICS).decode(), newline=""))
-    return [{name: float(value) for name, value in row.items() if value} for row in rows]
+    content = run.file(METRICS)
+    try:
+        rows = csv.DictReader(io.StringIO(content.decode(), newline=""))
+        read = [{name: float(value) for name, value in row.items() if value} for row in rows]
+    except (ValueError, TypeError, csv.Error) as error:
+        raise StoredDataError(f"{run.path / METRICS} is not a table of numbers: {error}") from None
+    if not all(math.isfinite(row.get("episodes", math.nan)) for row in read):
+        raise StoredDataError(f"{run.path / METRICS} has a row with no number of episodes")
+    return read
 
 
 def _lasting(value: Any) -> Any:

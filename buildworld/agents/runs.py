@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,16 @@ from ..core.registry import with_defaults
 from ..core.stored import as_stored, stamped, unstamped
 
 MANIFEST = "run.json"
+_KINDS: dict[str, Any] = {
+    "algorithm": str,
+    "id": str,
+    "settings": dict,
+    "config": dict,
+    "seed": int,
+    "code": str | None,
+    "result": dict | None,
+    "files": dict,
+}
 
 
 def trainer(algorithm: str) -> Any:
@@ -56,9 +66,16 @@ class Run:
         content = unstamped("run", manifest.read_bytes(), manifest)
         try:
             run = cls(path=Path(path), **content)
-            return replace(run, settings=as_stored(with_defaults(run.id, run.settings)))
         except TypeError as error:
             raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
+        if faulty := next(run._faulty_fields(), None):
+            raise StoredDataError(f"{manifest} is damaged: its {faulty} is not what a run has there")
+        return replace(run, settings=as_stored(with_defaults(run.id, run.settings)))
+
+    def _faulty_fields(self) -> Iterator[str]:
+        yield from (name for name, kind in _KINDS.items() if not isinstance(getattr(self, name), kind))
+        if any(Path(name).name != name for name in self.files):
+            yield "list of files"
 
     def write(self) -> None:
         content = {name: value for name, value in vars(self).items() if name != "path"}

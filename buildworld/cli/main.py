@@ -52,7 +52,7 @@ def main(words: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         print(
-            "interrupted: whatever is in --out is kept, and the same command resumes from there",
+            "interrupted: whatever is in --out is kept, and train, sweep and compare resume from there",
             file=sys.stderr,
         )
         sys.exit(INTERRUPTED)
