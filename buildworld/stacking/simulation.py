@@ -20,7 +20,7 @@ CHUNK = 1024
 """Rows in one call of MuJoCo, which returns 3 kB for each."""
 SETTLING = 25
 """The most moves for which a skill waits until the cubes are still."""
-_DENT = 1e-4
+_DENT = 4e-4
 """How far a pad is inside the cube that it squeezes."""
 
 

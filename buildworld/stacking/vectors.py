@@ -30,7 +30,7 @@ FARTHEST, FASTEST = 1.0, 1000.0
 """A position or a velocity past these, in metres, radians and seconds, means that the simulation blew up."""
 STILL = 2e-4
 """In m/s."""
-STALLED = 5e-4
+STALLED = 3e-4
 """A finger that stays this far from its target is pressing on something."""
 
 SERVOS = 5

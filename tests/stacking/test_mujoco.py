@@ -8,7 +8,7 @@ import buildworld
 from buildworld.display.sketch import blank, to_array
 from buildworld.display.solids import Camera
 from buildworld.stacking import GOALS, HELD_FLAGS, SKILL_NAMES, arrangement, simulation, table_of
-from buildworld.stacking.rules import EDGE, HALF, RESTING, SIDE, VELOCITY
+from buildworld.stacking.rules import EDGE, GRIPPER, HALF, HELD, RESTING, SIDE, TURNS, VELOCITY
 from buildworld.stacking.tabletop import draw_table
 
 ID = "FetchStackGoal-v0"
@@ -59,9 +59,19 @@ def test_a_cube_is_taken_carried_and_dropped():
     assert heights[-1] == pytest.approx(HALF, abs=0.001)
 
 
+def test_a_cube_stays_in_the_fingers_at_full_speed_however_it_was_turned():
+    states = started([[0, 0, HALF], *ASIDE], gripper=(0, 0, 0.06)).world_state()[None].repeat(19, axis=0)
+    halves = np.radians(np.arange(-45, 50, 5)) / 2
+    states[:, TURNS, 0], states[:, TURNS + 3, 0] = np.cos(halves), np.sin(halves)
+    for action in ([0, 0, -0.7, -1], [1, 1, 1, -1], [-1, -1, 0.5, -1], [1, 0, 0, -1], [0, 1, 0, -1]):
+        simulation.move(states, np.tile(np.float32(action), (len(states), 1)))
+        assert (states[:, *HELD] == 0).all()
+    assert np.abs(states[:, 0] - states[:, GRIPPER]).max() < 0.002
+
+
 def test_only_friction_holds_a_cube(monkeypatch):
     model = simulation.mujoco.MjModel.from_xml_string(simulation.MJCF)
-    model.geom_friction[model.geom_priority == 1] = 1e-3
+    model.geom_friction[model.geom_priority == 1] = 1e-4
     monkeypatch.setattr(simulation._workspace, "model", model)
     table = after(started([[0, 0, 0.15], *ASIDE], held=0), [SHUT] * 20)
     assert table.held == -1
