@@ -36,7 +36,7 @@ CUBE_MASS, PALM_MASS, FINGER_MASS = 0.1, 0.02, 0.005  # kg
 STIFFNESS, DAMPING = 150.0, 2.0
 """Of the hand, in N/m and N s/m. It is soft, and arrives because its targets allow for its inertia."""
 FINGER_STIFFNESS, SQUEEZE = 100_000.0, 0.003
-"""A finger aims this far inside the cube that it holds, and so presses with 300 N. A turned cube needs that much."""
+"""A finger aims this far inside the cube that it holds. That gives 300 N, which a turned cube needs."""
 PLAY = 0.002
 """Between a pad and the cube that it has just let go, or is about to take."""
 
