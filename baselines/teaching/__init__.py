@@ -1,0 +1,29 @@
+"""Teaching by action and by language: a teacher shows or tells goals, and a learner infers and practises them."""
+
+from .agents import PLAYS, Architect, Builder, load, shipped_as
+from .config import Config
+from .findings import findings
+from .learners import Learner, load_learner
+from .signals import Demonstration, Episode
+from .speech import Speaker
+from .teachers import Teacher, load_teacher
+from .train import train, trainable_problem
+
+__all__ = [
+    "PLAYS",
+    "Architect",
+    "Builder",
+    "Config",
+    "Demonstration",
+    "Episode",
+    "Learner",
+    "Speaker",
+    "Teacher",
+    "findings",
+    "load",
+    "load_learner",
+    "load_teacher",
+    "shipped_as",
+    "train",
+    "trainable_problem",
+]

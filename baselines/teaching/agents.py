@@ -1,0 +1,184 @@
+"""Teachers and learners as agents of `FetchShow-v0` and `FetchTell-v0`: an adapter for each seat."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import buildworld
+from buildworld import AgentError, Array, BatchAgent, Observation, Problem, Run, Shipped, UnfitError
+from buildworld.stacking import GOALS
+
+from ..gcrl import stored
+from ..gcrl.agent import scenes_and_goals
+from ..shipped import load_shipped
+from .config import NOBODY
+from .learners import LISTENERS, learner_of
+from .lessons import best_guesses
+from .pursuit import Pursuit, goal_rows
+from .seats import Seat, own_agent, require
+from .signals import TELLING, Demonstration, Signal
+from .teachers import PREFIX, load_teacher, stored_teacher, teacher_run
+
+PLAYS = SHOW, TELL = "FetchShow-v0", "FetchTell-v0"
+"""The ids that a run of lessons plays, besides its own."""
+_SIGNAL_KEYS = ("instruction", "demo_scenes", "demo_actions")
+
+
+class _Adapter(BatchAgent):
+    def __init__(self, agent: Any, env: Any) -> None:
+        self._seat = Seat(agent)
+        self._problem: Problem = env if isinstance(env, Problem) else getattr(env, "unwrapped", env).problem
+        if self._problem.settings.get("control") != "continuous":
+            raise UnfitError("teachers and learners need the stacking table, with control='continuous'")
+        self.reset_batch([])
+
+    def reset_batch(self, seeds: Sequence[int] | Array) -> None:
+        self._seeds, self._moves = np.array(seeds, np.int64), 0
+        if len(seeds):
+            self._seat.reset(int(seeds[0]))
+
+    def _seeds_of(self, rows: int) -> Array:
+        """An agent that was never reset behaves as with seeds 0, 1, ..."""
+        return self._seeds if len(self._seeds) == rows else np.arange(rows)
+
+    def _is_first(self, moves: int) -> bool:
+        """Counts a move, of the episode's `moves`. So a loop that never resets its agents works too."""
+        self._moves += 1
+        return (self._moves - 1) % moves == 0
+
+
+class Architect(_Adapter):
+    """A teacher tells with `signal(goal)`. It shows with `pursue(goal)`, as the episode chooses its table."""
+
+    _pursuit: Pursuit
+
+    def __init__(self, teacher: Any, env: Any) -> None:
+        super().__init__(teacher, env)
+        require("teacher", teacher, ["signal(goal)" if self._problem.id == TELL else "pursue(goal)"])
+
+    def _tell(self, goal: int, seed: int) -> Signal:
+        self._seat.reset(seed)
+        return self._seat.signals(np.array([goal]), TELLING, self._problem.horizon)[0]
+
+    def act_batch(self, observations: Observation) -> Array:
+        goals = goal_rows(observations["goal"])
+        if self._problem.id == TELL:
+            return np.array(list(map(self._tell, goals, self._seeds_of(len(goals)).tolist())))
+        if self._is_first(self._problem.signal_steps):
+            self._pursuit = self._seat.pursuit(self._seeds_of(len(goals)))
+        return self._pursuit(observations["scene"], goals)
+
+
+class Builder(_Adapter):
+    """A learner pursues the goal that it finds likeliest. On `FetchStackGoal-v0` it is given the goal."""
+
+    _pursuit: Pursuit
+
+    def __init__(self, learner: Any, env: Any) -> None:
+        super().__init__(learner, env)
+        require("learner", learner, ["infer(signal)", "pursue(goal)"])
+        self._inferred: tuple[bytes, Array] | None = None
+
+    def belief(self, observation: Observation) -> Array:
+        return np.asarray(
+            self.belief_batch({key: np.asarray(each)[None] for key, each in observation.items()})[0]
+        )
+
+    def belief_batch(self, observations: Observation) -> Array:
+        if self._problem.solo:
+            return np.eye(len(GOALS))[goal_rows(observations["desired_goal"])]
+        # `compare` asks just before the first move, which needs the same inference.
+        heard = b"".join(
+            np.asarray(observations[key]).tobytes() for key in _SIGNAL_KEYS if key in observations
+        )
+        if self._inferred is None or self._inferred[0] != heard:
+            self._inferred = heard, self._seat.beliefs(self._signals(observations))
+        return self._inferred[1].copy()
+
+    def _signals(self, observations: Observation) -> list[Signal]:
+        if self._problem.id == TELL:
+            return list(np.array(observations["instruction"]))
+        scenes, actions = map(np.array, self._problem.demonstration(observations))
+        return list(map(Demonstration, scenes, actions))
+
+    def act_batch(self, observations: Observation) -> Array:
+        scenes = scenes_and_goals(observations)[0] if self._problem.solo else observations["scene"]
+        if self._is_first(self._problem.horizon):
+            seeds = self._seeds_of(len(scenes))
+            self._pursuit = self._seat.pursuit(seeds)
+            if not self._problem.solo:
+                beliefs, self._inferred = self.belief_batch(observations), None
+                rngs = map(np.random.default_rng, seeds.tolist())
+                self._goals = np.concatenate(list(map(best_guesses, beliefs[:, None], rngs)))
+        if self._problem.solo:
+            self._goals = goal_rows(observations["desired_goal"])
+        return self._pursuit(scenes, self._goals)
+
+
+def _table(problem: Problem) -> Problem:
+    """The problem of one table alone, with every goal."""
+    names = buildworld.make(stored.ID).problem.settings.keys() - {"goal"}
+    table: Problem = buildworld.make(
+        stored.ID, **{name: problem.settings[name] for name in names & problem.settings.keys()}
+    ).problem
+    return table
+
+
+def load(run: Run, problem: Problem, role: str, **own: Any) -> Architect | Builder:
+    """The run's teacher or learner. A stored name is never imported, so the user's own is named again."""
+    seat, weights = "teacher" if role == "architect" else "learner", stored.weights_of(run)
+    for name in own.keys() - {seat}:
+        raise AgentError(f"a trained {role} takes no argument {name!r}, only {seat}")
+    adapter = Architect if seat == "teacher" else Builder
+    if seat in own:
+        agent = own_agent(seat, own[seat], _table(problem), 0)
+        learned = {name: array for name, array in weights.items() if not name.startswith(PREFIX)}
+        if seat == "learner":
+            if not learned:
+                raise UnfitError(f"{run.path} holds nothing of its learner, which had no weights()")
+            require(seat, agent, ["load_weights(weights)"])
+            agent.load_weights(learned)
+        return adapter(agent, problem)
+    if seat == "learner" and run.config.get(seat) in LISTENERS:
+        return adapter(learner_of(run, problem.settings["match"]), problem)
+    if seat == "teacher" and f"{PREFIX}speaker" in weights:
+        return adapter(stored_teacher(weights, _table(problem)), problem)
+    if run.config.get(seat) == NOBODY:
+        raise UnfitError(f"{run.path} was trained with no teacher, so it holds no architect")
+    raise UnfitError(
+        f"{run.path} was trained with the {seat} {run.config.get(seat)}, and a stored run never imports "
+        f"code: name it again with --{role}-args {seat}=FILE.py:NAME"
+    )
+
+
+def shipped_as(run: Run) -> str | None:
+    pair = run.config["teacher"], run.config["learner"]
+    return f"{pair[1]}/{run.id}" if pair in (("naive", "literal"), ("pedagogical", "pragmatic")) else None
+
+
+def _load_architect(name: str, problem: Problem, role: str) -> Architect:
+    architect = Architect(load_teacher(name, _table(problem)), problem)
+    architect.note = teacher_run(name).check_fit(_table(problem))
+    return architect
+
+
+def _shipped_teacher(name: str, summary: str, *, partner: bool = True) -> Shipped:
+    return Shipped(partial(_load_architect, name), summary, ("architect",), partner, ids=PLAYS)
+
+
+def _shipped_learner(name: str, summary: str, teacher: str) -> Shipped:
+    return Shipped(partial(load_shipped, name), summary, ("builder",), ids=PLAYS, pairs_with=teacher)
+
+
+NAIVE = _shipped_teacher("naive", "a teacher that only reaches its goal, or says anything true of it")
+PEDAGOGICAL = _shipped_teacher("pedagogical", "a teacher that shows or tells so as to be understood")
+PREFERS_COLOUR = _shipped_teacher(
+    "prefers-colour", "a naive teacher that mostly names colours", partner=False
+)
+PREFERS_TEXTURE = _shipped_teacher(
+    "prefers-texture", "a naive teacher that mostly names textures", partner=False
+)
+LITERAL = _shipped_learner("literal", "a learner that infers the goal by Bayes' rule", "naive")
+PRAGMATIC = _shipped_learner("pragmatic", "a learner that also reasons about its teacher", "pedagogical")

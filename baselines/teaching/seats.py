@@ -1,0 +1,124 @@
+"""Any teacher or learner, ours or a plain class, behind checked methods that take whole batches."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from buildworld import AgentError, Array, Problem, construct, has_batched, load_object
+from buildworld.stacking import GOALS
+
+from ..gcrl.views import ACTIONS
+from .pursuit import Pursuit
+from .signals import Episode, Signal, bare_signal
+
+METHODS = {"teacher": ("signal(goal)",), "learner": ("infer(signal)", "pursue(goal)", "learn(episodes)")}
+
+
+def _wanted(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
+    """The offered arguments that it has parameters for."""
+    return {name: value for name, value in offered.items() if name in inspect.signature(function).parameters}
+
+
+def require(seat: str, agent: Any, methods: Sequence[str]) -> None:
+    if missing := [each for each in methods if not callable(getattr(agent, each.partition("(")[0], None))]:
+        name = getattr(agent, "__name__", type(agent).__name__)
+        raise AgentError(f"{name} cannot be the {seat} here: it has no {' and no '.join(missing)}")
+
+
+def own_agent(seat: str, spec: Any, problem: Problem, seed: int) -> Any:
+    """The user's, from a spec, a class or a live object."""
+    agent = load_object(spec) if isinstance(spec, str) else spec
+    if isinstance(agent, type):
+        agent = construct(agent, problem, "builder", **_wanted(agent, problem=problem, seed=seed))
+    require(seat, agent, METHODS[seat])
+    return agent
+
+
+class _RowByRow:
+    """A pursuit made of a plain `pursue(goal)`, which is asked again whenever a row's goal changes."""
+
+    def __init__(self, pursue: Callable[..., Any], practising: bool) -> None:
+        self._pursue, self._options = pursue, _wanted(pursue, practising=practising)
+        self._actors: dict[tuple[int, int], Any] = {}
+
+    def _action(self, row: int, scene: Array, goal: int) -> Array:
+        if (row, goal) not in self._actors:
+            self._actors[row, goal] = self._pursue(goal, **self._options)
+        if not callable(actor := self._actors[row, goal]):
+            raise AgentError(f"pursue(goal) must return a function from a scene to an action, not {actor!r}")
+        action = np.array(actor(scene.copy()))
+        if action.shape != (ACTIONS,) or action.dtype.kind not in "iuf":
+            raise AgentError(f"the function from pursue(goal) must give {ACTIONS} numbers, not {action!r}")
+        return action
+
+    def __call__(self, scenes: Array, goals: Array) -> Array:
+        return np.array(list(map(self._action, range(len(scenes)), scenes, goals.tolist())), np.float32)
+
+
+class Seat:
+    def __init__(self, agent: Any) -> None:
+        self.agent = agent
+
+    def reset(self, seed: int) -> None:
+        if hasattr(self.agent, "reset"):
+            self.agent.reset(seed)
+
+    def signals(self, goals: Array, modality: str, horizon: int) -> list[Signal]:
+        if has_batched(self.agent, "signal"):
+            given = self.agent.signal_batch(
+                goals.copy(), **_wanted(self.agent.signal_batch, modality=modality)
+            )
+        else:  # one at a time, as a teacher may write each into the same arrays
+            options = _wanted(self.agent.signal, modality=modality)
+            given = (self.agent.signal(goal, **options) for goal in goals.tolist())
+        return [bare_signal(each, modality, horizon) for each in given]
+
+    def beliefs(self, signals: Sequence[Signal]) -> Array:
+        expected = f"infer(signal) must give {len(GOALS)} probabilities, one for each goal"
+        is_batched = has_batched(self.agent, "infer")
+        beliefs = []
+        for answer in self.agent.infer_batch(signals) if is_batched else map(self.agent.infer, signals):
+            try:
+                beliefs.append(np.array(answer, float))
+            except (TypeError, ValueError, RuntimeError) as error:
+                raise AgentError(f"{expected}: {error}") from None
+            if beliefs[-1].shape != (len(GOALS),):
+                raise AgentError(f"{expected}, and this has the shape {beliefs[-1].shape}")
+        if not (np.isfinite(beliefs) & (np.array(beliefs) >= 0)).all():
+            raise AgentError(f"{expected}, and some of these are negative or not finite")
+        return np.array(beliefs)
+
+    def feedback(self, signals: Sequence[Signal], guesses: Array, right: Array) -> None:
+        if has_batched(self.agent, "feedback"):
+            self.agent.feedback_batch(signals, guesses.copy(), right.copy())
+        elif hasattr(self.agent, "feedback"):
+            for each in zip(signals, guesses.tolist(), right.tolist(), strict=True):
+                self.agent.feedback(*each)
+
+    def pursuit(self, seeds: Array, practising: bool = False) -> Pursuit:
+        if not has_batched(self.agent, "pursue"):
+            return _RowByRow(self.agent.pursue, practising)
+        pursuit: Pursuit = self.agent.pursue_batch(
+            seeds, **_wanted(self.agent.pursue_batch, practising=practising)
+        )
+        return pursuit
+
+    def learn(self, episodes: list[Episode]) -> None:
+        self.agent.learn(episodes)
+
+    def _offers(self, *methods: str) -> bool:
+        return all(callable(getattr(self.agent, name, None)) for name in methods)
+
+    def weights(self) -> dict[str, Array]:
+        return dict(self.agent.weights()) if self._offers("weights") else {}
+
+    def checkpoint(self) -> dict[str, Array]:
+        """Empty for a learner that cannot be resumed."""
+        if self._offers("checkpoint", "restore"):
+            return dict(self.agent.checkpoint())
+        return self.weights() if self._offers("load_weights") else {}
+
+    def restore(self, checkpoint: Mapping[str, Array]) -> None:
+        (self.agent.restore if self._offers("checkpoint", "restore") else self.agent.load_weights)(checkpoint)

@@ -1,0 +1,117 @@
+"""Speakers and listeners, as in the Rational Speech Acts model."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import product, starmap
+from typing import NamedTuple
+
+import numpy as np
+
+from buildworld import Array
+from buildworld.stacking import GOALS, WORDS, descriptions, fitting_goals
+
+from ..gcrl.inference import normalised
+
+_EVERY_GOAL = np.arange(len(GOALS))
+_NAMING = [WORDS.index(word) for word in ("striped", "red", "blue")]
+_OFTEN = 9.0
+"""The odds of a preferred kind of word."""
+
+
+@cache
+def _mentions_of_striped_cube() -> Array:
+    """[35]. Some description of each goal says "striped" at every one."""
+    return np.array([(descriptions(goal) == _NAMING[0]).sum(axis=1).max() for goal in _EVERY_GOAL])
+
+
+def _traits(instructions: Array, goals: Array) -> Array:
+    """[N, goals, 4]: the log of a literal listener's chance, and how often each cube is named by colour."""
+    striped, red, blue = ((instructions == word).sum(axis=1, keepdims=True) for word in _NAMING)
+    clarity = -np.log(np.maximum(fitting_goals(instructions).sum(axis=1, keepdims=True), 1))
+    first = _mentions_of_striped_cube()[goals] - striped  # the other mentions of "blue" are of the last cube
+    return np.stack(np.broadcast_arrays(clarity, first, red, blue - first), axis=2)
+
+
+@cache
+def _own_traits(goal: int) -> Array:
+    return _traits(descriptions(goal), np.array([goal]))[:, 0]
+
+
+class Speaker(NamedTuple):
+    """It draws one of a goal's true descriptions, with a weight that is a product of two habits."""
+
+    rationality: float = 0.0
+    """The power of a literal listener's chance to resolve the words."""
+    colour_odds: tuple[float, ...] = (1.0, 1.0, 1.0)
+    """For each cube, of naming it by its colour and not its texture."""
+
+    @property
+    def tastes(self) -> Array:
+        """What each of a description's traits adds to the log of its weight."""
+        return np.array([self.rationality, *np.log(self.colour_odds)])
+
+    def say(self, goal: int, rng: np.random.Generator) -> Array:
+        running = _running_weights(self, goal)
+        return np.array(descriptions(goal)[running.searchsorted(rng.random() * running[-1], "right")])
+
+
+@lru_cache(maxsize=1024)
+def _running_weights(speaker: Speaker, goal: int) -> Array:
+    return np.asarray(np.exp(_own_traits(goal) @ speaker.tastes).cumsum())
+
+
+SPEAKERS = {
+    "naive": Speaker(),
+    "pedagogical": Speaker(rationality=2000.0),  # any words that fit two goals get a weight of exactly 0
+    "prefers-colour": Speaker(colour_odds=(_OFTEN,) * 3),
+    "prefers-texture": Speaker(colour_odds=(1 / _OFTEN,) * 3),
+}
+IMAGINED = tuple(starmap(Speaker, product((0.0, 2.0, 16.0), product((1 / _OFTEN, 1.0, _OFTEN), repeat=3))))
+"""The 81 speakers that a pragmatic listener holds possible, all equally at first."""
+
+
+class LiteralListener:
+    """Every goal that fits the words is as likely as another."""
+
+    habits = np.zeros(0)
+
+    def infer(self, instructions: Array) -> Array:
+        fits = fitting_goals(instructions)
+        possible = fits | ~fits.any(axis=1, keepdims=True)  # words that fit no goal rule none out
+        return np.asarray(possible / possible.sum(axis=1, keepdims=True))
+
+    def feedback(self, instructions: Array, guesses: Array, right: Array) -> None:
+        """It has nothing to learn."""
+
+
+class PragmaticListener:
+    """Bayes' rule over both the goal and the speaker."""
+
+    def __init__(self, speakers: Sequence[Speaker] = IMAGINED) -> None:
+        self._tastes = np.array([speaker.tastes for speaker in speakers]).T
+        self._totals = np.array(
+            [np.exp(_own_traits(goal) @ self._tastes).sum(axis=0) for goal in _EVERY_GOAL]
+        )
+        self.habits = np.zeros(len(speakers))
+        """The log-probability of each speaker, less a constant."""
+
+    def _chances(self, instructions: Array) -> Array:
+        """[N, 35, speakers]: that each says these words for each goal."""
+        fits = fitting_goals(instructions)
+        chances = np.zeros((*fits.shape, len(self.habits)))
+        weights = np.exp(_traits(instructions, _EVERY_GOAL)[fits] @ self._tastes)
+        chances[fits] = weights / self._totals[fits.nonzero()[1]]
+        chances[~fits.any(axis=1)] = 1  # words that fit no goal say nothing
+        return chances
+
+    def infer(self, instructions: Array) -> Array:
+        joint = self._chances(instructions) @ normalised(self.habits)
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+    def feedback(self, instructions: Array, guesses: Array, right: Array) -> None:
+        """A right guess says which goal the words were for, and a wrong one that they were for another."""
+        left = (guesses[:, None] == _EVERY_GOAL) == right[:, None]
+        evidence = np.einsum("ng,ngs->ns", left, self._chances(instructions))
+        # No imagined speaker says what is false, so a falsehood tells none from another.
+        habits = self.habits + np.log(evidence[evidence.all(axis=1)]).sum(axis=0)
+        self.habits = habits - habits.max()

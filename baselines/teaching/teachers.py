@@ -1,0 +1,94 @@
+"""The teachers: a goal-conditioned policy that demonstrates, with a speaker that instructs."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import buildworld
+from buildworld import Array, Problem, Run, Stream, derive_seed, kernel, one_of, seeded_streams
+from buildworld.stacking import GOALS, goal_index
+
+from ..gcrl import stored
+from ..gcrl.agent import Policy
+from ..gcrl.views import ACTIONS
+from .learners import Learner
+from .pursuit import Pursuit, pursue
+from .signals import MODALITIES, SHOWING, TELLING, Demonstration, Signal
+from .speech import SPEAKERS, LiteralListener, Speaker
+
+ENDLESS = 2**32
+"""Demonstrations a goal, for a teacher that never repeats one."""
+PREFIX = "teacher."
+"""Of its weights, in a run of lessons."""
+
+
+@kernel("teachers")
+def _normals(streams: Array) -> Array:
+    """[N, 4], by Box and Muller's method. Each row has its own stream, so it is the same in any batch."""
+    normals = np.empty((len(streams), ACTIONS), np.float32)
+    for row, at in np.ndindex(normals.shape):
+        rng = Stream(streams, row)
+        normals[row, at] = math.sqrt(-2 * math.log(1 - rng.random())) * math.cos(math.tau * rng.random())
+    return normals
+
+
+class Teacher(Learner):
+    """It can infer goals as a literal learner does. It has a fixed stock of demonstrations for each goal."""
+
+    def __init__(
+        self, policy: Policy, speaker: Speaker, problem: Problem, demonstrations: int = ENDLESS, seed: int = 0
+    ) -> None:
+        super().__init__(policy, LiteralListener(), problem.settings["match"])
+        self.speaker, self._problem, self._stock = speaker, problem, demonstrations
+        self._tables, self._noises = derive_seed(seed, "tables"), derive_seed(seed, "noises")
+        self.reset(seed)
+
+    def with_stock(self, demonstrations: int, seed: int) -> "Teacher":
+        return Teacher(self.policy, self.speaker, self._problem, demonstrations, seed)
+
+    def pursue_batch(self, seeds: Array, practising: bool = False) -> Pursuit:
+        """It draws its actions, as a learner's likelihood assumes."""
+        streams = seeded_streams(seeds)
+        return lambda scenes, goals: self.policy.actions(scenes, GOALS[goals], _normals(streams))
+
+    def signal(self, goal: Any, modality: str = SHOWING) -> Signal:
+        return self.signal_batch(np.array([goal_index(goal)]), modality)[0]
+
+    def signal_batch(self, goals: Array, modality: str = SHOWING) -> Sequence[Signal]:
+        if one_of("modality", modality, MODALITIES) == TELLING:
+            return [self.speaker.say(goal, self._rng) for goal in goals.tolist()]
+        # A demonstration is played again from its number, so a stock of any size takes no memory.
+        numbers = self._rng.integers(self._stock, size=len(goals)) * len(GOALS) + goals
+        played = pursue(
+            self._problem, self._tables + numbers, goals, self.pursue_batch(self._noises + numbers)
+        )
+        return [Demonstration(*each) for each in zip(*played, strict=True)]
+
+    def weights(self) -> dict[str, Array]:
+        own = self.policy.network._asdict() | {
+            "speaker": np.array([self.speaker.rationality, *self.speaker.colour_odds])
+        }
+        return {PREFIX + name: array for name, array in own.items()}
+
+
+def stored_teacher(weights: Mapping[str, Array], problem: Problem) -> Teacher:
+    """The one whose `weights()` are among these."""
+    own = {name.removeprefix(PREFIX): array for name, array in weights.items() if name.startswith(PREFIX)}
+    rationality, *odds = own["speaker"].tolist()
+    return Teacher(Policy(len(own["bias1"]), own), Speaker(rationality, tuple(odds)), problem)
+
+
+def teacher_run(spec: str | os.PathLike[str]) -> Run:
+    """The speakers that prefer a kind of word demonstrate as the naive teacher does."""
+    return stored.run_with_actor("teacher", "naive" if spec in SPEAKERS and spec != "pedagogical" else spec)
+
+
+def load_teacher(spec: str | os.PathLike[str], problem: Problem | None = None) -> Teacher:
+    """A shipped teacher, or the actor of a run folder, which speaks pedagogically if it earned a bonus."""
+    run = teacher_run(spec)
+    by_training = "pedagogical" if run.config.get("bonus") else "naive"
+    speaker = SPEAKERS[spec if isinstance(spec, str) and spec in SPEAKERS else by_training]
+    return Teacher(stored.load(run), speaker, problem or buildworld.make(stored.ID).problem)
