@@ -1,4 +1,4 @@
-"""Teaching by action and by language: a teacher shows or tells goals, and a learner infers and practises them."""
+"""Teaching by action and by language: a teacher shows or tells goals, and a learner infers them."""
 
 from .agents import PLAYS, Architect, Builder, load, shipped_as
 from .config import Config

@@ -49,7 +49,7 @@ class Study:
 
 
 def studies(groups: Iterable["Group"]) -> dict[str, Study]:
-    """By a label of what else they differ in. Runs with other budgets, say, are not set against each other."""
+    """By a label of what else they differ in. Runs with other budgets are not set against each other."""
     alike: dict[str, list[Group]] = {}
     for group in groups:
         rest = [each for each in group.names if each[1] not in (*_VARIED, "algorithm", "own code")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from buildworld import Table
 from buildworld.stacking import GOAL_CLASSES
 
-from .arms import PEDAGOGICAL_PAIR, NAIVE_PAIR, Arm, Scores, Study, averaged, less, mean, ratio, studies
+from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Arm, Scores, Study, averaged, less, mean, ratio, studies
 from .config import NOBODY, SCHEDULES
 from .signals import MODALITIES
 

@@ -1,6 +1,6 @@
-"""What is measured of a course of lessons. No test gives the learner feedback, or counts against the budget."""
+"""What is measured of a course of lessons. No test gives feedback, or counts against the budget."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from buildworld.stacking import ACHIEVED, GOALS
 
 from ..gcrl.inference import succeeded
 from ..gcrl.scores import by_class
+from .learners import Learner
 from .lessons import best_guesses, practise
 from .pursuit import drawn_goals, pursue
 from .seats import Seat
@@ -48,7 +49,7 @@ def area(rows: Sequence[Mapping[str, float]], axis: str, end: float, metric: str
 
 
 def inference_scores(
-    problem: Problem, teacher: Seat | None, learner: Seat, modalities: Iterable[str], seed: int
+    problem: Problem, teacher: Seat | None, learner: Seat, modalities: Sequence[str], seed: int
 ) -> dict[str, float]:
     """Each accuracy is the share of first guesses that are right."""
     goals = drawn_goals(problem, derive_seed(seed, "inference goals"), FINAL_SIGNALS)
@@ -68,7 +69,7 @@ def inference_scores(
             if hasattr(teacher.agent, "infer"):
                 scores["teacher_own_goal"] = accuracy(teacher, signals)
     # A learner of the user's that was only ever told may be unable to read a demonstration.
-    if SHOWING in modalities or hasattr(learner.agent, "listener"):
+    if SHOWING in modalities or isinstance(learner.agent, Learner):
         own = [Demonstration(*episode[:2]) for episode in practise(problem, learner, goals, rng)]
         scores["own_goal"] = accuracy(learner, own)
     return scores

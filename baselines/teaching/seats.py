@@ -63,7 +63,7 @@ class Seat:
 
     def reset(self, seed: int) -> None:
         if hasattr(self.agent, "reset"):
-            self.agent.reset(seed)
+            self.agent.reset(*[seed][: len(inspect.signature(self.agent.reset).parameters)])
 
     def signals(self, goals: Array, modality: str, horizon: int) -> list[Signal]:
         if has_batched(self.agent, "signal"):

@@ -1,0 +1,293 @@
+import pickle
+from dataclasses import replace
+from itertools import pairwise
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import buildworld
+from buildworld.cli.main import main
+from buildworld.stacking import (
+    ACHIEVED,
+    GOAL_CLASSES,
+    GOALS,
+    clear_description,
+    curriculum,
+    goal_index,
+    goal_met,
+)
+from buildworld_baselines import teaching
+from buildworld_baselines.runs.recorder import read_metrics
+from buildworld_baselines.teaching import Demonstration, Episode, lessons, load_learner, load_teacher
+from buildworld_baselines.teaching.measures import area
+from buildworld_baselines.teaching.seats import Seat
+from buildworld_baselines.teaching.student import Student
+
+ID = "FetchStackGoal-v0"
+SHORT = {"horizon": 3}
+PROBLEM = buildworld.make(ID, **SHORT).problem
+SMALL = {
+    "episodes": 4,
+    "updates": 2,
+    "batch": 16,
+    "memory": 10,
+    "units": 8,
+    "test_every": 1,
+    "checkpoint_every": 2,
+}
+BRIEF = teaching.Config(
+    teacher="pedagogical", learner="pragmatic", schedule="instructions-first", budget=56, **SMALL
+)
+STILL = Demonstration(np.zeros((3, 34), np.float32), np.zeros((2, 4), np.float32))
+
+
+def train(out, config=BRIEF, **arguments):
+    return teaching.train(ID, config, out=out, progress=False, **SHORT | arguments)
+
+
+class Spy:
+    """A plain learner that likes the first goals best, and keeps all that it is given."""
+
+    def __init__(self):
+        self.given, self.episodes, self.pursued = [], [], []
+
+    def infer(self, signal):
+        self.given.append(signal)
+        return np.arange(35, 0, -1) / 630
+
+    def feedback(self, signal, guess, right):
+        self.given.append((signal, guess, right))
+
+    def pursue(self, goal):
+        self.pursued.append(goal)
+        return lambda scene: self.given.append(scene) or np.full(4, 0.5)
+
+    def learn(self, episodes):
+        self.episodes += episodes
+
+
+class Stubborn:
+    """Gives one signal whatever the goal, in an object that also holds the goal."""
+
+    def signal(self, goal, modality):
+        if modality == "instructions":
+            return np.append(clear_description(5), goal)[:9]
+        return SimpleNamespace(scenes=STILL.scenes, actions=STILL.actions, goal=goal)
+
+
+def lesson(goals, modality, learner=None, teacher=None, problem=PROBLEM):
+    learner, teacher = learner or Spy(), teacher or Stubborn()
+    return learner, lessons.teach(problem, Seat(teacher), Seat(learner), np.array(goals), modality, 3, seed=0)
+
+
+def all_that_a_learner_gets(goals, modality):
+    spy, _ = lesson(goals, modality)
+    assert all(each.base is None for each in spy.given if isinstance(each, np.ndarray))
+    return pickle.dumps(vars(spy))
+
+
+@pytest.mark.parametrize("modality", ["demonstrations", "instructions"])
+def test_the_goal_reaches_a_learner_only_by_the_signals_and_the_bits(modality):
+    """It guesses 0, 1 and 2, so the first two sets of goals get the same bits, and the third does not."""
+    assert all_that_a_learner_gets([1, 10, 34], modality) == all_that_a_learner_gets([1, 28, 4], modality)
+    assert all_that_a_learner_gets([1, 10, 34], modality) != all_that_a_learner_gets([1, 10, 2], modality)
+
+
+def test_that_check_notices_a_lesson_that_practises_the_teachers_goals(monkeypatch):
+    def leaking(teacher, learner, goals, *rest, converse=lessons.converse):
+        return converse(teacher, learner, goals, *rest)._replace(guesses=goals)
+
+    monkeypatch.setattr(lessons, "converse", leaking)
+    assert all_that_a_learner_gets([10], "demonstrations") != all_that_a_learner_gets([28], "demonstrations")
+
+
+def test_a_lesson_retries_until_the_guess_is_right_and_the_learner_keeps_its_last_guess():
+    spy, exchange = lesson([0, 1, 20], "demonstrations")
+    assert exchange.tries.tolist() == [1, 2, 3]
+    assert exchange.understood.tolist() == [True, True, False]
+    assert [each[2:] for each in spy.episodes] == [
+        (goal, shown) for shown in (True, False) for goal in (0, 1, 2)
+    ]
+    assert not any(goal_met(each.scenes[0, ACHIEVED:], GOALS[each.goal]) for each in spy.episodes[3:])
+
+
+def test_an_instruction_becomes_a_curriculum_and_a_subclass_keeps_its_own_methods():
+    naive, asked, tower = load_learner("naive"), [], GOAL_CLASSES.index("stack_3")
+
+    class Noting(teaching.Learner):
+        def pursue(self, goal):
+            asked.append(goal)
+            return super().pursue(goal)
+
+        def learn(self, episodes):
+            self.episodes = episodes
+
+    clear = SimpleNamespace(signal=clear_description)
+    learner = Noting(naive.policy, naive.listener)
+    lesson([tower], "instructions", learner, clear, buildworld.make(ID).problem)
+    assert asked == list(map(goal_index, curriculum(tower)))
+    ((scenes, _, goal, is_demonstration),) = learner.episodes
+    assert (goal, is_demonstration) == (tower, False)
+    assert goal_met(scenes[-1, ACHIEVED:], GOALS[tower])
+
+
+def test_demonstrations_fill_half_of_each_batch_however_few_they_are():
+    student = Student("literal", PROBLEM, teaching.Config(**SMALL), seed=0)
+    own = Episode(np.zeros((4, 34)), np.ones((3, 4)), 3, False)
+    student.learn([own] * 9)
+    assert (student.sample().actions[:, 3] == 1).all()
+    student.learn([Episode(*STILL, 3, True)])
+    assert student.sample().actions[:, 3].reshape(2, 16).sum(axis=1).tolist() == [8, 8]
+
+
+def test_only_the_pragmatic_learner_is_rewarded_for_legible_successes():
+    problem, config = (
+        buildworld.make(ID, horizon=20).problem,
+        teaching.Config(start_from="naive", **SMALL | {"units": 128}),
+    )
+    episodes = lessons.practise(
+        problem, Seat(load_learner("naive")), np.arange(8, 14), np.random.default_rng(0)
+    )
+    for kind, bonus in (("literal", 0), ("pragmatic", 2)):
+        student = Student(kind, problem, config, seed=0)
+        student.learn([*episodes, episodes[0]._replace(goal=34), episodes[0]._replace(is_demonstration=True)])
+        kept = student.checkpoint()
+        assert (kept["own.bonuses"].tolist(), kept["shown.bonuses"].tolist()) == ([bonus] * 6 + [0], [0])
+
+
+def test_a_teacher_has_only_its_stock_of_demonstrations():
+    teacher = load_teacher("naive", PROBLEM).with_stock(3, seed=0)
+    shown = [*teacher.signal_batch(np.full(40, 7)), teacher.signal(7)]
+    assert len({each.actions.tobytes() for each in shown}) == 3
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("teaching"))
+
+
+def test_signals_and_practice_cost_one_each_and_the_schedule_switches_at_half_the_budget(run):
+    rows = read_metrics(run)
+    assert rows[-1]["lessons"] == 28
+    for before, row in pairwise(rows):
+        assert row["episodes"] - before["episodes"] == 4 * (1 + row["signals"])
+        # The pedagogical speaker is understood at once, and a demonstration to a novice is not.
+        assert (row["signals"] == 1) == (before["episodes"] < 28)
+    assert run.result["lesson_signals"] == pytest.approx(rows[-1]["episodes"] / 28 - 1, abs=1e-4)
+    assert run.result["accuracy_instructions"] == 1
+
+
+def test_the_area_is_the_mean_success_up_to_the_budget():
+    rows = [{"episodes": at, "success": success} for at, success in ((0, 0), (10, 0.5), (30, 1), (40, 0))]
+    assert area(rows, "episodes", 20) == pytest.approx(100 * (10 * 0.25 + 10 * 0.625) / 20)
+
+
+def test_a_killed_run_resumes_to_the_same_bits(tmp_path, kill_a_run):
+    """By its one checkpoint it has had both modalities, and both its buffers have wrapped."""
+    config = replace(BRIEF, checkpoint_every=1, test_every=12, budget=128)
+    kill_a_run("teaching", ID, config, SHORT)
+    resumed, whole = train(tmp_path, config), train(tmp_path / "whole", config)
+    assert resumed.files == whole.files
+    assert resumed.result["own_goal"] == whole.result["own_goal"]
+
+
+def test_a_learner_with_no_teacher_spends_its_budget_on_practice(tmp_path, capsys):
+    words = "train teaching --teacher none --budget 8 --episodes 4 --updates 1 --set horizon=2 --out"
+    main([*words.split(), str(tmp_path)])
+    assert "success" in capsys.readouterr().out
+    last = read_metrics(buildworld.Run.read(tmp_path))[-1]
+    assert last["episodes"] == last["lessons"] == 8
+    with pytest.raises(buildworld.UnfitError, match="no teacher"):
+        buildworld.load_agent(tmp_path, buildworld.make("FetchTell-v0"), "architect")
+
+
+def test_a_run_folder_plays_both_seats_of_both_ids(run):
+    alone = {"controls": False, "baselines": False, "episodes": 4, "horizon": 2}
+    for id, settings in (("FetchShow-v0", {"demo_moves": 2}), ("FetchTell-v0", {})):
+        assert buildworld.compare(id, architect=run.path, builder=run.path, **alone, **settings).rows
+    with pytest.raises(buildworld.UnfitError, match="control"):
+        buildworld.load_agent(run.path, buildworld.make("FetchTell-v0", control="skills"), "builder")
+    with pytest.raises(buildworld.UnfitError, match="not on FetchStack-v0"):
+        buildworld.load_agent(run.path, buildworld.make("FetchStack-v0"), "builder")
+
+
+class Counting(Spy):
+    def __init__(self, problem, seed):
+        super().__init__()
+        assert problem.settings["goal"] is None
+        self.count = 0
+
+    def learn(self, episodes):
+        self.count += len(episodes)
+
+    def weights(self):
+        return {"count": np.array(self.count)}
+
+    def load_weights(self, weights):
+        self.count = weights["count"].item()
+
+
+def test_plain_classes_take_both_seats_and_a_stored_run_never_imports_them(tmp_path):
+    config = teaching.Config(
+        teacher=Stubborn(), learner=Counting, schedule="instructions", budget=8, episodes=4
+    )
+    run, env = train(tmp_path, config, goal=7, horizon=1), buildworld.make("FetchTell-v0")
+    assert run.result["lesson_signals"] == 5
+    with pytest.raises(buildworld.UnfitError, match="--builder-args learner="):
+        buildworld.load_agent(run.path, env, "builder")
+    learner = Counting(PROBLEM, 0)
+    buildworld.load_agent(run.path, env, "builder", learner=learner)
+    assert learner.count == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"teacher": "niave"}, "naive"),
+        ({"teacher": "runs/nowhere"}, "no run folder"),
+        ({"learner": "naive"}, "literal"),
+        ({"teacher": object()}, r"no signal\(goal\)"),
+        ({"learner": Stubborn}, r"no infer\(signal\) and no pursue"),
+        ({"learner": Spy, "start_from": "literal"}, "not for your own"),
+        ({"schedule": "both"}, "schedule"),
+        ({"tries": 0}, "tries"),
+        ({"demonstrations": 0.5}, "demonstrations"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(changes, named, tmp_path):
+    with pytest.raises(buildworld.BuildWorldError, match=named):
+        train(tmp_path / "run", teaching.Config(**changes))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("signal", "named"),
+    [
+        (None, "no Demonstration"),
+        (clear_description(3), "--schedule instructions"),
+        (np.zeros((2, 9), int), "9 tokens"),
+        (STILL._replace(actions=np.zeros((3, 4))), r"\(3, 34\) and \(3, 4\)"),
+        (STILL._replace(actions=np.full((2, 4), np.nan)), "NaN"),
+        (Demonstration(np.zeros((5, 34)), np.zeros((4, 4))), "horizon=3"),
+    ],
+)
+def test_a_bad_signal_is_named(signal, named):
+    with pytest.raises(buildworld.AgentError, match=named):
+        lesson([3], "demonstrations", teacher=SimpleNamespace(signal=lambda goal: signal))
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "named"),
+    [
+        ("infer", 3, r"shape \(\)"),
+        ("infer", np.full(35, np.nan), "not finite"),
+        ("pursue", np.zeros(4), "must return a function"),
+        ("pursue", lambda scene: 0, "4 numbers"),
+    ],
+)
+def test_a_bad_answer_is_named(method, answer, named):
+    spy = Spy()
+    setattr(spy, method, lambda _: answer)
+    with pytest.raises(buildworld.AgentError, match=named):
+        lesson([3], "demonstrations", spy)
