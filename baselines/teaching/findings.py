@@ -45,11 +45,12 @@ def _by_arm(study: Study, arms: Sequence[Arm], names: Mapping[str, str], *, inte
         [
             arm.pair,
             *((None, None) if arm.teacher == NOBODY else (arm.schedule, arm.demonstrations)),
+            len(study.groups[arm].runs),
             *(cell(study.scores(arm, name)) for name in names),
         ]
         for arm in arms
     ]
-    return Table(["pair", "schedule", "stock", *names.values()], rows)
+    return Table(["pair", "schedule", "stock", "seeds", *names.values()], rows)
 
 
 def _areas(study: Study, name: str) -> Table:

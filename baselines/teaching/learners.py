@@ -39,7 +39,7 @@ class Learner:
         moves = np.array([len(each.actions) if isinstance(each, Demonstration) else -1 for each in signals])
         inferred = np.empty((len(signals), len(GOALS)))
         for length in set(moves):
-            alike: list[Any] = [signals[row] for row in np.flatnonzero(moves == length)]
+            alike: list[Any] = [signals[row] for row in np.flatnonzero(moves == length).tolist()]
             if length < 0:
                 inferred[moves == length] = self.listener.infer(np.array(alike))
             else:

@@ -8,7 +8,7 @@ from buildworld import Array, Problem
 from buildworld.stacking import GOALS
 
 from ..gcrl.config import Learning
-from ..gcrl.inference import legible
+from ..gcrl.inference import legible, succeeded
 from ..gcrl.replay import Moves, Practice, Replay
 from ..gcrl.sac import SAC
 from .learners import LISTENERS, Learner
@@ -42,7 +42,10 @@ class Student(Learner):
 
     def learn(self, episodes: Sequence[Episode]) -> None:
         if shown := [each for each in episodes if each.is_demonstration]:
-            self._replays["shown"].add(self._stacked(shown))
+            # If only its own successes had the bonus, it would learn to act unlike its teacher.
+            practice = self._stacked(shown)
+            is_met = succeeded(practice.scenes[:, -1], practice.goals, self.match)
+            self._replays["shown"].add(practice, self._bonus * is_met)
         if own := [each for each in episodes if not each.is_demonstration]:
             practice = self._stacked(own)
             earned = legible(self.policy, *practice, self.match) if self._bonus else 0.0

@@ -22,8 +22,8 @@ from .teachers import Teacher, load_teacher
 
 Spec = str | os.PathLike[str]
 SNAPSHOTS, RIVALS = (0, 4, 8, 50), 4
-_TABLE = np.s_[:, :720]
-"""The part of a frame that is left of its panel."""
+_TABLE = np.s_[130:, :745]
+"""The part of a frame that is left of its panel, less the empty sky."""
 
 
 class Trial(NamedTuple):
@@ -97,12 +97,13 @@ def why_figure(
     unfolding = [
         unfolding_beliefs(reader.policy, trial.scenes[[start]], trial.actions[[start]])[0] for trial in trials
     ]
-    peaks = np.concatenate(unfolding).max(axis=0)
-    shown = [goal, *[int(each) for each in np.argsort(-peaks) if each != goal][:RIVALS]]
+    credence = np.concatenate(unfolding).sum(axis=0)
+    shown = [goal, *[int(each) for each in np.argsort(-credence) if each != goal][:RIVALS]]
 
     figure = Figure((WIDTH, 7.6), layout="constrained")
     figure.suptitle(f"Showing the {os.fspath(learner)} learner: {goal_in_words(goal)}", fontweight="bold")
-    for column, name, trial, belief in zip(figure.subfigures(1, 2), teachers, trials, unfolding, strict=True):
+    columns = figure.subfigures(1, 2, squeeze=False)[0]
+    for column, name, trial, belief in zip(columns, teachers, trials, unfolding, strict=True):
         column.suptitle(f"{os.fspath(name)}: understood from {trial.right.sum()} of {starts} starts")
         axes = _column(column, trial, start, belief, shown)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -141,7 +141,7 @@ def test_demonstrations_fill_half_of_each_batch_however_few_they_are():
     assert student.sample().actions[:, 3].reshape(2, 16).sum(axis=1).tolist() == [8, 8]
 
 
-def test_only_the_pragmatic_learner_is_rewarded_for_legible_successes():
+def test_only_the_pragmatic_learner_earns_the_bonus_and_its_demonstrations_are_worth_no_less():
     problem, config = (
         buildworld.make(ID, horizon=20).problem,
         teaching.Config(start_from="naive", **SMALL | {"units": 128}),
@@ -151,9 +151,10 @@ def test_only_the_pragmatic_learner_is_rewarded_for_legible_successes():
     )
     for kind, bonus in (("literal", 0), ("pragmatic", 2)):
         student = Student(kind, problem, config, seed=0)
-        student.learn([*episodes, episodes[0]._replace(goal=34), episodes[0]._replace(is_demonstration=True)])
+        own = [*episodes, episodes[0]._replace(goal=34)]
+        student.learn(own + [each._replace(is_demonstration=True) for each in own])
         kept = student.checkpoint()
-        assert (kept["own.bonuses"].tolist(), kept["shown.bonuses"].tolist()) == ([bonus] * 6 + [0], [0])
+        assert kept["own.bonuses"].tolist() == kept["shown.bonuses"].tolist() == [bonus] * 6 + [0]
 
 
 def test_a_teacher_has_only_its_stock_of_demonstrations():
