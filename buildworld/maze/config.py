@@ -68,10 +68,12 @@ class Config:
 
     @property
     def guided_horizon(self) -> int:
+        """Enough for any goal in the maze: the builder can count the moves, so they must not depend on it."""
         layout, cells = self.given_layout, reach(*self.size)
         if layout is None:
             return most_moves(self.stride, cells, cells // 2)
-        cells = int(layout.distances[layout.goal] if layout.goal else min(cells, layout.distances.max()))
+        furthest = int(layout.distances.max())
+        cells = furthest if layout.goal else min(cells, furthest)
         return most_moves(self.stride, cells, cells)
 
     @cached_property

@@ -32,13 +32,15 @@ def test_in_one_maze_every_cell_within_reach_is_as_likely_a_goal():
 
 
 @pytest.mark.parametrize("view", ["pixels", "rays", "cells"])
-def test_the_builder_sees_no_goal_apple_or_closed_cell(view):
+def test_the_builder_sees_no_goal_apple_or_closed_cell_and_the_length_tells_of_none(view):
     def seen(layout):
-        env = buildworld.make(ID, layout=layout, view=view, timing="simultaneous", horizon=20)
-        steps = [env.reset(seed=0), *(env.step({"architect": 0, "builder": 0}) for _ in range(20))]
+        env = buildworld.make(ID, layout=layout, view=view, timing="simultaneous")
+        steps = [env.reset(seed=0)]
+        while env.agents:
+            steps.append(env.step({"architect": 0, "builder": 0}))
         return [[part["builder"] for part in step] for step in steps]
 
-    np.testing.assert_equal(seen("SAXG\n.##.\n...."), seen("S...\n.##.\n.G.."))
+    np.testing.assert_equal(seen("SAXG\n.##.\n...."), seen("SG..\n.##.\n...."))
 
 
 @pytest.mark.parametrize("timing", ["turns", "simultaneous"])
