@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -54,7 +55,8 @@ class Sitting(NamedTuple):
             with suppress(FileExistsError):
                 folder.mkdir()
                 break
-        return cls(folder, participant or folder.name)
+        # Every `out` has a guest_1, and a lab pools its folders from several machines.
+        return cls(folder, participant or f"{folder.name}-{secrets.token_hex(4)}")
 
     @contextmanager
     def recording(self, name: str, problem: Problem, about: Mapping[str, Any]) -> Iterator[Recorded]:

@@ -248,6 +248,12 @@ def test_sittings_that_start_at_once_each_get_a_folder(tmp_path):
     assert len({each.participant for each in sittings}) == 17
 
 
+def test_guests_in_two_folders_are_two_people(tmp_path):
+    one, other = (Sitting.begin(tmp_path / name, None) for name in ("dense", "sparse"))
+    assert one.folder.name == other.folder.name
+    assert one.participant != other.participant
+
+
 def test_a_second_sitting_leaves_the_first_as_it_was(desk):
     def person():
         yield from start(desk)
