@@ -6,7 +6,7 @@ from .consistency import chance_consistency, choice_consistency, dfs_consistency
 from .layout import Layout
 from .measures import GROUPS, coverage, coverage_curve, explorer_groups, steps_to_goal
 from .paths import PathError, checked_cells
-from .protocol import PICTURES, PROTOCOLS, Phase, Protocol
+from .protocol import PICTURES, PROTOCOLS, Phase, Protocol, maze_label
 from .rules import ACTION_NAMES, PHASES
 from .states import cell_of, first_person, layout_of, phase_of, pose_of
 
@@ -33,6 +33,7 @@ __all__ = [
     "explorer_groups",
     "first_person",
     "layout_of",
+    "maze_label",
     "phase_of",
     "pose_of",
     "steps_to_goal",

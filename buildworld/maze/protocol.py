@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,15 @@ _PROMPTS = {
     "apples": "Find the gummy!",
     "blocked": "Find the gummy again!",
 }
-_MAZE_KEYS = ("layout", "layout_seed", "size", "loops")
-_KEYS = ("name", "phase", "apples", "limit", "prompt", "picture", *_MAZE_KEYS)
+MAZE_KEYS = ("layout", "layout_seed", "size", "loops")
+_KEYS = ("name", "phase", "apples", "limit", "prompt", "picture", *MAZE_KEYS)
+
+
+def maze_label(layout: Layout, layout_seed: int | None) -> str:
+    """What logs and tables call a maze: its seed, or a digest of a given layout."""
+    if layout_seed is None:
+        return f"layout-{zlib.crc32(layout.to_ascii().encode()):08x}"
+    return str(layout_seed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +68,9 @@ class Phase:
     def maze(self, seed: int = 0) -> Layout:
         """The layout that `settings(seed)` plays."""
         return self.layout or Layout.generate(self._maze_seed(seed), self.size, self.loops or 0)
+
+    def label(self, seed: int = 0) -> str:
+        return maze_label(self.maze(seed), None if self.layout else self._maze_seed(seed))
 
     def settings(
         self, seed: int = 0, view: str = "pixels", resolution: tuple[int, int] = USUAL_RESOLUTION
@@ -129,7 +140,7 @@ def _lowered(table: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]
 
 def _inheriting(top: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """A phase that gives a layout takes no generator's keys from the top, and the other way round."""
-    dropped = _MAZE_KEYS if "layout" in own else ("layout",) if own.keys() & set(_MAZE_KEYS) else ()
+    dropped = MAZE_KEYS if "layout" in own else ("layout",) if own.keys() & set(MAZE_KEYS) else ()
     return {key: value for key, value in top.items() if key not in dropped} | dict(own)
 
 
@@ -154,7 +165,7 @@ def _phase(keys: Mapping[str, Any], number: int, earlier: Mapping[str, Phase], f
         layout = None if layout is None else layout_from(layout, folder)
     except SettingError as error:
         raise SettingError(f"layout: {error}") from None
-    seed, size, loops = map(keys.get, _MAZE_KEYS[1:])
+    seed, size, loops = map(keys.get, MAZE_KEYS[1:])
     maze = checked(layout, seed, size, loops, "cells", USUAL_RESOLUTION)
     called = str(keys.get("name")).strip().lower()
     kind = _text("phase", keys.get("phase", called if called in PHASES else "goal")).lower()

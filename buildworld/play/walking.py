@@ -1,7 +1,6 @@
 """A participant's way through a protocol of the maze."""
 
 import time
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from ..display.palette import INK
 from ..evaluation.trajectories.recording import Recorded
 from ..maze import Phase, Protocol
 from ..maze.config import USUAL_RESOLUTION, checked
+from ..maze.protocol import MAZE_KEYS
 from ..maze.rules import BACKWARD, FORWARD, LEFT, RIGHT
 from .console import Console, Stopped
 from .gliding import Glide
@@ -32,7 +32,6 @@ KEYS = dict(zip(("up", "down", "left", "right", *"wsad"), 2 * (FORWARD, BACKWARD
 UNSKIPPABLE = 1.0
 """Seconds for which a prompt ignores the buttons, which a child may still be pressing."""
 CHEER = 2.0
-_MAZE_SETTINGS = ("layout", "layout_seed", "size", "loops")
 
 
 class Leg(NamedTuple):
@@ -47,25 +46,19 @@ class Leg(NamedTuple):
 
 
 def _changed(phase: Phase, settings: Mapping[str, Any]) -> Phase:
-    for name in settings.keys() - {*_MAZE_SETTINGS, "horizon"}:
+    for name in settings.keys() - {*MAZE_KEYS, "horizon"}:
         raise SettingError(
-            f"a participant's maze takes {', '.join(_MAZE_SETTINGS)} and horizon, not {name}: "
+            f"a participant's maze takes {', '.join(MAZE_KEYS)} and horizon, not {name}: "
             "the rest comes from --protocol"
         )
-    if given := {name: settings[name] for name in _MAZE_SETTINGS if name in settings}:
+    if given := {name: settings[name] for name in MAZE_KEYS if name in settings}:
         is_generated = phase.layout is None and "layout" not in given
-        values = ({name: getattr(phase, name) for name in _MAZE_SETTINGS} if is_generated else {}) | given
-        maze = checked(**dict.fromkeys(_MAZE_SETTINGS) | values, view="cells", resolution=USUAL_RESOLUTION)
+        values = ({name: getattr(phase, name) for name in MAZE_KEYS} if is_generated else {}) | given
+        maze = checked(**dict.fromkeys(MAZE_KEYS) | values, view="cells", resolution=USUAL_RESOLUTION)
         phase = replace(
             phase, layout=maze.given_layout, layout_seed=maze.layout_seed, size=maze.size, loops=maze.loops
         )
     return replace(phase, limit=whole_number("horizon", settings.get("horizon", phase.limit), 1, MAX_HORIZON))
-
-
-def _maze_label(settings: Mapping[str, Any]) -> str:
-    if settings["layout"] is None:
-        return str(settings["layout_seed"])
-    return f"layout-{zlib.crc32(settings['layout'].encode()):08x}"
 
 
 def prepare(protocol: Protocol, seed: int, settings: Mapping[str, Any]) -> list[Leg]:
@@ -81,7 +74,7 @@ def prepare(protocol: Protocol, seed: int, settings: Mapping[str, Any]) -> list[
         rehearsal.step({BUILDER: LEFT})
         Glide(rehearsal.states, (2, 2)).picture(0)
         about = {"protocol": protocol.name, "phase": phase.name, "phase_index": index}
-        about |= {"maze": _maze_label(problem.settings), "seconds": phase.seconds}
+        about |= {"maze": phase.label(seed), "seconds": phase.seconds}
         name = f"{index:02}-{slug(phase.name) or 'phase'}"
         legs.append(Leg(name, problem, seed, phase.seconds, prompt, about))
     return legs

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from buildworld import Trajectory
-from buildworld.maze import cell_of, layout_of, phase_of
+from buildworld.maze import cell_of, layout_of, maze_label, phase_of
 
-from .walk import AGENT, PERSON, UNKNOWN, Stage, Walk, label_of
+from .walk import AGENT, PERSON, UNKNOWN, Stage, Walk
 
 _PLAYED_OUT = ("goal", "horizon", "time")
 
@@ -28,7 +28,7 @@ def logged_walks(trajectory: Trajectory) -> Iterator[Walk]:
         first = next(moments)
         layout, kind = layout_of(first), phase_of(first)
         cells = np.array([cell_of(first), *map(cell_of, moments)])
-        label = label_of(layout, settings["layout_seed"])
+        label = maze_label(layout, settings["layout_seed"])
         is_one_maze = settings["layout"] is not None or settings["layout_seed"] is not None
         stage = Stage(
             protocol=_text(about, "protocol", ""),

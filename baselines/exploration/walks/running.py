@@ -26,7 +26,7 @@ from buildworld.maze import Protocol
 
 from ..briefing import Briefing
 from ..explorers import MAZE, NAMES
-from .walk import AGENT, Stage, Walk, label_of, sittings_of
+from .walk import AGENT, Stage, Walk, sittings_of
 
 Course = tuple[Stage, ...]
 """The phases of one sitting."""
@@ -36,10 +36,8 @@ def courses_of(protocol: Protocol, seeds: range) -> Iterator[Course]:
     for seed in seeds:
         stages = []
         for index, phase in enumerate(protocol.phases):
-            layout = phase.maze(seed)
-            label = label_of(layout, phase.settings(seed).get("layout_seed"))
-            named = protocol.name, phase.name, index, phase.phase, label
-            stages.append(Stage(*named, layout, phase.apples, phase.limit))
+            named = protocol.name, phase.name, index, phase.phase, phase.label(seed)
+            stages.append(Stage(*named, phase.maze(seed), phase.apples, phase.limit))
         yield tuple(stages)
 
 

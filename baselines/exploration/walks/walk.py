@@ -1,6 +1,5 @@
 """One walk through one phase, whoever made it."""
 
-import zlib
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,8 +89,3 @@ def sittings_of(walks: Iterable[Walk]) -> list[list[Walk]]:
     for walk in walks:
         sittings.setdefault((walk.source, walk.participant, walk.sitting_key), []).append(walk)
     return [sorted(sitting, key=lambda walk: walk.stage.phase_index) for sitting in sittings.values()]
-
-
-def label_of(layout: Layout, seed: int | None) -> str:
-    """As `buildworld play` labels a maze."""
-    return f"layout-{zlib.crc32(layout.to_ascii().encode()):08x}" if seed is None else str(seed)
