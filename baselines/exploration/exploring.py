@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from tqdm import tqdm
 
@@ -21,12 +20,13 @@ from buildworld import (
 )
 from buildworld.maze import PROTOCOLS, Protocol
 
-from .analysis.scores import Score, scored
+from .analysis.cautions import cautions
+from .analysis.scores import scored
 from .explorers import NAMES
 from .results import Exploration
 from .walks.reading import read_walks
 from .walks.running import Course, Runner, courses_like, courses_of, file_name, name_of
-from .walks.walk import PERSON, UNKNOWN, Walk
+from .walks.walk import PERSON, Walk
 
 MAX_MAZES, USUAL_MAZES = 10_000, 30
 TABLE, PAGE, LOGS = "measures.csv", "index.html", "agent-logs"
@@ -60,14 +60,19 @@ def _runners(explorers: Any, view: str, notes: list[str]) -> Iterator[Runner]:
                 notes.append(f"Left out: {own_name}, as the trained {reason}.")
 
 
-def _check_out(out: Path | None, logs: bool, overwrite: bool) -> None:
-    if out is None and logs:
-        raise SettingError("--logs needs --out, the folder to write them in")
-    if out is not None and (out.is_file() or out.suffix.lower() in (".html", ".csv")):
+def _outputs(out: Path | None, logs: bool, overwrite: bool) -> list[Path]:
+    """What will be written, checked before any work is done."""
+    if out is None:
+        if logs:
+            raise SettingError("--logs needs --out, the folder to write them in")
+        return []
+    if out.is_file() or out.suffix.lower() in (".html", ".csv"):
         raise SettingError(f"--out is a folder, which gets {TABLE} and {PAGE}, and {out} names a file")
-    for name in (TABLE, PAGE, *[LOGS] * logs) if out and not overwrite else ():
-        if out and (out / name).exists():
-            raise StoredDataError(f"{out / name} exists already: choose another --out, or pass --overwrite")
+    outputs = [out / name for name in (TABLE, PAGE, *[LOGS] * logs)]
+    for output in outputs:
+        if output.exists() and not overwrite:
+            raise StoredDataError(f"{output} exists already: choose another --out, or pass --overwrite")
+    return outputs
 
 
 def _run(
@@ -88,22 +93,6 @@ def _run(
                 own_seed = derive_seed(seed, "explorer", protocol, maze, repeats[protocol, maze])
                 yield from runner.walk(course, own_seed, f"{name}_{names[name]}", logs)
                 bar.update()
-
-
-def _cautions(scores: Sequence[Score]) -> Iterator[str]:
-    walks = [score.walk for score in scores]
-    if unfinished := sum(not walk.finished for walk in walks):
-        yield f"Unfinished walks: {unfinished}. They are used as far as they go, and have finished = 0."
-    if still := sum(walk.cells == 0 and walk.source == PERSON for walk in walks):
-        yield f"People's walks that never leave the start: {still}. They are counted."
-    if onward := sum(score.cells_to_goal not in (None, score.walk.cells) for score in scores):
-        yield f"Walks that go on after the gummy: {onward}. Coverage and consistency count all their cells."
-    if unknown := sum(walk.source == UNKNOWN for walk in walks):
-        yield f"Walks that do not say who made them: {unknown}. They are not counted as people's."
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(walk.participant for walk in walks if walk.source == PERSON):
-        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
-            yield f"The ids {other} and {name} differ only in case or encoding, and are taken for two people."
 
 
 def explore(
@@ -128,7 +117,7 @@ def explore(
     """
     places = [Path(place).expanduser() for place in _listed(walks)]
     folder = None if out is None else Path(out).expanduser()
-    _check_out(folder, logs, overwrite)
+    outputs = _outputs(folder, logs, overwrite)
     derive_seed(seed)  # refuses a bad one
     protocols = [Protocol.load(each) for each in _listed(protocol)]
     if len({each.name for each in protocols}) < len(protocols):
@@ -139,7 +128,11 @@ def explore(
         raise SettingError(
             "--layouts goes with a CSV of walks. For explorers alone, name a layout in --protocol"
         )
-    found, notes = read_walks(places, None if layouts is None else Path(layouts).expanduser(), protocols)
+    files, notes = read_walks(places, None if layouts is None else Path(layouts).expanduser(), protocols)
+    for output in outputs:
+        if any(file.is_relative_to(output.resolve()) for file in files):
+            raise StoredDataError(f"{output} holds walks that are being read: choose another --out")
+    found = [walk for walks_of_file in files.values() for walk in walks_of_file]
     if places:
         courses = courses_like(found)
     else:
@@ -162,7 +155,7 @@ def explore(
             shutil.rmtree(new_logs, ignore_errors=True)
         found += _run(runners, courses, seed, new_logs, progress and bool(runners))
         scores = scored(found)
-        result = Exploration(scores, [*notes, *_cautions(scores)], drawn)
+        result = Exploration(scores, [*notes, *cautions(scores)], drawn)
         if folder:
             page, table = result.page(), result.formatted("csv")
             write_whole(folder / TABLE, f"{table}\n".encode(errors="replace"))

@@ -12,7 +12,7 @@ from buildworld import SettingError, Table, __version__, one_of
 
 from ..runs.findings import Finding
 from .analysis import contrasts, summaries
-from .analysis.scores import Score, by_protocol, by_walker
+from .analysis.scores import Score, by_protocol, by_walker, counted
 from .walks.walk import PERSON, Walk
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ _NEEDS = {
 _BY_GROUP, _FREE_AND_GOAL, _APPLES = _NEEDS
 _OVERVIEW = (
     "± is half a 95% interval over participants, or over an agent's mazes. For coverage and consistency, an "
-    "agent's walk is cut to as many cells as people entered there, or with none, as a person could. Cells to "
-    "the gummy are those of the walks that reached it, and where some did not, the count says so."
+    "agent's walk is cut to as many cells as people entered there, or with none, as a person can cross. "
+    "Cells to the gummy are those of the walks that reached it, and where some did not, the count says so."
 )
 _CHILDREN = " The children's figures are for low, medium and high explorers, in other mazes."
 _CHANCE = "Chance is the score of a random walker that enters as many cells of the same maze."
@@ -41,7 +41,7 @@ _ARRIVALS = (
 )
 _MAPS = (
     "The ring is the start, the star is the gummy, and a dark cell is walled in that phase. An agent's walk "
-    "is cut to the median of the people's there, or with none, to as many cells as a person could enter."
+    "is cut to the median of the people's there, or with none, to as many cells as a person can cross."
 )
 
 
@@ -58,6 +58,10 @@ class Exploration:
         return [score.walk for score in self.scores]
 
     @cached_property
+    def _counted(self) -> list[Score]:
+        return counted(self.scores)
+
+    @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """One for each walk."""
         return list(map(summaries.record_of, self.scores))
@@ -69,12 +73,12 @@ class Exploration:
 
     def figure(self, name: str = "study", mazes: Sequence[str] = ()) -> "Figure":
         """One of `FIGURES`. `mazes` are the labels of those to draw paths or heat maps in."""
-        return _figure(self.scores, one_of("figure", name, FIGURES), mazes or self.drawn)
+        return _figure(self._counted, one_of("figure", name, FIGURES), mazes or self.drawn)
 
     @cached_property
     def findings(self) -> list[Finding]:
         """The page's tables, with the overview first. A contrast that has none says what it needs."""
-        scores = self.scores
+        scores = self._counted
         overview = summaries.overview_table(scores)
         explained = _OVERVIEW + _CHILDREN * (len(overview.header) > 2 + len(by_walker(scores)))
         sections = [
@@ -111,9 +115,9 @@ class Exploration:
 
         about = "The mean in its 95% band. A walk that has ended keeps its last coverage."
         found = [Finding("Coverage over time", about, figure=partial(self.figure, "coverage"))]
-        if any(walk.seconds is not None for walk in self.walks):
+        if any(score.walk.seconds is not None for score in self._counted):
             found += [Finding("Coverage by the clock", about, None, partial(self.figure, FIGURES[2]))]
-        for protocol, same in by_protocol(self.scores).items():
+        for protocol, same in by_protocol(self._counted).items():
             labels = maze_labels(same)
             mazes = [maze for maze in self.drawn if maze in labels] or first_mazes(same)
             some = f" These are {len(mazes)} of {len(labels)} mazes: --draw names others."

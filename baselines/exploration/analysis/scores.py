@@ -51,6 +51,8 @@ class Score:
     unit: Hashable = None
     """What intervals count: the participant, or an agent's maze."""
     group: str | None = None
+    is_false_start: bool = False
+    """Cut off, where the same walker finished that phase and maze another time. No summary counts it."""
     peers: list["Score"] = field(default_factory=list)
     """For a walk that is not a person's, the people's in the same phase and maze."""
     _readings: dict[int, Reading] = field(default_factory=dict)
@@ -84,7 +86,7 @@ class Score:
 
     @property
     def paced(self) -> list[Reading]:
-        """Cut to the length of each person's walk there, or with none, to the most that one could walk."""
+        """Cut to the length of each person's walk there, or with none, to as many cells as one can cross."""
         if self.walk.source == PERSON:
             return [self.whole]
         lengths = [peer.walk.cells for peer in self.peers] or [self.walk.stage.limit // ACTIONS_A_CELL]
@@ -146,29 +148,49 @@ def first_of(scores: Iterable[Score], kind: str | None = None) -> list[Score]:
 
 
 def grouped_by(scores: Sequence[Score]) -> list[Score]:
-    """Of one protocol's walks, those whose coverage decides the explorer groups."""
-    return first_of(scores, "free") or first_of(scores)
+    """Of one protocol's walks, those whose coverage decides the explorer groups.
+
+    One that was cut off would pass for a low explorer's, and move the borders of everyone's groups.
+    """
+    return [score for score in first_of(scores, "free") or first_of(scores) if score.walk.finished]
+
+
+def _place_units(own: Sequence[Score]) -> None:
+    """A sitting may begin with a practice in one fixed maze, so an agent's unit is all of its mazes."""
+    scores = {score.walk: score for score in own}
+    sittings = sittings_of(scores)
+    mazes = [frozenset(walk.stage.layout for walk in sitting) for sitting in sittings]
+    one_maze = len(set(mazes)) == 1
+    for sitting, its_mazes in zip(sittings, mazes, strict=True):
+        for walk in sitting:
+            agents_unit = walk.sitting_key if one_maze else its_mazes
+            scores[walk].unit = walk.participant if walk.source == PERSON else agents_unit
+
+
+def _mark_false_starts(own: Sequence[Score]) -> None:
+    for tries in split(own, lambda score: (score.walk.participant, score.walk.stage)).values():
+        for score in tries if any(each.walk.finished for each in tries) else ():
+            score.is_false_start = not score.walk.finished
+
+
+def counted(scores: Iterable[Score]) -> list[Score]:
+    return [score for score in scores if not score.is_false_start]
 
 
 def scored(walks: Sequence[Walk]) -> list[Score]:
     """People come first."""
-    scores = {walk: Score(walk) for walk in sorted(walks, key=lambda walk: walk.source != PERSON)}
-    for own in by_walker(scores.values()).values():
-        sittings = sittings_of(score.walk for score in own)
-        one_maze = len({sitting[0].stage.layout for sitting in sittings}) == 1
-        for sitting in sittings:
-            first = sitting[0]
-            agents_unit = first.sitting_key if one_maze else first.stage.layout
-            for walk in sitting:
-                scores[walk].unit = walk.participant if walk.source == PERSON else agents_unit
+    scores = [Score(walk) for walk in sorted(walks, key=lambda walk: walk.source != PERSON)]
+    for own in by_walker(scores).values():
+        _place_units(own)
+        _mark_false_starts(own)
         for same in by_protocol(own).values():
             units = split(grouped_by(same), lambda score: score.unit)
             coverages = [float(np.mean([score.curve[-1] for score in each])) for each in units.values()]
             groups = dict(zip(units, explorer_groups(coverages), strict=True))
             for score in same:
                 score.group = groups.get(score.unit)
-    for together in split(scores.values(), lambda score: (score.part, score.walk.stage.layout)).values():
+    for together in split(counted(scores), lambda score: (score.part, score.walk.stage.layout)).values():
         people = [score for score in together if score.walk.source == PERSON]
         for score in together[len(people) :]:
             score.peers = people
-    return list(scores.values())
+    return scores

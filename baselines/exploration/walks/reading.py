@@ -39,8 +39,8 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def read_walks(
     places: Sequence[Path], layouts: Path | None, protocols: Sequence[Protocol]
-) -> tuple[list[Walk], list[str]]:
-    """The walks, and a note on each file in a folder that holds none. A file is read only once."""
+) -> tuple[dict[Path, list[Walk]], list[str]]:
+    """Each file's walks by its resolved path, and a note on each file in a folder that holds none."""
     found: dict[Path, list[Walk]] = {}
     notes = []
     for place in places:
@@ -55,4 +55,4 @@ def read_walks(
         if len(empty) == len(files) and (place.is_dir() or len(places) == 1 or place.suffix != _LOG):
             raise StoredDataError(empty[0] if empty else f"{place} holds no log ({_LOG}) and no CSV")
         notes += [f"Left out: {reason.partition(': call one')[0]}." for reason in empty]
-    return [walk for walks in found.values() for walk in walks], notes
+    return found, notes

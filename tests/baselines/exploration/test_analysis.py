@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import buildworld
 from buildworld_baselines.exploration import explore
 from buildworld_baselines.exploration.analysis.estimates import difference
 
@@ -162,3 +163,30 @@ main("explore --protocol short.toml --mazes 1".split())
     assert done.returncode == 0, done.stderr
     assert "q-learning" in done.stdout
     assert "Left out: ppo-icm, as" in done.stdout
+
+
+def test_a_practice_in_one_fixed_maze_does_not_make_an_agents_mazes_one_unit(tmp_path):
+    practice = '[[phases]]\nname = "practice"\nphase = "free"\nlayout = "S...."\nlimit = 9'
+    (tmp_path / "own.toml").write_text(f"size = 7\n{practice}\n[[phases]]")
+    result = explore(explorers="dfs", protocol=[tmp_path / "own.toml", "sparse"], mazes=3)
+    assert {row["n"] for row in table(result, "Whole walks")} == {3}
+
+
+def test_overwriting_never_replaces_the_walks_that_are_read(tmp_path):
+    explore(explorers="dfs", protocol="sparse", mazes=1, out=tmp_path, logs=True)
+    (tmp_path / "comb.txt").write_text(COMB)
+    (tmp_path / "measures.csv").write_text("participant,maze,moves\na,comb,rr")
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*.*")}
+    for walks in ("agent-logs", "measures.csv"):
+        with pytest.raises(buildworld.StoredDataError, match=f"{walks} holds walks that are being read"):
+            explore(tmp_path / walks, explorers="count", out=tmp_path, logs=True, overwrite=True)
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*.*")} == before
+
+
+def test_a_tables_moves_into_walls_and_a_blocked_phase_with_no_x_are_noted(tmp_path):
+    assert not analysed(tmp_path, "participant,moves", ["a,rr"]).notes
+    (tmp_path / "ring.txt").write_text("S.G\n.#.\n...")
+    (tmp_path / "walks.csv").write_text("participant,maze,phase,moves\na,ring,blocked,rr")
+    bumping, walled, *_ = sorted(explore(tmp_path).notes, reverse=True)
+    assert "a move into a wall: 1" in bumping
+    assert "ring has no X, so its blocked phase is taken to wall (0, 1)" in walled

@@ -168,6 +168,32 @@ def test_a_sittings_logs_are_a_persons_and_a_cut_one_is_used_and_marked(tmp_path
     assert result.figure("coverage by seconds").axes[0].get_xlabel() == "seconds"
 
 
+def test_a_false_start_is_in_no_summary_and_a_cut_walk_in_no_group(tmp_path):
+    def sitting(name, actions):
+        about = {"participant": name[0], "source": "person", "phase_index": 0, "sitting": name}
+        record(tmp_path / name / "0.jsonl", actions, about, phase="free", horizon=5)
+
+    sitting("a2", [0, 0, 3, 0, 0])
+    sitting("b1", [0, 0, 2, 2, 2])
+    clean = explore(tmp_path, explorers="dfs")
+    sitting("a1", [0])
+    result = explore(tmp_path, explorers="dfs")
+    assert [row["finished"] for row in result.rows] == [0, 1, 1, 1]
+    assert [each.table for each in result.findings] == [each.table for each in clean.findings]
+    assert "False starts: 1" in str(result)
+    sitting("c1", [0])
+    assert [row["group"] for row in explore(tmp_path).rows] == ["high", "high", "low", None]
+
+
+def test_two_layouts_of_one_label_are_noted(tmp_path):
+    for size in (7, 9):
+        env = buildworld.make("Maze-v0", layout_seed=0, size=size, view="cells", horizon=1)
+        with buildworld.record(env, tmp_path / f"{size}.jsonl"):
+            env.reset(seed=0)
+            env.step(0)
+    assert "Different layouts are called maze 0" in str(explore(tmp_path))
+
+
 def test_any_other_recording_is_read_and_is_not_taken_for_a_persons(tmp_path):
     batch = buildworld.make_batch("Maze-v0", 3, view="rays", horizon=6)
     with buildworld.record(batch, tmp_path / "any.jsonl", metadata={"participant": "people"}):
