@@ -112,7 +112,8 @@ def moving(rules: Rules) -> Kernels:
         states, scenes, actions = borrowed((states, scenes, actions))
         for row in range(len(states)):
             if going[row]:
-                rewards[row], met[row] = move_and_look(states[row], scenes[row], scenes[row], actions[row])
+                rewards[row], met[row] = advance(states[row], actions[row])
+                scene(states[row], scenes[row])
 
     return Kernels(move_one, move_all, move_some)
 

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from .arrays import Array, Observation
+from .errors import SettingError
 
 if TYPE_CHECKING:
     from .streams import Stream
@@ -209,3 +210,13 @@ class World:
     signal: Showing | Telling | None = None
     """A signalling phase and a building phase, in place of turns and messages."""
     simulator: Simulator | None = None
+
+    def __post_init__(self) -> None:
+        """Refuses what would have the architect's scene, which may show the goal, written for the builder."""
+        has_own_scene = self.rules.architect_scene is not None
+        if has_own_scene != (self.architect_scene_space is not None):
+            raise SettingError("Rules.architect_scene and World.architect_scene_space go together: give both")
+        if has_own_scene and isinstance(self.signal, Showing):
+            raise SettingError("the builder watches the scene of a Showing: leave out architect_scene")
+        if self.solo is not None and self.signal is not None:
+            raise SettingError("a Solo has no architect to give a signal: leave out solo or signal")
