@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from numba.core.typing.templates import builtin_registry
 
 _FIXED = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba")
 _named: dict[tuple[Callable[..., Any], ...], str] = {}
@@ -27,12 +28,20 @@ def _is_fixed(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _FIXED
 
 
-def _function(function: FunctionType, seen: set[Any]) -> list[Any]:
+def _overloads(function: FunctionType) -> list[Any]:
+    """What Numba compiles in place of a function, where that was given with its `overload`."""
+    kinds = (kind for value, kind in builtin_registry.globals if value is function)
+    makers = (getattr(each, "_overload_func", each) for kind in kinds for each in kind.templates)
+    return [each for each in makers if not _is_fixed(each.__module__)]
+
+
+def _function(function: FunctionType, seen: dict[Any, int]) -> list[Any]:
     codes = list(_nested(function.__code__))
     names = tuple(sorted({name for code in codes for name in code.co_names}))
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     values += [*(function.__defaults__ or ()), *(cell.cell_contents for cell in function.__closure__ or ())]
     values += [each for code in codes for each in code.co_consts if not isinstance(each, CodeType)]
+    values += [*(function.__kwdefaults__ or {}).values(), *_overloads(function)]
     instructions = [(code.co_code, code.co_names, code.co_varnames, code.co_exceptiontable) for code in codes]
     return [
         function.__module__,
@@ -42,8 +51,8 @@ def _function(function: FunctionType, seen: set[Any]) -> list[Any]:
     ]
 
 
-def _contents(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
-    """`names` are all that the function in hand could look up in a module."""
+def _contents(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Any:
+    """`names` are all that the function in hand could look up in a module. `seen` numbers what was met."""
     if isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | np.ufunc | None):
         return type(value).__name__, repr(value)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -57,23 +66,23 @@ def _contents(value: Any, names: tuple[str, ...], seen: set[Any]) -> Any:
     if isinstance(value, ModuleType):
         if _is_fixed(value.__name__) or (value, names) in seen:
             return value.__name__
-        seen.add((value, names))
+        seen[value, names] = len(seen)
         return [
             (name, _contents(getattr(value, name), names, seen)) for name in names if hasattr(value, name)
         ]
     module = getattr(value, "__module__", None) or ""
     is_ours = module.partition(".")[0] == "buildworld" and not getattr(value, "__closure__", None)
     if callable(value) and hasattr(value, "__qualname__") and (_is_fixed(module) or is_ours or value in seen):
-        return module, value.__qualname__
+        return module, value.__qualname__, seen.get(value)  # closures and lambdas share their names
     if isinstance(value, FunctionType):
-        seen.add(value)
+        seen[value] = len(seen)
         return _function(value, seen)
     raise _UnknownError
 
 
 def _digest(functions: tuple[Callable[..., Any], ...]) -> str | None:
     try:
-        contents = [_contents(each, (), set()) for each in functions]
+        contents = [_contents(each, (), {}) for each in functions]
     except (_UnknownError, TypeError, ValueError):  # an unhashable callable, or a closure's empty cell
         return None
     return hashlib.sha256(repr(contents).encode()).hexdigest()
