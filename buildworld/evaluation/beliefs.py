@@ -28,7 +28,7 @@ def offers_belief(builder: Any, problem: Problem) -> bool:
 
 def _asked(builder: Any, game: Game) -> Any:
     seen = game.builder_observation()
-    if has_batched(builder, "belief") or not hasattr(builder, "belief"):
+    if has_batched(builder, "belief") or not callable(getattr(builder, "belief", None)):
         return builder.belief_batch(seen if game.rows else {key: np.asarray(seen[key])[None] for key in seen})
     return [builder.belief(row_of(seen, row) if game.rows else seen) for row in range(game.rows or 1)]
 

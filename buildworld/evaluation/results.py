@@ -89,8 +89,9 @@ def _scores(entry: Entry, journal: Journal, episodes: int) -> dict[str, Array] |
 
 
 def _inference(scores: dict[str, Array]) -> dict[str, float] | None:
-    """How often the builder's belief was highest for the goal, if it offers one."""
-    if (scores["inferred"] == NOT_ASKED).all():
+    """How often the builder's belief was highest for the goal, if it was asked in every whole episode."""
+    unasked = scores["inferred"] == NOT_ASKED
+    if unasked.all() or (unasked & ~scores["failed"]).any():
         return None
     right = scores["inferred"] == 1
     return dict(

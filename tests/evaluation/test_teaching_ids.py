@@ -67,3 +67,18 @@ def test_a_recorded_comparison_resumes_to_the_same_result(id, tmp_path):
     trajectory = buildworld.read_trajectory(tmp_path / "games")
     trajectory.verify()
     assert trajectory.successes == 6
+
+
+def test_a_belief_that_is_data_is_not_called():
+    builder = BatchListener()
+    builder.belief = np.zeros(len(GOALS))
+    result = buildworld.compare("FetchTell-v0", builder=builder, **ALONE, controls=False)
+    assert result.rows[0]["inference"]["accuracy"] == 1
+
+
+def test_episodes_in_which_no_belief_was_asked_for_are_not_counted_as_wrong(tmp_path):
+    builder, stored = Listener(), ALONE | {"controls": False, "out": tmp_path, "resume_anyway": True}
+    builder.belief = None
+    buildworld.compare("FetchTell-v0", builder=builder, **stored | {"episodes": 2})
+    result = buildworld.compare("FetchTell-v0", builder=Listener(), **stored | {"episodes": 4})
+    assert result.rows[0]["inference"] is None
