@@ -144,3 +144,9 @@ def test_code_that_a_file_names_is_never_run(path, tmp_path):
         with pytest.raises(SettingError):
             read_trajectory(forged(path, 1, **values)).verify()
     assert not list(tmp_path.glob("*.ran"))
+
+
+def test_a_setting_that_is_newer_than_the_file_counts_as_recorded_with_its_default():
+    assert read_trajectory(FIXTURE, noise=0.0).problem.noise == 0
+    with pytest.raises(SettingError, match=r"recorded with noise=0\.0, not 0\.5"):
+        read_trajectory(FIXTURE, noise=0.5).verify()

@@ -14,7 +14,7 @@ from ...core.game import Game
 from ...core.games import game_of
 from ...core.phases import TeachingGame
 from ...core.problem import Problem
-from ...core.registry import ids, problem_of
+from ...core.registry import ids, problem_of, with_defaults
 from ...core.stored import as_stored
 from ...core.world import ARCHITECT, Moment
 from .episodes import Episode, Move, gather, values_of
@@ -74,8 +74,9 @@ class Trajectory:
             problem = problem_of(self.id, self.settings | self._given)
         except SettingError as error:
             raise SettingError(f"the settings for {self.path}, line 1, are refused: {error}") from None
-        for name in self._given.keys() & self.settings.keys():
-            if (ours := problem.settings[name]) != (stored := self.settings[name]):
+        recorded = with_defaults(self.id, self.settings)
+        for name in self._given.keys() & recorded.keys():
+            if (ours := problem.settings[name]) != (stored := recorded[name]):
                 raise SettingError(f"{self.path} was recorded with {name}={stored!r}, not {ours!r}")
         return problem
 
