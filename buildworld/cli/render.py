@@ -11,7 +11,8 @@ from ..core.checks import whole_number
 from ..core.games import game_of
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
-from ..evaluation.rollouts import Episodes, episode_seeds, play_again, rollouts
+from ..evaluation.replaying import play_again
+from ..evaluation.rollouts import Episodes, episode_seeds, rollouts
 from ..evaluation.trajectories.scored import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 from .showing import check_destination, show

@@ -1,12 +1,10 @@
 """Episodes under way: one, or many in lock-step. `turns`, `phases` and `solo` say who acts when."""
 
-import copy
 import math
 import secrets
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,19 +16,12 @@ from .checks import sequence, whole_number
 from .engine import Drawn, Engine
 from .errors import ActionError, EpisodeError, SettingError, unknown
 from .problem import Problem
+from .snapshots import Snapshot, kept_in
 from .streams import MAX_SEED, seeded_streams
 from .world import ARCHITECT, BUILDER, Moment
 
 MAX_BYTES = 2**33
 MAX_THREADS = 1024
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What `get_state` returns. It can be restored any number of times, and pickled."""
-
-    source: dict[str, Any]
-    values: Any
 
 
 class Game(ABC):
@@ -246,16 +237,11 @@ class Game(ABC):
         """A copy of all that changes, with whatever `extra` the interface keeps of its own."""
         self.require_reset("get_state")
         values = {name: getattr(self, name) for name in self.changing}
-        return Snapshot(self._source(interface), copy.deepcopy((values, extra)))
+        return Snapshot.of(self._source(interface), (values, extra))
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
         """Go back to a snapshot, and return its `extra`."""
-        if not isinstance(snapshot, Snapshot):
-            raise SettingError(f"set_state needs what get_state returned, not a {type(snapshot).__name__}")
-        for name, ours in self._source(interface).items():
-            if (theirs := snapshot.source.get(name)) != ours:
-                raise SettingError(f"the snapshot was taken with {name}={theirs!r}, and here it is {ours!r}")
-        values, extra = copy.deepcopy(snapshot.values)
+        values, extra = kept_in(snapshot, self._source(interface))
         for name, value in values.items():
             setattr(self, name, value)
         return extra

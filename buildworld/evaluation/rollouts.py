@@ -1,5 +1,6 @@
 """Playing a pair of agents through seeded episodes: in batches where both can, else one by one."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -45,9 +46,7 @@ class Episodes:
     moves: Array  # [N], until the goal first held, or 0 if it never did
     failed: Array  # [N], whether an agent's error cut the episode short
     played: Array  # [N], the moves until then or an early end, or all T
-    messages: (
-        Array  # [N, T] as sent, with `problem.messages` for none; on a teaching id, the architect's actions
-    )
+    messages: Array  # [N, T] as sent, `problem.messages` for none; on a teaching id, the architect's actions
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
     inferred: Array  # [N], 1 if the builder's belief was highest for the goal, 0 if not, -1 if it has none
@@ -89,7 +88,8 @@ class _Rollout:
 
     def _reset(self, game: Game, role: str, seeds: Array) -> None:
         agent, own_seeds = self._agents[role], agent_seeds(seeds, role)
-        if isinstance(agent, Insider):
+        if isinstance(agent, Insider):  # the user's own object goes on watching the user's environment
+            agent = self._agents[role] = copy.copy(agent)
             agent.watch(lambda: game.states)
         try:
             if game.rows is not None and hasattr(agent, "reset_batch"):
@@ -185,23 +185,9 @@ class _Rollout:
             on_error(error)
         failed = np.full(len(seeds), game.running)
         success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
-        moves = (holds.argmax(axis=0) + 1) * success
-        messages, actions, scenes, heard = (
-            each.swapaxes(0, 1) for each in (messages, actions, scenes, heard)
-        )
-        return Episodes(
-            seeds,
-            success,
-            game.holds & ~failed,
-            moves,
-            failed,
-            played,
-            messages,
-            actions,
-            scenes,
-            guesses,
-            heard,
-        )
+        scores = success, game.holds & ~failed, (holds.argmax(axis=0) + 1) * success, failed, played
+        by_episode = (each.swapaxes(0, 1) for each in (messages, actions, scenes))
+        return Episodes(seeds, *scores, *by_episode, inferred=guesses, heard=heard.swapaxes(0, 1))
 
 
 def rollouts(
@@ -249,22 +235,3 @@ def rollouts(
         if on_error is None:
             raise in_batch
         on_error(in_batch)
-
-
-def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
-    """One of the episodes once more: the game at its start, then after each signal step and each move."""
-    problem, messages = game.problem, episodes.messages[row]
-    game.reset(episodes.seeds[row])
-    yield game
-    if episodes.failed[row] and not episodes.played[row]:
-        return
-    for signal in messages[: problem.signal_steps]:
-        game.step({ARCHITECT: signal})
-        yield game
-    for move in range(episodes.played[row]):
-        actions = problem.actions(
-            messages[move] if problem.has_channel else None, episodes.actions[row, move]
-        )
-        for _ in problem.steps_of_move:
-            game.step(actions)
-        yield game

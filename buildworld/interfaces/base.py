@@ -8,10 +8,10 @@ from gymnasium.spaces import Box, Dict
 
 from ..core.arrays import Array
 from ..core.checks import one_of, whole_number
-from ..core.game import Snapshot
 from ..core.games import game_of
 from ..core.global_state import GlobalState
 from ..core.problem import MAX_HORIZON, Problem
+from ..core.snapshots import Snapshot
 from ..core.spaces import ActionSpace
 
 if TYPE_CHECKING:

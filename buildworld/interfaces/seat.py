@@ -10,8 +10,8 @@ from gymnasium.spaces import Box
 from ..core.arrays import Array, Observation
 from ..core.code import user_traceback
 from ..core.errors import ActionError, SettingError, UserCodeError
-from ..core.game import Snapshot
 from ..core.problem import Problem
+from ..core.snapshots import Snapshot
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 from .partner import Partner

@@ -72,3 +72,14 @@ def test_the_oracle_reads_the_environment_that_it_was_loaded_for():
     assert reward == 1
     with pytest.raises(buildworld.AgentError, match="reads the state"):
         buildworld.load_agent("oracle", env.problem, "builder").act(observation)
+
+
+def test_the_oracle_goes_on_reading_its_environment_after_it_was_scored():
+    env = buildworld.make(ID, view="cells")
+    oracle, (observation, _) = buildworld.load_agent("oracle", env, "builder"), env.reset(seed=0)
+    assert next(buildworld.rollouts(env.problem, None, oracle, np.arange(3))).success.all()
+    over = False
+    while not over:
+        observation, reward, *ends, _ = env.step(oracle.act(observation))
+        over = any(ends)
+    assert reward == 1

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import EpisodeError, SettingError
-from ...core.game import Game, Snapshot
+from ...core.game import Game
+from ...core.snapshots import Snapshot
 from ...interfaces.base import Interface
 from ...interfaces.seat import Seated
 from .lines import LineWriter

@@ -12,7 +12,8 @@ from ...core.errors import StoredDataError
 from ...core.games import game_of
 from ...core.problem import Problem
 from ...core.registry import with_defaults
-from ..rollouts import Episodes, play_again
+from ..replaying import play_again
+from ..rollouts import Episodes
 from .episodes import gather
 from .lines import Line, LineWriter, read_lines
 from .recorder import Recorder, header_of
