@@ -27,10 +27,13 @@ def problem():
 
 @pytest.mark.parametrize("name", shipped_agents())
 def test_a_shipped_agent_plays_the_same_batched_or_not(name):
-    problem = buildworld.make((*shipped_agents()[name].ids, "BuildWorld-v0")[0]).problem
-    partner = name if "architect" in shipped_agents()[name].roles else "random"
-    architect = None if problem.solo else load_agent(partner, problem, "architect")
-    builder = load_agent(name, problem, "builder")
+    shipped = shipped_agents()[name]
+    id = (*shipped.ids, "BuildWorld-v0")[0]
+    problem = buildworld.make(id, **{"view": "cells", "horizon": 40} if id == "Maze-v0" else {}).problem
+    pair = {
+        role: load_agent(name if role in shipped.roles else "random", problem, role) for role in problem.roles
+    }
+    architect, builder = pair.get("architect"), pair["builder"]
     batched = play(problem, architect, builder, keep_scenes=True)
     single = play(problem, architect and OneByOne(architect), OneByOne(builder), keep_scenes=True)
     np.testing.assert_equal(dataclasses.asdict(batched), dataclasses.asdict(single))
