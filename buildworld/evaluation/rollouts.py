@@ -186,8 +186,8 @@ class _Rollout:
         failed = np.full(len(seeds), game.running)
         success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
         scores = success, game.holds & ~failed, (holds.argmax(axis=0) + 1) * success, failed, played
-        by_episode = (each.swapaxes(0, 1) for each in (messages, actions, scenes))
-        return Episodes(seeds, *scores, *by_episode, inferred=guesses, heard=heard.swapaxes(0, 1))
+        sent, actions, scenes, heard = (each.swapaxes(0, 1) for each in (messages, actions, scenes, heard))
+        return Episodes(seeds, *scores, sent, actions, scenes, guesses, heard)
 
 
 def rollouts(
