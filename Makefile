@@ -48,6 +48,13 @@ pictures: .venv/has-baselines
 		report('runs/baselines/abig').figure('success').savefig('docs/pictures/abig-curves.png', dpi=110)"
 	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect abig --builder abig \
 		--episodes 4 --out docs/pictures/abig.gif --overwrite
+	for study in information vocabulary online autonomy noise; do \
+		$(BIN)/buildworld sweep studies/abig-$$study.toml --out runs/studies/abig-$$study || exit; done
+	$(BIN)/python studies/abig_pictures.py runs
+	$(BIN)/buildworld protocol BuildWorld-v0 --builder runs/studies/abig-information/control=none/seed-0 \
+		--out docs/pictures/protocol.png --overwrite
+	$(BIN)/buildworld render BuildWorld-v0 --set task=shape --architect abig --builder abig \
+		--fps 8 --out docs/pictures/abig-shapes.gif --overwrite
 	$(BIN)/buildworld render BuildWorld-v0 --set task=shape shape=y --fps 8 \
 		--out docs/pictures/shape.gif --overwrite
 	$(BIN)/buildworld render FetchStack-v0 --set goal=pyramid,stack_3 --architect abig --builder abig \

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from buildworld import Run, trainer, write_whole
 
+from .runs.evaluations import EVALUATIONS
 from .runs.reporting import report
 from .shipped import PRETRAINED, SCORES
 
@@ -31,7 +32,7 @@ def ship(runs: Path, into: Path = PRETRAINED) -> None:
             continue
         folder, file = into / name, (into / name).with_name(SCORES)
         shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(median.path, folder)
+        shutil.copytree(median.path, folder, ignore=shutil.ignore_patterns(EVALUATIONS))
         scores = json.loads(file.read_bytes()) if file.exists() else {}
         scores[folder.name] = {
             **dict(zip(("success", "low", "high"), (round(x, 4) for x in group.success), strict=True)),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
@@ -10,12 +11,15 @@ from gymnasium.spaces import Discrete
 from ..core.arrays import Array, Observation
 from ..core.compiler import kernel
 from ..core.errors import AgentError, UnfitError
+from ..core.game import Game
 from ..core.model import Model
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Telling
 from .protocol import BatchAgent
 
 DIGITS = 2
+SCORED_GAME: ContextVar[Game | None] = ContextVar("SCORED_GAME", default=None)
+"""The game that `rollouts` is playing. An `Insider` reads it, even from inside a user's agent."""
 
 
 @cache
@@ -65,9 +69,14 @@ class Insider(Planning):
         self._states = states
 
     def act_batch(self, observations: Observation) -> Array:
-        if self._states is None:
+        game = SCORED_GAME.get()
+        if game is not None and game.problem.hides_goal:
+            states = game.states
+        elif self._states is not None:
+            states = self._states()
+        else:
             raise AgentError("this oracle reads the state: give load_agent the environment that it plays in")
-        return self._best_actions(self._states().reshape(-1, *self._problem.world.state_space.shape))
+        return self._best_actions(states.reshape(-1, *self._problem.world.state_space.shape))
 
 
 class Instructor(BatchAgent):

@@ -103,11 +103,12 @@ class Run:
 
     def check_fit(self, problem: Problem) -> str | None:
         """Refuse settings that this run's agents cannot play. Returns a label if it can play others."""
-        if self.id != problem.id:
+        # A trainer's `PLAYS` lists ids that its runs play besides their own.
+        if self.id != problem.id and problem.id not in getattr(trainer(self.algorithm), "PLAYS", ()):
             raise UnfitError(f"{self.path} was trained on {self.id}, not on {problem.id}")
         other_goals = []
         for name, ours in problem.settings.items():
-            theirs = self.settings.get(name)
+            theirs = self.settings.get(name, None if self.id == problem.id else ours)
             if theirs == ours or name in ("horizon", "share_reward"):
                 continue
             if name not in (*problem.world.goal_settings, *problem.world.neutral_settings, "noise"):

@@ -39,7 +39,8 @@ class Train:
 def _default_folder(algorithm: str, problem: Problem, config: Any, seed: int) -> Path:
     """Such as runs/abig-place-no-intent-0: it names the settings that people most often vary."""
     task = problem.settings.get("task", problem.id)
-    variants = [getattr(config, name, "none") for name in ("role", "preset", "control")]
+    names = "role", "preset", "control", "teacher", "learner", "schedule"
+    variants = [getattr(config, name, "none") for name in names]
     parts = [algorithm, *([task] if isinstance(task, str) else task), *variants, str(seed)]
     return Path("runs", re.sub(r"[^\w.-]", "_", "-".join(part for part in parts if part != "none")))
 

@@ -25,7 +25,7 @@ _COMPILES = re.compile(rb"(rule|kernel)\(|@[\w.]*rule\b")
 def _number_functions_apart() -> None:
     """Numba names machine code by a function's name and a count. Two processes would give one name to two
     closures, and a third that loads both would run the first in place of the second."""
-    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))  # type: ignore[attr-defined]
+    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
 
 
 _number_functions_apart()
@@ -75,7 +75,7 @@ class _Cache(caching.FunctionCache):
     """Numba's own key differs from process to process for a closure, and misses edits in other files."""
 
     def __init__(self, function: Callable[..., Any], key: str) -> None:
-        super().__init__(function)
+        super().__init__(function)  # type: ignore[no-untyped-call]
         self._function, self._key = function, key
         self._cache_file: Any = _Files(Path(self.cache_path, self._impl.filename_base))
 
@@ -90,7 +90,7 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs only a compilation in the next process
-            super().save_overload(sig, data)
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 def cache_for(function: Callable[..., Any], key: str) -> Any:

@@ -13,7 +13,7 @@ def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
     game.reset(episodes.seeds[row])
     yield game
     if episodes.failed[row] and not episodes.played[row]:
-        return
+        return  # how much of a signal came before the failure is not kept
     for signal in messages[: problem.signal_steps]:
         game.step({ARCHITECT: signal})
         yield game

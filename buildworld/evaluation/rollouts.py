@@ -1,6 +1,5 @@
 """Playing a pair of agents through seeded episodes: in batches where both can, else one by one."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.completing import plays_batches
-from ..agents.oracle import Insider
+from ..agents.oracle import SCORED_GAME
 from ..agents.protocol import Agent
 from ..core.arrays import Array
 from ..core.code import user_traceback
@@ -88,9 +87,6 @@ class _Rollout:
 
     def _reset(self, game: Game, role: str, seeds: Array) -> None:
         agent, own_seeds = self._agents[role], agent_seeds(seeds, role)
-        if isinstance(agent, Insider):  # the user's own object goes on watching the user's environment
-            agent = self._agents[role] = copy.copy(agent)
-            agent.watch(lambda: game.states)
         try:
             if game.rows is not None and hasattr(agent, "reset_batch"):
                 agent.reset_batch(own_seeds)
@@ -159,6 +155,7 @@ class _Rollout:
         if channel and self._agents[ARCHITECT] is None:
             messages[:] = messages if script is None else script.messages.T
         heard = messages.copy() if problem.noise else messages
+        scored = SCORED_GAME.set(game)
         try:
             for role in ROLES:
                 self._reset(game, role, seeds)
@@ -183,6 +180,8 @@ class _Rollout:
             if on_error is None:
                 raise
             on_error(error)
+        finally:
+            SCORED_GAME.reset(scored)
         failed = np.full(len(seeds), game.running)
         success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
         scores = success, game.holds & ~failed, (holds.argmax(axis=0) + 1) * success, failed, played

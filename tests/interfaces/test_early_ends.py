@@ -83,3 +83,13 @@ def test_the_oracle_goes_on_reading_its_environment_after_it_was_scored():
         observation, reward, *ends, _ = env.step(oracle.act(observation))
         over = any(ends)
     assert reward == 1
+
+
+def test_an_oracle_inside_a_users_agent_is_scored_on_the_episodes_that_it_plays():
+    env = buildworld.make(ID, view="cells")
+    env.reset(seed=0)
+    oracle = buildworld.load_agent("oracle", env, "builder")
+    result = buildworld.compare(
+        ID, builder=lambda seen: oracle.act(seen), view="cells", episodes=5, baselines=False
+    )
+    assert result.rows[0]["success"] == 1
