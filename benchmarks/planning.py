@@ -1,5 +1,6 @@
 """The cost of one planning decision, and of each row of `compare`, on one core."""
 
+import math
 import time
 
 import buildworld
@@ -7,10 +8,10 @@ import buildworld
 PUBLISHED_MS = 29  # the faster end of what the authors' code takes at 100 simulations
 
 
-def decision_ms(rows, task, builder):
+def decision_ms(rows, task, builder, **search):
     """With a newly loaded architect, so that it has met no state before."""
     batch = buildworld.make_batch("BuildWorld-v0", rows, task=task)
-    architect = buildworld.load_agent(builder, batch, "architect", simulations=100)
+    architect = buildworld.load_agent(builder, batch, "architect", simulations=100, **search)
     builder, spent, episodes = buildworld.load_agent(builder, batch, "builder"), 0, max(1, 50 // rows)
     for episode in range(episodes):
         batch.reset(seed=episode)
@@ -51,6 +52,9 @@ if __name__ == "__main__":
     cases = [(300, task, "abig") for task in ("grasp", "place", "hline", "shape")]
     cases += [(1, "place", "abig"), (3000, "place", "abig"), (300, "place", "untrained")]
     lines = [(*case, ms := decision_ms(*case), f"{PUBLISHED_MS / ms:.0f}×") for case in cases]
+    paper = {"planner": "uct", "exploration": 2 * math.sqrt(2), "leaf_weight": 0.5}
+    ms = [decision_ms(rows, "place", "abig", **paper) for rows in (50, 300)][-1]
+    lines.append((300, "place", "abig, with the paper's search", ms, f"{PUBLISHED_MS / ms:.0f}×"))
     header = ["rows", "task", "pair", "ms a decision", f"against {PUBLISHED_MS} ms"]
     print(buildworld.Table(header, lines).formatted("markdown"), end="\n\n")
 
