@@ -7,7 +7,7 @@ stays in vector registers, and each entry is summed in order on one thread.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -77,8 +77,11 @@ _tile: Any = intrinsic(_tile_types)
 
 
 @kernel("products")
-def multiply(out: Array, left: Array, right: Array, adding: bool) -> None:
-    """Write `left @ right` into `out`, or add it. `out` is contiguous, with its columns `padded`."""
+def multiply(out: Array, left: Array, right: Array, adding: bool | np.bool_) -> None:
+    """Write `left @ right` into `out`, or add it. `out` is contiguous, with its columns `padded`.
+
+    Compiled callers pass `np.bool_(True)`, as Numba would compile this again for each plain literal.
+    """
     out, left, right = borrowed((out, left, right))
     room = np.zeros(_DEPTH * _LANES + 16, np.float32)
     skip = (64 - np.int64(room.ctypes.data) % 64) // 4

@@ -144,7 +144,9 @@ def load_variant(variant: Variant, run: Run, problem: Problem, role: str, change
             f"code: name it again with --{role}-args {part}=FILE.py:NAME"
         )
     known = {each.name for each in dataclasses.fields(variant.config)}
-    config = variant.config(**{name: value for name, value in run.config.items() if name in known} | changes)
+    config = variant.config(
+        **{name: value for name, value in run.config.items() if name in known} | dict(changes)
+    )
     agent = (
         make_architect(problem, config, variant)
         if role == "architect"
