@@ -44,8 +44,10 @@ def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) ->
     return agent
 
 
-GRID, TABLE = "BuildWorld-v0", "FetchStack-v0"
-ABIG = Shipped(partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE))
+GRID, TABLE, GUIDED_MAZE = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
+ABIG = Shipped(
+    partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE, GUIDED_MAZE)
+)
 NO_INTENT = Shipped(
     partial(load_shipped, "no-intent"),
     "ABIG's control: the builder learned under random messages",

@@ -1,6 +1,6 @@
 # The public names. Each is loaded on its first use.
 from . import grid as grid, maze as maze, stacking as stacking, testing as testing
-from .agents.completing import has_batched as has_batched
+from .agents.completing import has_batched as has_batched, plays_batches as plays_batches
 from .agents.loading import (
     construct as construct,
     identity_of as identity_of,

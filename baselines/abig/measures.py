@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed
+from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed, plays_batches
 
 SCENES, SCENE_BYTES = 6000, 2**28
 WANDERING = 5  # random moves from a start to a measured scene, as in the authors' code
@@ -92,7 +92,7 @@ def _generators_put_back() -> Iterator[None]:
 
 
 def _ask(builder: Any, seen: dict[str, Array], seeds: Array) -> Array:
-    if hasattr(builder, "act_batch"):
+    if plays_batches(builder):
         if hasattr(builder, "reset_batch"):
             builder.reset_batch(seeds)
         actions = builder.act_batch(seen)

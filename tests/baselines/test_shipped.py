@@ -24,6 +24,22 @@ def test_the_shipped_pairs_do_as_their_reference_scores_say(task):
     assert pair("abig", task=task)["success"] > 0.85
 
 
+@pytest.mark.parametrize(
+    ("name", "id", "settings"),
+    [
+        ("abig-plus", "BuildWorld-v0", {"task": "vline"}),
+        ("abig-plus", "BuildWorld-v0", {"task": "hline", "messages": 6}),
+        ("abig-plus", "BuildWorld-v0", {"task": "shape"}),
+        ("abig-plus", "FetchStack-v0", {}),
+        ("abig-plus", "GuidedMaze-v0", {"view": "cells"}),
+        ("abig", "GuidedMaze-v0", {"view": "cells"}),
+    ],
+)
+def test_a_shipped_pair_solves_its_world(name, id, settings):
+    alone = {"controls": False, "baselines": False, "episodes": 30}
+    assert buildworld.compare(id, architect=name, builder=name, **alone, **settings).rows[0]["success"] > 0.9
+
+
 def test_ppo_has_learned_both_roles():
     assert pair("ppo")["success"] > 0.85
 

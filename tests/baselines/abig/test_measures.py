@@ -82,6 +82,15 @@ def test_a_builder_that_can_only_act_is_sampled_and_left_as_it_was(scenes):
     assert protocol == pytest.approx(CHANNEL, abs=0.05)
 
 
+def test_a_subclass_that_changes_only_act_is_measured_as_it_plays(scenes):
+    class Obedient(buildworld.RandomAgent):
+        def act(self, observation):
+            return observation["message"]
+
+    measured = abig.measure(Obedient(PROBLEM.action_space("builder")), PROBLEM, scenes[:5])
+    assert measured.protocol == pytest.approx(np.eye(6))
+
+
 def test_sampling_a_trained_builder_agrees_with_its_chances(scenes):
     problem = buildworld.make("BuildWorld-v0").problem
     builder = load_agent("abig", problem, "builder")
