@@ -101,8 +101,8 @@ def _may_disturb(state: Array, target: Point, spread: float) -> bool:
 
 @rule
 def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool:
-    motion = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
-    motion, taken = guided(state, motion)
+    told = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
+    motion, taken = guided(state, told)
     target = target_of(state, motion)
     _plan_fingers(state, motion[FINGERS], taken, targets[:, 3])
     if motion[FINGERS] != 0:
