@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from buildworld import Array, Observation, Problem, RandomAgent
+from buildworld import Array, BatchAgent, Observation, Problem, RandomAgent
 
 _LOTS = 2**30
 _APART = 2**32  # agents' seeds lie below this, so the lots have streams of their own
@@ -41,5 +41,8 @@ class _WithdrawnInBatches(_Withdrawn):
 
 def withdrawn(builder: Any, problem: Problem, share: float) -> Any:
     """The builder, but that in each move it hears "no message" with the chance `share`."""
-    batched = all(hasattr(builder, name) for name in ("act_batch", "reset_batch"))
+    # An `act` or `reset` of the user's own may do what the batched forms beside it do not.
+    batched = all(
+        getattr(type(builder), name, None) is getattr(BatchAgent, name) for name in ("act", "reset")
+    )
     return (_WithdrawnInBatches if batched else _Withdrawn)(builder, problem, share)

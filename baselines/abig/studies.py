@@ -22,7 +22,7 @@ MEASURES = {
     "message_information": "I(message; action)",
     "scene_information": "I(scene; action)",
     "action_entropy": "H(action)",
-    "policy_entropy": "H(action | scene, message)",
+    "policy_entropy": "H(action | scene,message)",
 }
 PUBLISHED = {"message_information": "rises", "scene_information": "falls"}
 
@@ -144,7 +144,9 @@ def extinction(groups: Sequence[Group]) -> Iterator[Finding]:
     for group in groups:
         if tables := _last_protocols(group):
             names = _names_of(group.runs[0], tables[0].shape[1])
-            dead = Counter(names[action] for table in tables for action in np.flatnonzero(died_out(table)))
+            dead = Counter(
+                names[int(action)] for table in tables for action in np.flatnonzero(died_out(table))
+            )
             listed = ", ".join(f"{name} in {count}" for name, count in dead.most_common())
             rows.append([_name(group), len(tables), f"warning: {listed}" if dead else "none"])
     if rows:

@@ -32,7 +32,7 @@ class Config(abig_plus.Config):
     """Pairs of a modelling and a guiding frame."""
     guiding_episodes: int = 600
     """In each guiding frame. A habit needs many more examples than a protocol does."""
-    babbling: float = 0.0
+    babbling: float = 0.1
     """The share of a guiding frame's messages that the architect draws at random. The habit copies them."""
     habit_epochs: int = 6
     """Of cloning each guiding frame without its messages. With 0 there is no habit, as in abig-plus."""

@@ -83,4 +83,6 @@ def matrix_chart(shares: Array, rows: Sequence[str], columns: Sequence[str], xla
     shade(axes, shares, written=True)
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(rows)), rows)
+    axes.hlines(np.arange(1, len(rows)) - 0.5, -0.5, len(columns) - 0.5, "white")
+    axes.vlines(np.arange(1, len(columns)) - 0.5, -0.5, len(rows) - 0.5, "white")
     return figure

@@ -174,9 +174,8 @@ def _axes(grid: Mapping[str, Any], fixed: Values, known: Mapping[str, Collection
 
 
 def _beside(given: Any) -> list[list[str]]:
-    pairs = (
-        [[each] * 2 if isinstance(each, str) else each for each in given] if isinstance(given, list) else [0]
-    )
+    listed = given if isinstance(given, list) else [None]
+    pairs: list[Any] = [[each] * 2 if isinstance(each, str) else each for each in listed]
     if not all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in pairs):
         raise SettingError(
             f'beside must list agents or [architect, builder] pairs, as in ["oracle", ["oracle", "blind"]], '

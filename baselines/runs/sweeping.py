@@ -202,7 +202,7 @@ def sweep(
     _unscored(plan, runs)  # refuses a damaged score before anything trains
     if dry_run:
         return list(runs.values())
-    failures = {}
+    failures: dict[Path, str] = {}
     if waiting := [each.job for each in plan if runs[each.job.folder].result is None]:
         with _training(waiting, jobs, scheduler) as outcomes:
             # All folders are opened now: a report then names what is missing, and one --overwrite is enough.
