@@ -65,6 +65,9 @@ pictures: .venv/has-baselines
 		--out docs/pictures/fetch-tell.gif --overwrite
 	$(BIN)/buildworld render Maze-v0 --set size=9 layout_seed=2 apples=true view=cells --fps 2 \
 		--out docs/pictures/maze.gif --overwrite
+	$(BIN)/buildworld render FetchStackGoal-v0 --set physics=mujoco goal=stack_3 horizon=28 --builder gcrl \
+		--seed 51 --fps 6 --out docs/pictures/mujoco.gif --overwrite
+	$(BIN)/python docs/pictures/play.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -206,6 +206,8 @@ class Recorder:
     """
 
     def __init__(self, planned: Run, overwrite: bool = False) -> None:
+        import safetensors  # noqa: F401 - without the extra, fail now and not at the first checkpoint
+
         found = None if overwrite else existing_run(planned)
         self.run = found or planned
         self.metrics: list[dict[str, float]] = []

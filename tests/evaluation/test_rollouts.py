@@ -13,6 +13,7 @@ SEEDS = np.arange(100, 112)
 class OneByOne:
     def __init__(self, agent):
         self.act, self.reset = agent.act, agent.reset
+        self.belief = getattr(agent, "belief", None)
 
 
 def play(problem, architect, builder, **options):

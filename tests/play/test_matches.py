@@ -266,7 +266,8 @@ def test_a_trained_builder_stays_as_it_was_trained():
 
 @pytest.mark.parametrize(("role", "keys"), [(BUILDER, ("right", ".")), (ARCHITECT, ("2", "0"))])
 def test_a_world_of_the_users_own_needs_nothing_more(desk, repository, role, keys, monkeypatch):
-    monkeypatch.setattr(registry, "_worlds", dict(registry._worlds))
+    others = {id: build for id, build in registry._worlds.items() if id != "Corridor-v0"}
+    monkeypatch.setattr(registry, "_worlds", others)
     path = shutil.copy(repository / "examples/corridor.py", desk.out.with_name("own_corridor.py"))
     desk.play(pressing(desk, *keys, "escape"), f"{path}:Corridor-v0", *role)
     assert [move.action for move in desk.episodes()[0].moves] == [2, 0]

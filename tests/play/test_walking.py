@@ -269,7 +269,11 @@ def test_a_second_sitting_leaves_the_first_as_it_was(desk):
     assert desk.logs()[0].settings.items() >= {"layout_seed": 3, "size": [7, 7]}.items()
 
 
-def test_ctrl_c_keeps_the_walk(desk, free):
+def test_ctrl_c_keeps_the_walk(desk, free, request):
+    # A shell has its background jobs ignore the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def person():
         yield from start(desk)
         desk.tap("up", "left")
