@@ -6,7 +6,6 @@ Miniworld needs a display, and is left out without one: `xvfb-run python benchma
 
 import contextlib
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,14 +20,6 @@ import buildworld
 from buildworld.maze import Layout, first_person
 
 USUAL, LARGE = 15, 151
-FIRST_STEP = """
-import time, buildworld
-began = time.process_time()
-env = buildworld.make_single({id!r}, {seat}view={view!r})
-env.reset(seed=0)
-env.step(0)
-print(time.process_time() - began)
-"""
 
 
 def single(env, frames=5000):
@@ -166,22 +157,10 @@ def growth():
     return buildworld.Table(["for each cell", *(f"size {size}" for size in sizes)], lines)
 
 
-def first_steps():
-    lines = []
-    for id, seat, view in ("Maze-v0", "", "pixels"), ("GuidedMaze-v0", "'architect', 'random', ", "cells"):
-        with tempfile.TemporaryDirectory() as cache:
-            command = [sys.executable, "-c", FIRST_STEP.format(id=id, seat=seat, view=view)]
-            variables = os.environ | {"NUMBA_CACHE_DIR": cache}
-            seconds = [float(subprocess.check_output(command, env=variables)) for _ in range(2)]
-        lines.append((f"{id}, {view}", *(f"{each:.1f}" for each in seconds)))
-    return buildworld.Table(["processor seconds to the first step", "compiling", "from the cache"], lines)
-
-
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     # ViZDoom writes its settings to the working folder.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.ExitStack() as closing:
         print(speeds(closing).formatted("markdown"), flush=True)
-    for table in (growth, first_steps):
-        print("\n" + table().formatted("markdown"), flush=True)
+    print("\n" + growth().formatted("markdown"))

@@ -1,6 +1,8 @@
 """Makes the site from pages that also read well in the repository."""
 
+import inspect
 import re
+import textwrap
 from pathlib import Path
 
 from mkdocs.structure.files import File
@@ -37,14 +39,22 @@ def on_page_markdown(markdown, page, **_):
     return markdown if page.file.src_uri.startswith("source/") else OUTSIDE.sub(r"](source/\1.md)", markdown)
 
 
-def _reference():
-    modules = buildworld, buildworld.grid, buildworld.stacking, buildworld.maze
-    return "".join(
-        f"\n\n## {module.__name__}\n\n"
-        + "\n".join(
-            f"::: {module.__name__}.{name}"
-            for name in sorted(module.__all__, key=str.lower)
-            if not isinstance(getattr(module, name), type(re)) and not name.startswith("_")
-        )
-        for module in modules
+def _entry(module, name):
+    """Constants are shown by value: several are made in ways that reading the source does not follow."""
+    value = getattr(module, name)
+    if callable(value):
+        return f"::: {module.__name__}.{name}"
+    shown = (
+        f"an array of shape {value.shape}" if hasattr(value, "shape") else textwrap.shorten(repr(value), 200)
     )
+    return "" if inspect.ismodule(value) else f"### `{name}`\n\n`{shown}`"
+
+
+def _reference():
+    parts = []
+    for module in buildworld, buildworld.grid, buildworld.stacking, buildworld.maze:
+        parts += [
+            f"## {module.__name__}",
+            *(_entry(module, name) for name in sorted(module.__all__, key=str.lower)),
+        ]
+    return "\n\n".join(["", *parts])

@@ -17,7 +17,7 @@ class ActionError(BuildWorldError, ValueError):
 
 
 class EpisodeError(BuildWorldError, RuntimeError):
-    """A call that needs a running episode, before `reset` or after the end."""
+    """A call that needs a running episode, before `reset` or after the end; or an unstable simulation."""
 
 
 class AgentError(BuildWorldError, ValueError):
