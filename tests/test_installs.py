@@ -90,12 +90,12 @@ def test_the_wheel_works_on_the_lowest_versions_without_and_with_the_baselines(s
     python("-c", PRETRAINED)
 
     python("-m", "pip", "uninstall", "--yes", "buildworld")
-    python(*install, f"buildworld[baselines] @ git+{source.as_uri()}")
+    python(*install, f"buildworld[baselines] @ git+file://localhost{source}")
     python("-c", PRETRAINED)
 
 
 def test_the_git_url_works_on_the_newest_python_and_versions(source, tmp_path):
     python = environment(os.environ.get("NEWEST_PYTHON", sys.executable), tmp_path)
-    python("-m", "pip", "install", "--no-compile", f"git+{source.as_uri()}")
+    python("-m", "pip", "install", "--no-compile", f"git+file://localhost{source}")
     python("-c", BARE)
     python(ROOT / "tests/pages.py", ROOT / "docs/interfaces.md")
