@@ -73,6 +73,12 @@ def mean(scores: Scores) -> Estimate | float | None:
     return _estimate(np.array(list(scores.values())))
 
 
+def share(scores: Scores) -> Estimate | float | None:
+    """A mean whose interval ends at 0 and 1."""
+    estimate = mean(scores)
+    return Estimate(*np.clip(estimate, 0, 1).tolist()) if isinstance(estimate, Estimate) else estimate
+
+
 def averaged(first: Scores, second: Scores) -> Scores:
     return {seed: (first[seed] + second[seed]) / 2 for seed in first if seed in second}
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from buildworld import Table
 from buildworld.stacking import GOAL_CLASSES
 
-from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Arm, Scores, Study, averaged, less, mean, ratio, studies
+from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Scores, Study, averaged, less, mean, ratio, share, studies
 from .config import NOBODY, SCHEDULES
 from .signals import MODALITIES
 
@@ -37,18 +37,21 @@ _SUCCESS = {f"success_{name}": name.replace("_", " ") for name in ("over_goals",
 Rows = list[list[Any]]
 
 
-def _by_arm(study: Study, arms: Sequence[Arm], names: Mapping[str, str], *, intervals: bool = True) -> Table:
-    def cell(scores: Scores) -> Any:
-        return mean(scores) if intervals or not scores else sum(scores.values()) / len(scores)
+def _cell(name: str, scores: Scores) -> Any:
+    if name in _SUCCESS:  # too many columns for intervals
+        return sum(scores.values()) / len(scores) if scores else None
+    return mean(scores) if name in (*_AREAS, "lesson_signals") else share(scores)
 
+
+def _by_arm(study: Study, names: Mapping[str, str]) -> Table:
     rows: Rows = [
         [
             arm.pair,
             *((None, None) if arm.teacher == NOBODY else (arm.schedule, arm.demonstrations)),
             len(study.groups[arm].runs),
-            *(cell(study.scores(arm, name)) for name in names),
+            *(_cell(name, study.scores(arm, name)) for name in names),
         ]
-        for arm in arms
+        for arm in study.groups
     ]
     return Table(["pair", "schedule", "stock", "seeds", *names.values()], rows)
 
@@ -100,15 +103,18 @@ def _accuracies(study: Study) -> Table:
         for when, name in (("at the end", f"accuracy_{modality}"), ("in lessons", "lesson_accuracy")):
             naive, pedagogical = (study.of(pair, modality, name) for pair in PUBLISHED)
             if naive and pedagogical:
-                rows.append([modality, when, mean(naive), mean(pedagogical), mean(less(pedagogical, naive))])
+                rows.append(
+                    [modality, when, share(naive), share(pedagogical), mean(less(pedagogical, naive))]
+                )
     return Table(["modality", "when", *_PAIRS, "difference"], rows)
 
 
 def _teachers(study: Study) -> Table:
-    """A teacher's test depends on the seed alone, so any one of its arms gives it."""
-    tested = {arm.teacher: arm for arm in study.main if study.scores(arm, "ambiguity")}
+    """A teacher's test depends on the seed alone, so its arm with most seeds gives it."""
+    by_seeds = sorted(study.main, key=lambda arm: len(study.groups[arm].runs))
+    tested = {arm.teacher: arm for arm in by_seeds if study.scores(arm, "ambiguity")}
     rows: Rows = [
-        [teacher, *(mean(study.scores(arm, name)) for name in _TEACHING)] for teacher, arm in tested.items()
+        [teacher, *(share(study.scores(arm, name)) for name in _TEACHING)] for teacher, arm in tested.items()
     ]
     return Table(["teacher", *_TEACHING.values()], rows)
 
@@ -120,7 +126,6 @@ def _curves(study: Study) -> "Figure":
 
 
 def _sections(study: Study) -> Iterator[tuple[str, str, Table]]:
-    arms = list(study.groups)
     yield (
         "Area under the curve",
         "The mean success over the budget, times 100. The authors' unit is unknown, so only ratios compare.",
@@ -141,17 +146,17 @@ def _sections(study: Study) -> Iterator[tuple[str, str, Table]]:
         "The share of first guesses that are right, and its difference paired by seed.",
         _accuracies(study),
     )
-    yield ("Inference in every arm", "Stock is the demonstrations a goal.", _by_arm(study, arms, _INFERENCE))
+    yield ("Inference in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _INFERENCE))
     yield (
         "Teachers",
         "Ambiguity is the share of demonstrations that do not end in exactly the goal's predicates.",
         _teachers(study),
     )
-    yield ("Areas in every arm", "Stock is the demonstrations a goal.", _by_arm(study, arms, _AREAS))
+    yield ("Areas in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _AREAS))
     yield (
         "Final success by goal class",
         "The learner is given the goal. Exact needs all nine predicates to match.",
-        _by_arm(study, arms, _SUCCESS, intervals=False),
+        _by_arm(study, _SUCCESS),
     )
 
 

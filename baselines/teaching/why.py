@@ -22,7 +22,7 @@ from .teachers import Teacher, load_teacher
 
 Spec = str | os.PathLike[str]
 SNAPSHOTS, RIVALS = (0, 4, 8, 50), 4
-_TABLE = np.s_[130:, :745]
+_TABLE = np.s_[40:, :745]
 """The part of a frame that is left of its panel, less the empty sky."""
 
 
