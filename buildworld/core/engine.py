@@ -42,7 +42,8 @@ class Engine:
 
     def __init__(self, world: World, rows: int | None, threads: int) -> None:
         self._world, self._simulator, self._threads = world, world.simulator, threads
-        self._kernels = moving(world.rules)
+        shape = world.state_space.shape
+        self._kernels = moving(world.rules, shape[-1] * (len(shape) > 1))
         self._shows = isinstance(world.signal, Showing)
         self._start = starting(world.rules, getattr(world.signal, "start", None))
         self.move: Callable[[Array, Array, Array, Any], tuple[Any, Any]] = self._move_all

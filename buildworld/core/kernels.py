@@ -79,7 +79,8 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
 
 
 @cache
-def moving(rules: Rules) -> Kernels:
+def moving(rules: Rules, width: int) -> Kernels:
+    """`width` is the last side of a state that is a table, or 0. As a constant it makes moves quicker."""
     scene, architect_scene, advance = (
         rule(rules.scene),
         rule(rules.architect_scene or _nothing),
@@ -97,11 +98,13 @@ def moving(rules: Rules) -> Kernels:
     def move_one(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
         return move_and_look(borrowed(state), borrowed(seen), borrowed(view), action)
 
-    @kernel(rules.cache_key, nogil=True)
+    @kernel(rules.cache_key and f"{rules.cache_key} {width}", nogil=True)
     def move_all(
         states: Array, scenes: Array, views: Array, actions: Array, rewards: Array, met: Array
     ) -> None:
         states, scenes, views, actions = borrowed((states, scenes, views, actions))
+        if width and states.shape[-1] != width:
+            raise ValueError("these states are not this world's")
         for row in range(len(states)):
             rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
 

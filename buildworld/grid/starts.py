@@ -24,6 +24,7 @@ from .rules import (
     board_of,
 )
 
+FEW_BLOCKS = 8
 GOAL_TRIES = 64
 START_TRIES = 100_000
 
@@ -77,13 +78,19 @@ def _draw_board(state: Array, rng: Stream) -> None:
     board = board_of(state)
     state[GRIPPER, X], state[GRIPPER, Y] = rng.integers(board.width), rng.integers(board.height)
     state[HELD] = NOTHING
-    taken, placed = np.zeros((board.height, board.width), np.bool_), 0
+    # For a few blocks, looking through them is quicker than making a map of the cells.
+    taken = np.zeros((board.height, board.width), np.bool_) if len(board.blocks) > FEW_BLOCKS else None
+    placed = 0
     while placed < len(board.blocks):
         x, y = rng.integers(board.width), rng.integers(board.height)
-        if not taken[y, x]:
-            taken[y, x] = True
-            board.blocks[placed, X], board.blocks[placed, Y] = x, y
-            placed += 1
+        is_free = True
+        if taken is None:
+            for block in range(placed):
+                is_free &= (board.blocks[block, X] != x) | (board.blocks[block, Y] != y)
+        else:
+            is_free, taken[y, x] = not taken[y, x], True
+        board.blocks[placed, X], board.blocks[placed, Y] = x, y
+        placed += is_free
 
 
 @unchecked_rule
