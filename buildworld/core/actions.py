@@ -9,8 +9,17 @@ import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
 
 from .arrays import Array
+from .compiler import kernel
 from .errors import ActionError
 from .spaces import ActionSpace
+
+
+@kernel("actions")
+def _all_below(numbers: Array, count: int) -> bool:
+    highest = np.uint64(0)
+    for row in range(len(numbers)):
+        highest = max(highest, np.uint64(numbers[row]))  # a negative number becomes a huge one
+    return bool(highest < np.uint64(count))
 
 
 def action_gate(role: str, space: ActionSpace, rows: int | None) -> Callable[[Any], Any]:
@@ -68,9 +77,8 @@ def action_gate(role: str, space: ActionSpace, rows: int | None) -> Callable[[An
     def many(action: Any) -> Array:
         given = as_array(action, "iu", lead, f"{whole} for each of the {rows} rows")
         numbers = given.astype(np.int64)
-        unsigned = numbers.view(np.uint64)  # a negative number becomes a huge one
-        if unsigned.max() >= count:
-            row = int(np.argmax(unsigned >= count))
+        if not _all_below(numbers, count):
+            row = int(np.argmax(numbers.view(np.uint64) >= count))
             raise ActionError(f"{refusal(int(given[row]), whole)} (row {row})")
         return numbers
 

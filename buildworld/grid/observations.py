@@ -17,17 +17,14 @@ FLOOR_BLOCKS, EMPTY_GRIPPER, LOADED_GRIPPER = range(3)  # the channels of the ti
 @unchecked_rule
 def write_vector(state: Array, out: Array) -> None:
     blocks, held = state[BLOCK_COUNT], state[HELD]
-    last_x, last_y = np.float32(state[SIZE, X] - 1), np.float32(state[SIZE, Y] - 1)
-    out[GRIPPER_X], out[GRIPPER_Y] = (
-        np.float32(state[GRIPPER, X]) / last_x,
-        np.float32(state[GRIPPER, Y]) / last_y,
-    )
+    # Doubles are exact enough that the products round to the same float32 as the quotients.
+    per_x, per_y = 1.0 / (state[SIZE, X] - 1), 1.0 / (state[SIZE, Y] - 1)
+    out[GRIPPER_X], out[GRIPPER_Y] = state[GRIPPER, X] * per_x, state[GRIPPER, Y] * per_y
     out[HOLDING] = held != NOTHING
     # Unsigned indices spare the test for a negative one, which is a third of this loop's time.
     for block in range(blocks):
         slot, cell = np.uint64(FIRST_BLOCK + block), BLOCK_CELLS + 2 * block
-        out[np.uint64(cell)] = np.float32(state[slot, X]) / last_x
-        out[np.uint64(cell + 1)] = np.float32(state[slot, Y]) / last_y
+        out[np.uint64(cell)], out[np.uint64(cell + 1)] = state[slot, X] * per_x, state[slot, Y] * per_y
         out[np.uint64(BLOCK_CELLS + 2 * blocks + block)] = block == held
 
 

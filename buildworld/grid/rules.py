@@ -5,6 +5,8 @@ A state is int32 [slots, 2]: four header slots, a cell for each block, then room
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..core.arrays import Array
 from ..core.compiler import unchecked_rule
 
@@ -34,14 +36,15 @@ class Board(NamedTuple):
 
 @unchecked_rule
 def board_of(state: Array) -> Board:
-    first_target = FIRST_BLOCK + state[BLOCK_COUNT]
+    # Counts that are known not to be negative make the slices cheaper.
+    first_target = FIRST_BLOCK + max(state[BLOCK_COUNT], 0)
     return Board(
         state[SIZE, X],
         state[SIZE, Y],
         (state[GRIPPER, X], state[GRIPPER, Y]),
         state[HELD],
         state[FIRST_BLOCK:first_target],
-        state[first_target : first_target + state[TARGET_COUNT]],
+        state[first_target : first_target + max(state[TARGET_COUNT], 0)],
     )
 
 
@@ -61,8 +64,9 @@ def move(state: Array, action: int) -> None:
     y = min(max(state[GRIPPER, Y] + (action == UP) - (action == DOWN), 0), state[SIZE, Y] - 1)
     held = state[HELD]
     state[GRIPPER, X], state[GRIPPER, Y] = x, y
-    if held != NOTHING:
-        state[FIRST_BLOCK + held, X], state[FIRST_BLOCK + held, Y] = x, y
+    # With nothing held this is the gripper again, which spares a branch that cannot be predicted.
+    carried = np.uint64(GRIPPER + (held != NOTHING) * (FIRST_BLOCK + held - GRIPPER))
+    state[carried, X], state[carried, Y] = x, y
     if action == TOGGLE:
         below = block_at(board_of(state), x, y)
         # An empty gripper takes what is below it, and a loaded one lets go over nothing.
