@@ -8,9 +8,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from buildworld import Run, trainer, write_whole
+from buildworld import Run, StoredDataError, trainer, write_whole
 
 from .runs.evaluations import EVALUATIONS
+from .runs.groups import Group
 from .runs.reporting import report
 from .shipped import PRETRAINED, SCORES
 
@@ -24,13 +25,41 @@ def shipped_as(run: Run) -> str | None:
     return f"{run.algorithm if control == 'none' else control}/{'-'.join(parts)}"
 
 
-def ship(runs: Path, into: Path = PRETRAINED) -> None:
+def _check_replaces(run: Run, folder: Path) -> None:
+    """A name leaves out most settings, such as `physics`, so it can be that of quite another agent."""
+    if not folder.exists():
+        return
+    if folder.samefile(run.path):
+        raise StoredDataError(f"{folder} is shipped already: name the folder of runs that it came from")
+    old, new = ({"algorithm": each.algorithm, **each.settings} for each in (Run.read(folder), run))
+    for name, value in new.items():
+        if old.get(name) != value:
+            raise StoredDataError(
+                f"{run.path} has {name}={value}, and {folder}, which it would replace, has "
+                f"{name}={old.get(name)}: leave the run out, or delete that folder first"
+            )
+
+
+def _chosen(runs: Path, into: Path) -> dict[Path, tuple[Group, Run]]:
+    """The group and the median run for each folder. All are checked before any is replaced."""
+    chosen: dict[Path, tuple[Group, Run]] = {}
     for group in report(runs).groups:
         ranked = sorted(zip(group.scores(), group.runs, strict=True), key=lambda scored: scored[0])
         median = ranked[(len(ranked) - 1) // 2][1]
         if (name := getattr(trainer(median.algorithm), "shipped_as", shipped_as)(median)) is None:
             continue
-        folder, file = into / name, (into / name).with_name(SCORES)
+        if (folder := into / name) in chosen:
+            raise StoredDataError(
+                f"{chosen[folder][1].path} and {median.path} would both ship as {name}: leave one out"
+            )
+        _check_replaces(median, folder)
+        chosen[folder] = group, median
+    return chosen
+
+
+def ship(runs: Path, into: Path = PRETRAINED) -> None:
+    for folder, (group, median) in _chosen(runs, into).items():
+        file = folder.with_name(SCORES)
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(median.path, folder, ignore=shutil.ignore_patterns(EVALUATIONS))
         scores = json.loads(file.read_bytes()) if file.exists() else {}

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -54,10 +55,30 @@ def test_they_are_small():
 
 def test_shipping_copies_runs_and_their_scores(tmp_path):
     shutil.copytree(PRETRAINED / "no-intent", tmp_path / "runs")
-    ship(tmp_path / "runs", tmp_path / "shipped")
+    for _ in range(2):  # the second time, each replaces itself
+        ship(tmp_path / "runs", tmp_path / "shipped")
     run = buildworld.Run.read(tmp_path / "shipped/no-intent/place-5x6")
     scores = json.loads((tmp_path / "shipped/no-intent" / SCORES).read_text())
     assert scores["place-5x6"]["by_seed"] == {str(run.seed): run.result["success"]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ([{"settings": {"physics": "mujoco"}}], "has physics=mujoco, and .* has physics="),
+        ([{"config": {"rounds": 1}}, {"config": {"rounds": 2}}], "would both ship as gcrl/"),
+        ([], "shipped already"),
+    ],
+)
+def test_shipping_never_loses_an_agent_to_another_kind_of_run(changes, named, tmp_path):
+    shipped = shutil.copytree(PRETRAINED / "gcrl", tmp_path / "shipped/gcrl") / "FetchStackGoal-v0"
+    before = buildworld.Run.read(shipped)
+    for number, change in enumerate(changes):
+        run = buildworld.Run.read(shutil.copytree(shipped, tmp_path / f"runs/{number}"))
+        replace(run, **{part: getattr(run, part) | values for part, values in change.items()}).write()
+    with pytest.raises(buildworld.StoredDataError, match=named):
+        ship(tmp_path / "runs" if changes else shipped, tmp_path / "shipped")
+    assert buildworld.Run.read(shipped) == before
 
 
 def test_reference_scores_stand_only_beside_the_settings_that_they_describe():
