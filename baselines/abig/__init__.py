@@ -1,10 +1,10 @@
 """Architect-Builder Iterated Guiding: a pair invents a protocol, and the builder never sees a reward."""
 
 from .config import Config
-from .findings import findings
 from .frames import Experience
 from .measures import Measures, measure, sample_scenes
 from .parts import load, read_protocols, trainable_problem
+from .studies import findings
 from .train import train
 
 __all__ = [

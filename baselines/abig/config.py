@@ -2,21 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
-
-import tyro
+from typing import Any, Literal
 
 from buildworld import one_of
 
 from ..limits import check_at_most, check_below, check_whole
-
-# A spec on the command line, and in Python a live object too.
-Part = Annotated[
-    Any,
-    tyro.constructors.PrimitiveConstructorSpec(
-        1, "FILE.py:NAME", lambda words: words[0], lambda part: True, lambda part: [str(part)]
-    ),
-]
+from ..parts import Part
 
 _WHOLE = {
     "iterations": (0, 100_000),

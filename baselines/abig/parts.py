@@ -22,6 +22,7 @@ from buildworld import (
     make,
 )
 
+from ..runs.recorder import read_weights
 from .agents import SEARCHES, Architect, Builder
 from .config import Config
 
@@ -119,8 +120,6 @@ def read_protocols(run: Run) -> Array | None:
 
     A table that was not measured is NaN, and a run from before they were stored gives None.
     """
-    from ..runs.recorder import read_weights
-
     return read_weights(run).get(PROTOCOLS)
 
 
@@ -130,8 +129,6 @@ def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
 
 
 def load_variant(variant: Variant, run: Run, problem: Problem, role: str, changes: Mapping[str, Any]) -> Any:
-    from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
-
     planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
     playing = planning if role == "architect" else ("builder",)
     for name in changes.keys() - playing:

@@ -11,8 +11,8 @@ from buildworld import Array, Estimate, Run, SettingError, Table, make, success_
 
 from ..runs.curves import Curve, curve_through, lazy_line_chart
 from ..runs.findings import Finding
+from ..runs.folders import read_metrics
 from ..runs.groups import Factor, Group
-from ..runs.recorder import read_metrics
 from ..runs.transfer import matrices
 from .extinction import DEFINITION, action_names, died_out
 from .parts import read_protocols
@@ -154,4 +154,7 @@ def extinction(groups: Sequence[Group]) -> Iterator[Finding]:
         yield Finding("Actions that died out", text, Table(("runs", "seeds", "died out"), rows))
 
 
-STUDIES = controls, vocabulary, best_protocol, information, extinction
+def findings(groups: Sequence[Group]) -> list[Finding]:
+    """Each of the paper's studies that these runs hold."""
+    studies = controls, vocabulary, best_protocol, information, extinction
+    return [finding for study in studies for finding in study(groups)]

@@ -9,11 +9,12 @@ import numpy as np
 from tqdm import tqdm
 
 import buildworld
-from buildworld import Array, Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
+from buildworld import Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
 
+from ..runs.recorder import Recorder, planned_run
 from .config import Config
 from .frames import Frame, play
-from .measures import UncopyableError, measure, sample_scenes
+from .history import History
 from .parts import (
     ABIG,
     PROTOCOLS,
@@ -51,8 +52,6 @@ def iterate(
     overwrite: bool,
     progress: bool,
 ) -> Run:
-    from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
-
     if {each.name for each in fields(config)} != {each.name for each in fields(variant.config)}:
         own = f"{variant.config.__module__.removesuffix('.config')}.Config"
         raise SettingError(f"{variant.name} needs a {own}: this one has other settings")
@@ -82,7 +81,7 @@ def iterate(
         architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
 
     done = len(recorder.metrics)
-    history = _History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
+    history = History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
     with tqdm(range(done, iterations), variant.name, iterations, initial=done, disable=not progress) as bar:
         for iteration in bar:
             if guide is not babbler:  # without intent, nothing reads the model before the evaluation
@@ -97,26 +96,6 @@ def iterate(
     bits = history.add(builder)
     weights = weights_of("architect", architect) | weights_of("builder", builder)
     return recorder.finish(problem, architect, builder, weights | {PROTOCOLS: history.protocols}, bits)
-
-
-class _History:
-    """The builder's measures in each iteration, always on the same scenes."""
-
-    def __init__(self, problem: Problem, seed: int, done: int, stored: Array | None, progress: bool) -> None:
-        self._problem, self._seed, self._warns = problem, seed, progress
-        self._scenes = sample_scenes(problem, seed)
-        self._unknown = np.full((problem.messages, int(problem.no_action())), np.nan, np.float32)
-        self.protocols = np.tile(self._unknown, (done, 1, 1)) if stored is None else stored[:done]
-
-    def add(self, builder: Any) -> dict[str, float]:
-        try:
-            bits, protocol = measure(builder, self._problem, self._scenes, self._seed)
-        except UncopyableError as error:
-            if self._warns:
-                tqdm.write(str(error), sys.stderr)
-            bits, protocol, self._warns = {}, self._unknown, False
-        self.protocols = np.concatenate([self.protocols, protocol[None]])
-        return {name: round(value, 5) + 0.0 for name, value in bits.items()}
 
 
 def _metrics(iteration: int, guided: Frame, config: Config, actions: int) -> dict[str, float]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from buildworld import Problem, Run
 
+from .. import shipping
 from ..abig.parts import Variant, load_variant, trainable_problem
 from ..abig.train import iterate
 from .agents import Architect, Builder, guide
@@ -34,8 +35,6 @@ def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
 
 def shipped_as(run: Run) -> str | None:
     """The controls are left out: the shipped `no-intent` and `untrained` are ABIG's."""
-    from ..shipping import shipped_as  # needs the [baselines] extra
-
     if run.config["control"] != "none":
         return None
-    return f"{shipped_as(run)}-{run.settings['messages']}-messages"
+    return f"{shipping.shipped_as(run)}-{run.settings['messages']}-messages"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from buildworld import Array, Problem, Run, SettingError
 
+from ..runs.recorder import read_weights
 from ..shipped import PRETRAINED
 from .agent import Policy
 from .config import Learning
@@ -16,14 +17,8 @@ SHIPPED = {"gcrl": "gcrl", "naive": "gcrl"} | {name: name for name in ("pedagogi
 """The folder of `pretrained/` for each name."""
 
 
-def weights_of(run: Run) -> dict[str, Array]:
-    from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
-
-    return read_weights(run)
-
-
 def load(run: Run, problem: Problem | None = None, role: str = "builder") -> Policy:
-    return Policy(Learning(units=run.config.get("units", 0)).units, weights_of(run))
+    return Policy(Learning(units=run.config.get("units", 0)).units, read_weights(run))
 
 
 def shipped_as(run: Run) -> str:
@@ -49,4 +44,4 @@ def starting_weights(config: Learning) -> dict[str, Array]:
             f"start_from={config.start_from} has {units} units, not {config.units}: pass --units {units}"
         )
     load(run)  # refuses weights that hold no actor
-    return weights_of(run)
+    return read_weights(run)

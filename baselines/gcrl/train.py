@@ -11,6 +11,7 @@ import buildworld
 from buildworld import Problem, Run, SettingError
 from buildworld.stacking import SCENE_SIZE
 
+from ..runs.recorder import Recorder, planned_run
 from .agent import SIZES
 from .config import Config, Learning
 from .scores import goal_scores
@@ -32,7 +33,6 @@ def train(
 ) -> Run:
     """Train a builder into the run folder `out`, or resume the run that is there."""
     from ..descent import check_device  # these need the [baselines] extra
-    from ..runs.recorder import Recorder, planned_run
     from .learner import Learner
 
     problem = trainable_problem(id, config, **settings)

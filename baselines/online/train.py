@@ -10,8 +10,10 @@ from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
 
 from .. import abig
 from ..abig.frames import play
+from ..abig.history import History
 from ..abig.parts import MAX_FRAME_BYTES, PROTOCOLS
 from ..abig_plus.agents import Babbling
+from ..runs.recorder import Recorder, planned_run
 from .config import Config
 from .pair import Pair
 
@@ -56,15 +58,15 @@ def train(
     **settings: Any,
 ) -> Run:
     """Train a pair into the run folder `out`, or resume it. Its final score is on the first task again."""
-    from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
-
     first = trainable_problem(id, config, **settings)
     recorder = Recorder(planned_run(out, "abig-online", first, config, seed), overwrite)
     if recorder.finished:
         return recorder.run
-    pair, stages, scenes = Pair(first, config, seed), _stages(first, config), abig.sample_scenes(first, seed)
+    pair, stages = Pair(first, config, seed), _stages(first, config)
     pair.resume(recorder.checkpoint)
-    protocols, ends = (list(recorder.checkpoint.get(name, ())) for name in (PROTOCOLS, ENDS))
+    done, total = len(recorder.metrics), len(stages) * config.iterations
+    history = History(first, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
+    ends = list(recorder.checkpoint.get(ENDS, ()))
     babbling = 1.0 if config.control == "no-intent" else config.babbling
 
     def success(problem: Problem) -> float:
@@ -72,19 +74,13 @@ def train(
             problem, pair.architect, pair.builder, episode_seeds(seed, config.scored_episodes, "scored")
         ).success
 
-    def measured() -> dict[str, float]:
-        bits, protocol = abig.measure(pair.builder, first, scenes)
-        protocols.append(protocol)
-        return {name: round(value, 5) for name, value in bits.items()}
-
-    done, total = len(recorder.metrics), len(stages) * config.iterations
     for iteration in tqdm(range(done, total), "abig-online", total, initial=done, disable=not progress):
         stage, within = divmod(iteration, config.iterations)
         problem = stages[stage]
         if within == 0 or iteration == done:
             pair.take_up(problem)
         metrics = {"episodes": iteration * config.rounds * config.episodes, "success": success(problem)}
-        metrics |= measured()
+        metrics |= history.add(pair.builder)
         guide = Babbling(pair.architect, problem.messages, babbling)
         for number in range(0 if stage and config.control == "frozen" else config.rounds):
             played = play(
@@ -93,9 +89,10 @@ def train(
             pair.learn(played, derive_seed(seed, "batches", iteration, number))
         if within == config.iterations - 1:
             ends.append(success(problem))
-        recorder.save(metrics, pair.checkpoint() | {PROTOCOLS: np.array(protocols), ENDS: np.array(ends)})
+        recorder.save(metrics, pair.checkpoint() | {PROTOCOLS: history.protocols, ENDS: np.array(ends)})
 
     pair.take_up(first)
-    scores = measured() | {f"end_of_task_{stage + 1}": float(end) for stage, end in enumerate(ends)}
-    weights = pair.weights() | {PROTOCOLS: np.array(protocols)}
+    scores = history.add(pair.builder)
+    scores |= {f"end_of_task_{stage + 1}": float(end) for stage, end in enumerate(ends)}
+    weights = pair.weights() | {PROTOCOLS: history.protocols}
     return recorder.finish(first, pair.architect, pair.builder, weights, scores)

@@ -12,7 +12,8 @@ import numpy as np
 from buildworld import Estimate, Run, StoredDataError, interquartile_mean, success_interval
 
 from .curves import Curve, curves_of
-from .recorder import MANIFEST, identity, read_metrics, read_run, recipe, verified
+from .folders import MANIFEST, read_metrics, read_run, verified
+from .identities import identity, recipe
 
 Factor = tuple[str, str]
 """Something that runs can differ in, by part and name, such as `("settings", "task")`."""

@@ -20,7 +20,7 @@ from buildworld import (
 )
 
 from .evaluations import WITHDRAWN, Evaluation, evaluate, named_pair
-from .recorder import planned_run
+from .identities import planned_run
 
 CRASHED = "its process crashed, or was killed for using too much memory"
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

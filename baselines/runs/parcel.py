@@ -9,8 +9,8 @@ from typing import Any
 
 from buildworld import Run
 
+from .folders import MANIFEST
 from .jobs import Job
-from .recorder import MANIFEST
 
 _OURS = ("buildworld", "buildworld_baselines")
 

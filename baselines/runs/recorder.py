@@ -1,18 +1,12 @@
 """Filling a run folder as training goes, so that a run that is stopped resumes where it was."""
 
 import csv
-import dataclasses
 import hashlib
 import io
 import json
-import math
-import os
 import time
 from collections.abc import Mapping
-from functools import partial
-from numbers import Number
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,25 +16,18 @@ from buildworld import (
     Episodes,
     Problem,
     Run,
-    SettingError,
     StoredDataError,
-    derive_seed,
     episode_seeds,
-    fingerprint,
-    identity_of,
-    plain_spec,
     rollouts,
     success_interval,
-    trainer,
     write_whole,
 )
 
-MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
-    "run.json",
-    "metrics.csv",
-    "weights.safetensors",
-    "checkpoint.safetensors",
-)
+from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, read_weights
+from .identities import identity, is_of, planned_run, stored_form
+
+__all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer needs
+
 EVALUATION_EPISODES = 1000
 EVERY_ROW_UP_TO = 500
 _CLOCKS = {"seconds": time.perf_counter, "processor_seconds": time.process_time}
@@ -57,146 +44,6 @@ def _packed(arrays: Mapping[str, Array]) -> bytes:
 
 def _checksum(arrays: Mapping[str, Array]) -> Array:
     return np.frombuffer(hashlib.sha256(_packed(arrays)).digest(), np.uint8)
-
-
-def read_weights(run: Run) -> dict[str, Array]:
-    import safetensors.numpy
-
-    try:
-        return safetensors.numpy.load(run.file(WEIGHTS))
-    except (safetensors.SafetensorError, KeyError) as error:
-        raise StoredDataError(f"{run.path / WEIGHTS} does not hold weights: {error}") from None
-
-
-def read_metrics(run: Run) -> list[dict[str, float]]:
-    """The rows of a finished run. A row leaves out the metrics that were not measured then."""
-    content = run.file(METRICS)
-    try:
-        rows = csv.DictReader(io.StringIO(content.decode(), newline=""))
-        read = [{name: float(value) for name, value in row.items() if value} for row in rows]
-    except (ValueError, TypeError, csv.Error) as error:
-        raise StoredDataError(f"{run.path / METRICS} is not a table of numbers: {error}") from None
-    if not all(math.isfinite(row.get("episodes", math.nan)) for row in read):
-        raise StoredDataError(f"{run.path / METRICS} has a row with no number of episodes")
-    return read
-
-
-def _lasting(value: Any) -> Any:
-    """Of an object that acts only the class counts, as it may change while it plays."""
-    if isinstance(value, tuple):
-        return [_lasting(each) for each in value]
-    acts = callable(value) or hasattr(value, "act") or hasattr(value, "act_batch")
-    is_code = isinstance(value, type | partial) or hasattr(value, "__code__")
-    return type(value) if acts and not is_code else value
-
-
-def _own_code(problem: Problem, config: Any) -> str | None:
-    """A fingerprint of the user's world, tasks, parts and partner, if there are any."""
-    world, *code = problem.code()
-    code += [] if world.__module__.startswith("buildworld.") else [world]
-    parts = (identity_of(getattr(config, each.name)) for each in dataclasses.fields(config))
-    code += [_lasting(part) for part in parts if not isinstance(part, str | Number | None)]
-    return fingerprint(code, unreadable="unreadable") if code else None
-
-
-def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
-    """The run that these arguments describe, with the plain values that its folder will hold."""
-    derive_seed(seed)  # refuses a bad one
-    plain = {each.name: stored_form(getattr(config, each.name)) for each in dataclasses.fields(config)}
-    return Run(
-        path=Path(out),
-        algorithm=algorithm,
-        id=problem.id,
-        settings=problem.settings,
-        config=plain,
-        seed=int(seed),
-        code=_own_code(problem, config),
-    )
-
-
-def read_run(path: Path) -> Run:
-    """A stored run, with the default of each setting that its algorithm has gained since."""
-    run = Run.read(path)
-    try:
-        known = dataclasses.fields(trainer(run.algorithm).Config)
-    except SettingError:  # the algorithm's package is not installed
-        return run
-    defaults = {
-        each.name: stored_form(each.default) for each in known if each.default is not dataclasses.MISSING
-    }
-    return dataclasses.replace(run, config=defaults | run.config)
-
-
-def recipe(run: Run) -> str:
-    """All that fixes a run but its seed, as text that is equal for equal settings."""
-    text = json.dumps([run.algorithm, run.id, run.settings, run.config])
-    return json.dumps(json.loads(text, parse_int=float), sort_keys=True)  # 1 and 1.0 are one value
-
-
-def identity(run: Run) -> str:
-    """The same for two runs that train the same thing, wherever they lie."""
-    return f"{run.seed} {recipe(run)}"
-
-
-def _is_of(stored_identity: str, run: Run) -> bool:
-    """Whether an identity is this run's, but for settings that did not exist when it was stored."""
-    seed, _, text = stored_identity.partition(" ")
-    algorithm, id, settings, config = json.loads(text)
-    then = {"settings": run.settings | settings, "config": run.config | config}
-    return identity(dataclasses.replace(run, algorithm=algorithm, id=id, seed=int(seed), **then)) == identity(
-        run
-    )
-
-
-def stored_form(value: Any) -> Any:
-    """A live part is stored by its name alone."""
-
-    def named(part: Any) -> Any:
-        if isinstance(part, np.generic | np.ndarray):
-            return part.tolist()
-        if isinstance(part, os.PathLike):
-            return os.fspath(part)
-        return getattr(part, "__name__", type(part).__name__)
-
-    stored = json.loads(json.dumps(value, default=named))
-    return plain_spec(stored) if isinstance(stored, str) else stored
-
-
-def verified(run: Run) -> Run:
-    """The run, once each of its files is known to be whole."""
-    for name in run.files:
-        run.file(name)
-    return run
-
-
-def existing_run(planned: Run) -> Run | None:
-    """The same run, finished or not, if its folder holds it already. Anything else there is refused."""
-    folder, advice = planned.path, "choose another --out, or pass --overwrite"
-    if not (folder / MANIFEST).exists():
-        if folder.is_file() or any((folder / name).exists() for name in (METRICS, WEIGHTS, CHECKPOINT)):
-            raise StoredDataError(f"{folder} holds other results, and no {MANIFEST}: {advice}")
-        return None
-    found = read_run(folder)
-    for part in ("algorithm", "id", "seed", "settings", "config"):
-        theirs, ours = getattr(found, part), getattr(planned, part)
-        pairs = (
-            {name: (theirs.get(name), ours[name]) for name in ours}
-            if isinstance(ours, dict)
-            else {part: (theirs, ours)}
-        )
-        for name, (stored, asked) in pairs.items():
-            if stored != asked:
-                raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
-    if found.code != planned.code:
-        raise StoredDataError(
-            f"your own code or partner has changed since the run in {folder} was begun: {advice}"
-        )
-    return verified(found)
-
-
-def holds_no_work(folder: Path) -> bool:
-    """Whether a folder has only the manifest of a run that never reached a checkpoint."""
-    return [path.name for path in folder.glob("[!.]*")] == [MANIFEST] and Run.read(folder).result is None
 
 
 class Recorder:
@@ -246,7 +93,7 @@ class Recorder:
         if not np.array_equal(arrays.pop("checksum", ()), _checksum(arrays)):
             raise StoredDataError(f"{path} was edited or damaged, as its checksum shows: {advice}")
         progress = json.loads(arrays.pop("progress").tobytes())
-        if not _is_of(progress["run"], self.run):
+        if not is_of(progress["run"], self.run):
             raise StoredDataError(f"{path} is the checkpoint of another run: {advice}")
         self.metrics = progress["metrics"]
         self.checkpoint = {name.removeprefix(_TRAINERS): array for name, array in arrays.items()}

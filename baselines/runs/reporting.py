@@ -11,7 +11,7 @@ from buildworld import SettingError, StoredDataError, Table, one_of, write_whole
 
 from .findings import Finding, findings_of
 from .groups import ALGORITHM, Group, find_runs, grouped
-from .recorder import stored_form
+from .identities import stored_form
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

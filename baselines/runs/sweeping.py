@@ -23,9 +23,11 @@ from buildworld import (
 )
 
 from .evaluations import EVALUATIONS, Evaluation, is_scored
+from .folders import MANIFEST, existing_run, holds_no_work, read_run
+from .identities import identity
 from .jobs import Job, Outcome
 from .names import folder_name
-from .recorder import MANIFEST, Recorder, existing_run, holds_no_work, identity, read_run
+from .recorder import Recorder
 from .study import PARTS, Study, Trial, checked_study, read_toml
 
 MAX_JOBS = 4096

@@ -12,6 +12,7 @@ from buildworld.stacking import GOALS
 
 from ..gcrl import stored
 from ..gcrl.agent import scenes_and_goals
+from ..runs.recorder import read_weights
 from ..shipped import load_shipped
 from .config import NOBODY
 from .learners import LISTENERS, learner_of
@@ -128,7 +129,7 @@ def _table(problem: Problem) -> Problem:
 
 def load(run: Run, problem: Problem, role: str, **own: Any) -> Architect | Builder:
     """The run's teacher or learner. A stored name is never imported, so the user's own is named again."""
-    seat, weights = "teacher" if role == "architect" else "learner", stored.weights_of(run)
+    seat, weights = "teacher" if role == "architect" else "learner", read_weights(run)
     for name in own.keys() - {seat}:
         raise AgentError(f"a trained {role} takes no argument {name!r}, only {seat}")
     adapter = Architect if seat == "teacher" else Builder

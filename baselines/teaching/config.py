@@ -5,9 +5,9 @@ from typing import Literal
 
 from buildworld import SettingError, one_of
 
-from ..abig.config import Part
 from ..gcrl.config import Learning
 from ..limits import check_whole
+from ..parts import Part
 from .learners import LISTENERS
 from .signals import SHOWING, TELLING
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import EngFormatter
 
 from ..runs.curves import curves_of
 from ..runs.figures import COLOURS, MARKERS, MUTED, STYLE, WIDTH
-from ..runs.recorder import read_metrics
+from ..runs.folders import read_metrics
 from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Arm, Study
 from .config import NOBODY, SCHEDULES
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from buildworld import Table
 from buildworld.stacking import GOAL_CLASSES
 
+from ..runs import Finding
+from ..runs.groups import Group
 from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Scores, Study, averaged, less, mean, ratio, share, studies
 from .config import NOBODY, SCHEDULES
 from .signals import MODALITIES
@@ -14,8 +16,6 @@ from .signals import MODALITIES
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ..runs import Finding
-    from ..runs.groups import Group
 
 PUBLISHED = {
     NAIVE_PAIR: dict(zip(SCHEDULES, (28.8, 28.3, 34.3, 31.2), strict=True)),
@@ -160,9 +160,7 @@ def _sections(study: Study) -> Iterator[tuple[str, str, Table]]:
     )
 
 
-def findings(groups: Sequence["Group"]) -> Iterator["Finding"]:
-    from ..runs import Finding  # needs the [baselines] extra
-
+def findings(groups: Sequence[Group]) -> Iterator[Finding]:
     for label, study in studies(groups).items():
         suffix = f" ({label})" if label else ""
         yield Finding(

@@ -12,6 +12,7 @@ from buildworld.stacking import GOALS, goal_index
 from ..gcrl import stored
 from ..gcrl.agent import Policy
 from ..gcrl.inference import beliefs
+from ..runs.recorder import read_weights
 from .pursuit import Pursuit
 from .signals import Demonstration, Signal
 from .speech import LiteralListener, PragmaticListener
@@ -74,7 +75,7 @@ def learner_of(run: Run, match: str) -> Learner:
     is_pragmatic = run.config.get("learner") == "pragmatic"
     learner = Learner(stored.load(run), PragmaticListener() if is_pragmatic else LiteralListener(), match)
     if is_pragmatic:
-        learner.load_habits(stored.weights_of(run))
+        learner.load_habits(read_weights(run))
     return learner
 
 

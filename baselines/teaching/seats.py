@@ -1,7 +1,7 @@
 """Any teacher or learner, ours or a plain class, behind checked methods that take whole batches."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,16 @@ def own_agent(seat: str, spec: Any, problem: Problem, seed: int) -> Any:
     return agent
 
 
+def _one_each(answers: Any, count: int, method: str, asked: str) -> Iterator[Any]:
+    """A batched method's answers. NumPy would spread a single one over the whole batch."""
+    given = 0
+    for given, answer in enumerate(answers if np.iterable(answers) else (), 1):
+        if given <= count:
+            yield answer
+    if given != count:
+        raise AgentError(f"{method}_batch must give an answer for each {asked}: {count}, not {given}")
+
+
 class _RowByRow:
     """A pursuit made of a plain `pursue(goal)`, which is asked again whenever a row's goal changes."""
 
@@ -67,9 +77,8 @@ class Seat:
 
     def signals(self, goals: Array, modality: str, horizon: int) -> list[Signal]:
         if has_batched(self.agent, "signal"):
-            given = self.agent.signal_batch(
-                goals.copy(), **_wanted(self.agent.signal_batch, modality=modality)
-            )
+            options = _wanted(self.agent.signal_batch, modality=modality)
+            given = _one_each(self.agent.signal_batch(goals.copy(), **options), len(goals), "signal", "goal")
         else:  # one at a time, as a teacher may write each into the same arrays
             options = _wanted(self.agent.signal, modality=modality)
             given = (self.agent.signal(goal, **options) for goal in goals.tolist())
@@ -77,9 +86,12 @@ class Seat:
 
     def beliefs(self, signals: Sequence[Signal]) -> Array:
         expected = f"infer(signal) must give {len(GOALS)} probabilities, one for each goal"
-        is_batched = has_batched(self.agent, "infer")
+        if has_batched(self.agent, "infer"):
+            answers = _one_each(self.agent.infer_batch(signals), len(signals), "infer", "signal")
+        else:
+            answers = map(self.agent.infer, signals)
         beliefs = []
-        for answer in self.agent.infer_batch(signals) if is_batched else map(self.agent.infer, signals):
+        for answer in answers:
             try:
                 beliefs.append(np.array(answer, float))
             except (TypeError, ValueError, RuntimeError) as error:

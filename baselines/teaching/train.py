@@ -14,6 +14,7 @@ from buildworld import Problem, Run, SettingError, derive_seed, one_of
 from ..gcrl import trainable_problem as learnable_problem
 from ..gcrl.config import Learning
 from ..gcrl.stored import ID
+from ..runs.recorder import Recorder, planned_run
 from . import measures
 from .agents import Builder
 from .config import NOBODY, SCHEDULES, Config
@@ -36,8 +37,6 @@ def train(
     **settings: Any,
 ) -> Run:
     """Teach a learner into the run folder `out`, or resume the run that is there."""
-    from ..runs.recorder import Recorder, planned_run  # needs the [baselines] extra
-
     problem = trainable_problem(id, config, **settings)
     teacher, learner = _teacher(problem, config, seed), _learner(problem, config, seed)
     recorder = Recorder(planned_run(out, "teaching", problem, config, seed), overwrite)

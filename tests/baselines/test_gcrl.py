@@ -24,7 +24,8 @@ from buildworld_baselines.gcrl.agent import scenes_and_goals
 from buildworld_baselines.gcrl.learner import Learner
 from buildworld_baselines.gcrl.replay import Replay, play
 from buildworld_baselines.gcrl.views import into_view, out_of_view, view
-from buildworld_baselines.runs.recorder import read_metrics, read_weights
+from buildworld_baselines.runs.folders import read_metrics
+from buildworld_baselines.runs.recorder import read_weights
 
 ID = "FetchStackGoal-v0"
 SHORT = {"horizon": 4}

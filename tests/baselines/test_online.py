@@ -9,7 +9,8 @@ from buildworld_baselines import abig, online
 from buildworld_baselines.abig.frames import play
 from buildworld_baselines.online.pair import Pair
 from buildworld_baselines.runs import report
-from buildworld_baselines.runs.recorder import Recorder, read_metrics
+from buildworld_baselines.runs.folders import read_metrics
+from buildworld_baselines.runs.recorder import Recorder
 
 TINY = online.Config(then=("grasp",), iterations=2, rounds=2, episodes=4, scored_episodes=8, window=100)
 

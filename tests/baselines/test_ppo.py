@@ -11,7 +11,7 @@ import buildworld
 from buildworld.cli.main import main
 from buildworld_baselines import ppo
 from buildworld_baselines.ppo.feed import Feed
-from buildworld_baselines.runs.recorder import read_metrics
+from buildworld_baselines.runs.folders import read_metrics
 
 ID = "BuildWorld-v0"
 SMALL = {"task": "place", "size": (3, 3), "blocks": 1, "horizon": 12}

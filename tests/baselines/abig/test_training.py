@@ -13,7 +13,8 @@ from buildworld_baselines.abig.agents import Builder
 from buildworld_baselines.abig.parts import weights_of
 from buildworld_baselines.network import predict
 from buildworld_baselines.runs import report
-from buildworld_baselines.runs.recorder import Recorder, planned_run, read_metrics, read_weights
+from buildworld_baselines.runs.folders import read_metrics
+from buildworld_baselines.runs.recorder import Recorder, planned_run, read_weights
 
 ID = "BuildWorld-v0"
 TINY = abig.Config(

@@ -10,7 +10,7 @@ from buildworld_baselines.exploration.trained.agent import Frames
 from buildworld_baselines.exploration.trained.curiosity import Curiosity
 from buildworld_baselines.exploration.trained.feed import Feed
 from buildworld_baselines.ppo.learner import isolated
-from buildworld_baselines.runs.recorder import read_metrics
+from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.shipped import PRETRAINED, SCORES
 
 ID, SMALL = "Maze-v0", {"size": 5, "horizon": 12}

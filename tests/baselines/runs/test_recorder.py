@@ -9,7 +9,8 @@ import buildworld
 from buildworld import Run, StoredDataError
 from buildworld_baselines import abig
 from buildworld_baselines.runs import report
-from buildworld_baselines.runs.recorder import Recorder, planned_run, read_metrics
+from buildworld_baselines.runs.folders import read_metrics
+from buildworld_baselines.runs.recorder import Recorder, planned_run
 
 # The planner brings the mishap about, so that it falls between the first checkpoint and the second.
 PLANNER = """

@@ -18,7 +18,7 @@ from buildworld.stacking import (
     goal_met,
 )
 from buildworld_baselines import teaching
-from buildworld_baselines.runs.recorder import read_metrics
+from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.teaching import Demonstration, Episode, lessons, load_learner, load_teacher
 from buildworld_baselines.teaching.measures import area
 from buildworld_baselines.teaching.seats import Seat
@@ -292,3 +292,18 @@ def test_a_bad_answer_is_named(method, answer, named):
     setattr(spy, method, lambda _: answer)
     with pytest.raises(buildworld.AgentError, match=named):
         lesson([3], "demonstrations", spy)
+
+
+@pytest.mark.parametrize(("count", "given"), [(1, 1), (3, 3), (None, 0)])
+def test_a_batched_method_must_answer_for_each_row(count, given):
+    class Miscounting:
+        def signal_batch(self, goals):
+            return count and [STILL] * count
+
+        def infer_batch(self, signals):
+            return count and np.full((count, 35), 1 / 35)
+
+    with pytest.raises(buildworld.AgentError, match=f"signal_batch .* each goal: 2, not {given}"):
+        Seat(Miscounting()).signals(np.array([3, 4]), "demonstrations", 3)
+    with pytest.raises(buildworld.AgentError, match=f"infer_batch .* each signal: 2, not {given}"):
+        Seat(Miscounting()).beliefs([STILL, STILL])
