@@ -25,7 +25,7 @@ from .names import plain_name
 
 EVALUATIONS = "evaluations"
 WITHDRAWN = "withdrawn"
-_OWN_PART = {"architect": "planner", "builder": "builder"}
+_OWN_PARTS = {"architect": ("planner",), "builder": ("builder", "learner")}
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def is_scored(evaluation: Evaluation, run: Run) -> bool:
 
 
 def named_pair(pair: list[str], problem: Problem) -> dict[str, Any]:
-    specs = dict(zip(_OWN_PART, pair, strict=True))
+    specs = dict(zip(_OWN_PARTS, pair, strict=True))
     return {role: load_agent(specs[role], problem, role) for role in problem.roles}
 
 
@@ -93,7 +93,9 @@ def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -
     """A stored name is never imported, so the user's own part or partner comes from the study's `config`."""
     if run.config.get("role", role) != role:
         return load_agent(config.get("partner", "oracle"), problem, role)
-    return load_run(run, problem, role, **{name: config[name] for name in config.keys() & {_OWN_PART[role]}})
+    parts = {name: config[name] for name in config.keys() & _OWN_PARTS[role]}
+    own = {name: spec for name, spec in parts.items() if not str(spec).isidentifier()}  # ours have bare names
+    return load_run(run, problem, role, **own)
 
 
 def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping[str, Any]) -> None:

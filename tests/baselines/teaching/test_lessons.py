@@ -18,6 +18,8 @@ from buildworld.stacking import (
     goal_met,
 )
 from buildworld_baselines import teaching
+from buildworld_baselines.runs import sweep
+from buildworld_baselines.runs.evaluations import read_scores
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.teaching import Demonstration, Episode, lessons, load_learner, load_teacher
 from buildworld_baselines.teaching.measures import area
@@ -307,3 +309,24 @@ def test_a_batched_method_must_answer_for_each_row(count, given):
         Seat(Miscounting()).signals(np.array([3, 4]), "demonstrations", 3)
     with pytest.raises(buildworld.AgentError, match=f"infer_batch .* each signal: 2, not {given}"):
         Seat(Miscounting()).beliefs([STILL, STILL])
+
+
+IDLE = """
+import numpy as np
+
+class Idle:
+    def infer(self, signal): return np.full(35, 1 / 35)
+    def pursue(self, goal): return lambda scene: np.zeros(4)
+    def learn(self, episodes): pass
+    def weights(self): return {"nothing": np.zeros(1)}
+    def load_weights(self, weights): pass
+"""
+
+
+def test_a_sweep_scores_a_learner_of_the_users_own_under_other_settings(tmp_path):
+    (tmp_path / "idle.py").write_text(IDLE)
+    config = {"teacher": "none", "learner": f"{tmp_path / 'idle.py'}:Idle", "budget": 2, "episodes": 2}
+    study = {"algorithm": "teaching", "env": ID, "seeds": 1, "config": config, "settings": SHORT}
+    study["evaluate"] = [{"horizon": [2], "episodes": 5}]
+    [run] = sweep(study, tmp_path / "runs", jobs=1, progress=False)
+    assert [(score.evaluation.changes, score.success) for score in read_scores(run)] == [({"horizon": 2}, 0)]
