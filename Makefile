@@ -34,10 +34,12 @@ benchmarks: .venv/has-baselines .venv/has-benchmarks
 	for script in benchmarks/*.py; do $(BIN)/python $$script || exit; done
 
 # Trains every shipped agent again, over all its seeds. It resumes if it is stopped.
+# A teacher starts from the shipped gcrl, and the learners need the shipped teachers.
+IN_ORDER := $(addprefix baselines/studies/,gcrl.toml pedagogical.toml learners.toml)
 baselines: .venv/has-baselines
-	for study in baselines/studies/*.toml; do \
-		$(BIN)/buildworld sweep $$study --out runs/baselines/$$(basename $$study .toml) || exit; done
-	$(BIN)/python -m buildworld_baselines.shipping runs/baselines
+	for study in $(IN_ORDER) $(filter-out $(IN_ORDER),$(wildcard baselines/studies/*.toml)); do \
+		out=runs/baselines/$$(basename $$study .toml); \
+		$(BIN)/buildworld sweep $$study --out $$out && $(BIN)/python -m buildworld_baselines.shipping $$out || exit; done
 	$(BIN)/buildworld report runs/baselines --format markdown
 
 # The curves need the runs of `make baselines`.
@@ -68,6 +70,11 @@ pictures: .venv/has-baselines
 	$(BIN)/buildworld render FetchStackGoal-v0 --set physics=mujoco goal=stack_3 horizon=28 --builder gcrl \
 		--seed 51 --fps 6 --out docs/pictures/mujoco.gif --overwrite
 	$(BIN)/python docs/pictures/play.py
+	$(BIN)/buildworld sweep studies/teaching.toml --out runs/studies/teaching
+	$(BIN)/python -c "from buildworld_baselines.runs import report; \
+		report('runs/studies/teaching').findings[0].figure().savefig('docs/pictures/teaching-curves.png', dpi=100)"
+	$(BIN)/python -c "from buildworld_baselines.teaching.why import why_figure; \
+		why_figure().savefig('docs/pictures/teaching-why.png', dpi=100)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
