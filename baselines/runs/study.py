@@ -1,5 +1,6 @@
 """Reading a study's TOML file into the settings of each run."""
 
+import inspect
 import itertools
 import json
 import math
@@ -201,13 +202,19 @@ def _trial(table: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> Tr
     return Trial(axes, episodes, wanted, _beside(table.get("beside", [])))
 
 
+def _default_id(algorithm: str) -> str:
+    first = next(iter(inspect.signature(trainer(algorithm).train).parameters.values()))
+    return first.default if isinstance(first.default, str) else "BuildWorld-v0"
+
+
 def checked_study(content: Mapping[str, Any]) -> Study:
     content = _plain(content)
     for name in content:
         one_of("key", name, ("algorithm", "env", "seeds", *PARTS, "grid", "evaluate"))
-    algorithm, env = content.get("algorithm"), content.get("env", "BuildWorld-v0")
+    algorithm = content.get("algorithm")
     if not isinstance(algorithm, str):
         raise SettingError('name one algorithm above the first table, such as algorithm = "abig"')
+    env = content.get("env", _default_id(algorithm))
     if not isinstance(env, str):
         raise SettingError(f'env must be one id, such as "BuildWorld-v0", not {env!r}')
     seeds, grids = _seeds(content.get("seeds")), _tables(content, "grid")

@@ -105,3 +105,8 @@ def test_a_key_of_both_the_environment_and_the_algorithm_must_say_which(shell):
 )
 def test_each_example_is_a_valid_study(path):
     assert sweep(path, "out", dry_run=True)
+
+
+def test_without_an_env_a_study_trains_in_its_algorithms_own(tmp_path):
+    (run,) = sweep({"algorithm": "gcrl", "seeds": 1}, tmp_path, dry_run=True)
+    assert run.id == "FetchStackGoal-v0"
