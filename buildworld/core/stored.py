@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import StoredDataError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 __version__ = version("buildworld")
 
 

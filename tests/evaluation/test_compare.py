@@ -195,7 +195,7 @@ def test_a_live_agent_that_has_learned_is_not_resumed(tmp_path):
         ),
         (lambda lines: [*lines[:2], lines[2][:50], *lines[3:]], "line 3, is cut short"),
         (lambda lines: lines[:2] + lines[3:], "line 3, is out of order"),
-        (lambda lines: [lines[0].replace('"format": 1', '"format": 2'), *lines[1:]], "newer format 2"),
+        (lambda lines: [lines[0].replace('"format": 2', '"format": 9'), *lines[1:]], "newer format 9"),
     ],
 )
 def test_a_damaged_journal_is_named(damage, words, flaky, tmp_path):

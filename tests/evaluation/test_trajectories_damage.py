@@ -93,7 +93,7 @@ def changed(line, old, new):
         ([*LINES[:4], *LINES[3:]], "line 5, .* repeated"),
         (LINES[1:], "line 1, is not a BuildWorld trajectory"),
         (LINES + LINES, f"line {len(LINES)}, is the end record, but more follows"),
-        (changed(1, '"format":1', '"format":2'), "line 1, has the newer format 2"),
+        (changed(1, '"format":1', '"format":9'), "line 1, has the newer format 9"),
         ([LINES[0], "[" * 10**5 + "\n"], "line 2, is cut short or damaged"),
         (b"", "is empty"),
         (b"GIF89a\xff\x00\n\x80", "line 1, is not JSON text"),

@@ -77,7 +77,7 @@ def test_stopped_training_resumes_to_the_weights_of_an_unbroken_run(shell, tiny,
     [
         ("run.json", cut, "cut short"),
         ("run.json", lambda content: content.replace(b'"seed": 0', b'"seed": 1'), "edited"),
-        ("run.json", lambda content: content.replace(b'"format": 1', b'"format": 99'), "newer format 99"),
+        ("run.json", lambda content: content.replace(b'"format": 2', b'"format": 99'), "newer format 99"),
         ("metrics.csv", lambda content: content.replace(b"0.5", b"0.9"), "edited"),
         ("weights.safetensors", cut, "cut short"),
         ("weights.safetensors", flipped, "edited"),
