@@ -3,6 +3,7 @@ from . import grid as grid, maze as maze, stacking as stacking, testing as testi
 from .agents.completing import has_batched as has_batched, plays_batches as plays_batches
 from .agents.loading import (
     construct as construct,
+    fresh_agent as fresh_agent,
     identity_of as identity_of,
     load_agent as load_agent,
     load_run as load_run,
@@ -36,7 +37,7 @@ from .core.errors import (
     UnfitError as UnfitError,
     UserCodeError as UserCodeError,
 )
-from .core.files import write_whole as write_whole
+from .core.files import locked as locked, write_whole as write_whole
 from .core.fingerprints import fingerprint as fingerprint
 from .core.model import Model as Model
 from .core.problem import Problem as Problem

@@ -1,5 +1,6 @@
 """Agents as people write them, made to look alike."""
 
+import copy
 import inspect
 import math
 import secrets
@@ -10,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..core.arrays import Observation
+from ..core.errors import AgentError
 from .protocol import Agent, act_as_one_row
 
 
@@ -59,10 +61,30 @@ def completed(agent: Any) -> Agent:
     return cast(Agent, agent if is_whole else _Completed(agent))
 
 
-def own_object(agent: Agent) -> Any:
+def _own_object(agent: Any) -> Any:
     """What holds an agent's state, beneath whatever was put around it."""
     inner = agent._agent if isinstance(agent, _Completed) else agent
     return inner.__self__ if inspect.ismethod(inner) else inner
+
+
+def is_stateless(agent: Any) -> bool:
+    return getattr(_own_object(agent), "stateless", False) is True
+
+
+def copied(agent: Any, way_out: str = "pass its class") -> Any:
+    """A deep copy, unless the agent states that it keeps no state. A function is its own copy."""
+    if is_stateless(agent):
+        return agent
+    try:
+        twin = copy.deepcopy(agent)
+        if type(_own_object(twin)) is not type(_own_object(agent)):
+            raise TypeError(f"its copy is a {type(_own_object(twin)).__name__}")
+    except Exception as error:  # an object may raise anything here
+        raise AgentError(
+            f"this {type(_own_object(agent)).__name__} cannot be copied ({error}), and no two conditions "
+            f"may share an agent: {way_out}, or give it `stateless = True` if it keeps no state"
+        ) from error
+    return twin
 
 
 def _depth(agent: Agent, name: str) -> float:

@@ -11,7 +11,7 @@ from ..core.code import import_source, load_object, names_code, naming_extras, p
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.fingerprints import source_digest
 from ..core.problem import Problem
-from .completing import completed
+from .completing import completed, copied
 from .oracle import Insider
 from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer
@@ -51,19 +51,32 @@ def load_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
     return agent
 
 
-def load(spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
-    """As `load_agent`, for arguments that may have any names."""
+def fresh_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
+    """As `load_agent`, but the agent shares no state with any other: a live object is deep-copied."""
+    return load(spec, problem_of(env), role, arguments, fresh=True)
+
+
+def load(
+    spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any], *, fresh: bool = False
+) -> Agent:
+    """As `load_agent` or `fresh_agent`, for arguments that may have any names."""
     problem.check_role(role)
+
+    def from_code(thing: Any) -> Agent:
+        return _seated(copied(thing) if fresh else thing, problem, role, arguments)
+
     if not isinstance(spec, str | os.PathLike):
-        return _seated(spec, problem, role, arguments)
+        return from_code(spec)
     text = os.fspath(spec)
     with naming_extras(text):
         if isinstance(spec, str) and text in _names():
+            if not isinstance(_shipped(text), Shipped):
+                return from_code(_shipped(text))
             return _from_name(text, problem, role, arguments)
         if Path(text).expanduser().is_dir():
             return load_run(Run.read(Path(text).expanduser()), problem, role, **arguments)
     if names_code(text):
-        return _seated(load_object(text), problem, role, arguments)
+        return from_code(load_object(text))
     if text.endswith(".py"):
         raise AgentError(f"say which agent in {text} you mean, as in {text}:{role.title()}")
     if Path(text).name == MANIFEST or os.sep in text or not isinstance(spec, str):
@@ -81,8 +94,6 @@ def load_run(run: Run, problem: Problem, role: str, /, **arguments: Any) -> Agen
 
 def _from_name(name: str, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
     shipped = _shipped(name)
-    if not isinstance(shipped, Shipped):
-        return _seated(shipped, problem, role, arguments)
     if not shipped.plays(problem):
         raise UnfitError(f"{name} was made for {', '.join(shipped.ids)}, not for {problem.id}")
     if role not in shipped.roles:

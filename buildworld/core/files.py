@@ -1,12 +1,15 @@
-"""Writing a file so that it is there whole, or not at all."""
+"""Writing safely: a file is there whole or not at all, and a folder has one writer."""
 
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .errors import StoredDataError
+
 PARTIAL = ".partial-"
+LOCK = ".lock"
 
 
 @contextmanager
@@ -30,3 +33,33 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+@contextmanager
+def locked(path: Path, *, is_file: bool = False) -> Iterator[None]:
+    """Be the one writer of a folder or a file. Another is refused at once, and a crash frees the lock.
+
+    A block that writes nothing leaves nothing behind.
+    """
+    from filelock import FileLock, Timeout  # slow to import, and most programs store nothing
+
+    file = path.absolute().with_name(f".{path.name}{LOCK}") if is_file else path.absolute() / LOCK
+    if file.parent.is_file():
+        raise StoredDataError(f"{file.parent} is a file, and a folder is needed: choose another")
+    new_folders = [folder for folder in file.parents if not folder.exists()]
+    lock = FileLock(file, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StoredDataError(
+            f"another command is writing to {path}: wait until it ends, or choose another"
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # on Windows the release removes it
+            file.unlink()
+        lock.release()
+        with suppress(OSError):
+            for folder in new_folders:
+                folder.rmdir()

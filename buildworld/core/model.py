@@ -38,6 +38,10 @@ class Model:
     key: str | None
     """Names this model for `buildworld.kernel`, so that a planner compiled over it is kept on disk."""
 
+    def __deepcopy__(self, memo: Any) -> "Model":
+        """It never changes, and what is compiled over it serves every copy of a planner."""
+        return self
+
 
 def _also_compiled(compiled: Callable[..., Any]) -> Callable[[Function], Function]:
     """Have Numba code that calls the decorated function run `compiled` instead."""

@@ -1,14 +1,12 @@
 """The fixed agent in the seat that a single-role environment does not hand out."""
 
-import copy
 import io
 import pickle
 from typing import Any
 
-from ..agents.completing import own_object, plays_batches
-from ..agents.loading import load_agent
+from ..agents.completing import copied, plays_batches
+from ..agents.loading import fresh_agent
 from ..core.arrays import Array, Observation
-from ..core.errors import AgentError
 from ..core.problem import Problem
 from ..core.streams import agent_seeds
 
@@ -25,12 +23,10 @@ class Partner:
 
     def __init__(self, spec: Any, problem: Problem, role: str, rows: int | None) -> None:
         self.role, self._problem, self._rows = role, problem, rows
-        first = load_agent(spec, problem, role)
+        first = fresh_agent(spec, problem, role)
         self._batched = rows is not None and plays_batches(first)
-        self._agents: list[Any] = [first]
-        for _ in range(0 if rows is None or self._batched else rows - 1):
-            another = load_agent(spec, problem, role)
-            self._agents.append(self._copied(first) if own_object(another) is own_object(first) else another)
+        others = 0 if rows is None or self._batched else rows - 1
+        self._agents: list[Any] = [first, *(fresh_agent(spec, problem, role) for _ in range(others))]
 
     def reset(self, episode_seeds: Array) -> None:
         seeds = agent_seeds(episode_seeds, self.role)
@@ -47,25 +43,14 @@ class Partner:
             return self._agents[0].act(observation)
         return [agent.act(row_of(observation, row)) for row, agent in enumerate(self._agents)]
 
-    # A planner holds the world's model, which is compiled code and never changes. So copies share it,
-    # and a pickle names it.
-
-    def _copied(self, value: Any) -> Any:
-        model = self._problem.model
-        try:
-            return copy.deepcopy(value, {id(model): model})
-        except (TypeError, RuntimeError, copy.Error) as error:
-            raise AgentError(
-                f"the {self.role} cannot be copied, which a snapshot needs, and so do several rows that "
-                f"are given one object ({error}): give it a __deepcopy__ method"
-            ) from error
-
     def __deepcopy__(self, memo: Any) -> "Partner":
         twin = object.__new__(Partner)
-        vars(twin).update(self._copied(vars(self)))
+        agents = [copied(agent, "give it a __deepcopy__ method") for agent in self._agents]
+        vars(twin).update(vars(self), _agents=agents)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
+        """A planner holds the world's model, which is compiled code. So a pickle only names it."""
         model, file = self._problem.model, io.BytesIO()
 
         class Pickler(pickle.Pickler):
