@@ -1,5 +1,6 @@
-"""95% intervals for success rates, and for paired differences between them."""
+"""Every 95% interval that the package prints. `docs/intervals.md` names the methods and their sources."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..core.arrays import Array
 
 TAIL = 0.025
 Z = 1.959964
-MAX_STRETCH = 4  # with two seeds near 1, the logit scale alone would reach down to 0
+EPSILON = 1e-12  # shares that are closer than this differ by rounding alone
 MIN_SEEDS_FOR_IQM = 10
 
 
@@ -29,56 +30,103 @@ def t_margin(values: Array) -> Any:
     return stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
 
 
-def _combined(over_episodes: Estimate, below: float, above: float, floor: float) -> Estimate:
-    """Add the seeds' margins to the episodes' as independent errors add: in squares."""
-    value, low, high = over_episodes
-    low, high = value - np.hypot(value - low, below), value + np.hypot(high - value, above)
-    return Estimate(value, max(floor, float(low)), min(1.0, float(high)))
-
-
-def _clopper_pearson(rate: float, trials: int) -> Estimate:
+def _clopper_pearson(rate: float, size: float) -> Estimate:
     from scipy.special import betaincinv
 
-    wins, losses = rate * trials, (1 - rate) * trials
+    wins, losses = rate * size, (1 - rate) * size
     low = float(betaincinv(wins, losses + 1, TAIL)) if rate > 0 else 0.0
     high = float(betaincinv(wins + 1, losses, 1 - TAIL)) if rate < 1 else 1.0
     return Estimate(rate, low, high)
 
 
-def success_interval(rates: Array | list[float], episodes: int) -> Estimate:
+def success_interval(rates: Array | list[float], episodes: float) -> Estimate:
     """The mean of the success rates of one or more training seeds, each over `episodes` episodes.
 
-    One seed gets the Clopper–Pearson interval. Several get Student's t over the seeds on top of it:
-    alone, t would miss the luck of the episodes that all seeds share, and vanish when all seeds agree.
+    Korn and Graubard's interval: Clopper–Pearson at the effective sample size, which for one seed is
+    `episodes`. The episodes' variance is added to the seeds', since all seeds may meet the same episodes.
     """
     rate = float(np.mean(rates))
-    over_episodes = _clopper_pearson(rate, episodes)
-    if np.ptp(rates) == 0:
-        return over_episodes
-    from scipy.special import expit, logit
+    if np.ptp(rates) < EPSILON:
+        return _clopper_pearson(rate, episodes) if episodes < np.inf else Estimate(rate, rate, rate)
+    seeds_variance = (float(t_margin(np.asarray(rates))) / Z) ** 2  # adjusted for its degrees of freedom
+    return _clopper_pearson(rate, 1 / (seeds_variance / (rate * (1 - rate)) + 1 / episodes))
 
-    # Near 0 or 1 the seeds are skewed away from the bound, and so is t on the logit scale.
-    margin = float(t_margin(np.asarray(rates)))
-    skewed = expit(logit(rate) + np.array([-1, 1]) * margin / (rate * (1 - rate))) - rate
-    below, above = np.clip(np.abs(skewed), margin, MAX_STRETCH * margin)
-    return _combined(over_episodes, below, above, 0.0)
+
+def _gaffke_low(values: Array) -> float:
+    """A quantile of the mean of `values` and 0 under flat Dirichlet weights, by a moment-matched Beta."""
+    from scipy.special import betaincinv
+
+    if (top := values.max()) < EPSILON:
+        return 0.0
+    scaled = np.append(values / top, 0)
+    mean, variance = scaled.mean(), scaled.var() / (len(scaled) + 1)
+    weight = mean * (1 - mean) / variance - 1
+    return float(top * betaincinv(mean * weight, (1 - mean) * weight, TAIL))
+
+
+def bounded_interval(values: Array | list[float], low: float = 0.0, high: float = 1.0) -> Estimate:
+    """Gaffke's interval for the mean of independent values between `low` and `high`, of any distribution.
+
+    For values that are all 0 or 1 it is Clopper–Pearson.
+    """
+    span = high - low
+    shares = (np.asarray(values, np.float64) - low) / span
+    return Estimate(
+        float(np.mean(values)), low + span * _gaffke_low(shares), high - span * _gaffke_low(1 - shares)
+    )
+
+
+def difference_interval(first: Estimate, second: Estimate, correlation: float = 0.0) -> Estimate:
+    """`first` less `second`, by MOVER (Newcombe; Zou and Donner). It stays within their intervals' reach."""
+
+    def margin(ours: float, theirs: float) -> float:
+        return math.sqrt(max(0.0, ours**2 + theirs**2 - 2 * correlation * ours * theirs))
+
+    value = first.value - second.value
+    below = margin(first.value - first.low, second.high - second.value)
+    above = margin(first.high - first.value, second.value - second.low)
+    return Estimate(value, value - below, value + above)
+
+
+def _with_seeds(estimate: Estimate, over_seeds: Estimate, floor: float) -> Estimate:
+    """MOVER again, for two independent errors of one estimate."""
+    value = estimate.value
+    low = value - math.hypot(value - estimate.low, over_seeds.value - over_seeds.low)
+    high = value + math.hypot(estimate.high - value, over_seeds.high - over_seeds.value)
+    return Estimate(value, max(floor, low), min(1.0, high))
+
+
+def _difference_over_seeds(first: Array, second: Array) -> Estimate:
+    """Of rates by seed, as if known exactly. A few seeds cannot show a correlation, so none is used."""
+    return difference_interval(success_interval(first, np.inf), success_interval(second, np.inf))
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
-    """How much more often `first` succeeds than `second`, each given as [seeds or 1, the same episodes].
+    """How much more often `first` succeeds than `second`, each given as [seeds, the same episodes].
 
     Over episodes it is Bonett and Price's interval, which adds one disagreement in each direction.
     """
-    differences = first.astype(np.float64) - second
-    by_episode = differences.mean(axis=0)
+    by_episode = first.mean(axis=0) - second.mean(axis=0)
     adjusted = np.append(by_episode, [-1, 1])
     margin = Z * adjusted.std() / np.sqrt(len(adjusted))
     value = float(by_episode.mean())
     over_episodes = Estimate(
         value, min(value, adjusted.mean() - margin), max(value, adjusted.mean() + margin)
     )
-    over_seeds = t_margin(differences.mean(axis=1)) if len(differences) > 1 else 0.0
-    return _combined(over_episodes, over_seeds, over_seeds, -1.0)
+    return _with_seeds(over_episodes, _difference_over_seeds(first.mean(axis=1), second.mean(axis=1)), -1.0)
+
+
+def trials_interval(success: Array) -> Estimate:
+    """The mean of `success` [training seeds, trials, episodes]. A trial's episodes may all go one way."""
+    over_trials = bounded_interval(success.mean(axis=(0, 2)))
+    return _with_seeds(over_trials, success_interval(success.mean(axis=(1, 2)), np.inf), 0.0)
+
+
+def trials_difference(first: Array, second: Array) -> Estimate:
+    """How much more often `first` succeeds than `second`, each [seeds, the same trials, episodes]."""
+    over_trials = bounded_interval(first.mean(axis=(0, 2)) - second.mean(axis=(0, 2)), low=-1.0)
+    over_seeds = _difference_over_seeds(first.mean(axis=(1, 2)), second.mean(axis=(1, 2)))
+    return _with_seeds(over_trials, over_seeds, -1.0)
 
 
 def interquartile_mean(rates: Array | list[float]) -> float | None:
