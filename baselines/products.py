@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
@@ -73,7 +73,14 @@ def _tile_types(
     return types.void(out, left, strip, *[types.intp] * 4, types.boolean), _tile_code
 
 
-_tile: Any = intrinsic(_tile_types)
+def _tile_in_numpy(
+    out: Array, left: Array, strip: Array, top: int, column: int, first: int, depth: int, adding: bool
+) -> None:
+    tile = out[top : top + _ROWS, column : column + _LANES]
+    tile[:] = left[top : top + _ROWS, first : first + depth] @ strip[:depth] + (tile if adding else 0)
+
+
+_tile: Any = _tile_in_numpy if config.DISABLE_JIT else intrinsic(_tile_types)  # type: ignore[attr-defined]
 
 
 @kernel("products")

@@ -4,22 +4,20 @@ import hashlib
 import itertools
 import os
 import pickle
-import re
 import secrets
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import bytecode, caching, config, serialize
 
 from .files import write_whole
-from .frozen import is_unchanged
+from .sources import PACKAGES, source_digest
 
-_COMPILES = re.compile(rb"(rule|kernel)\(|@[\w.]*rule\b")
+_CHECKSUM_BYTES = 32
 
 
 def _number_functions_apart() -> None:
@@ -33,68 +31,67 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_number_functions_apart)
 
 
-@cache
-def _source_digest(module: str, file: str) -> str:
-    """Over the files that hold compiled code in a module's top package, or over a lone script."""
-    folders = getattr(sys.modules.get(module.partition(".")[0]), "__path__", ())
-    paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py")) or [Path(file)]
-    sources = {path: path.read_bytes() for path in paths if path.is_file()}
-    compiling = {path for path, source in sources.items() if _COMPILES.search(source)}
-    # Constants that get compiled in may come from a neighbour that has no rule of its own.
-    neighbours = {
-        path.with_name(f"{name.decode()}.py")
-        for path in compiling
-        for name in re.findall(rb"(?m)^from \.(\w+) import", sources[path])
-    }
-    return hashlib.sha256(
-        b"".join(sources.get(path, b"") for path in sorted(compiling | neighbours))
-    ).hexdigest()
-
-
 class _Files:
-    """A file for each signature. With Numba's shared index, two writers can swap each other's entries."""
+    """A file for each signature. With Numba's shared index, two writers can swap each other's entries.
 
-    def __init__(self, stem: Path) -> None:
-        self._stem = stem
+    A file is a checksum, over its own name too, and then the pickled machine code.
+    """
 
-    def _path(self, name: str) -> Path:
-        return self._stem.with_name(f"{self._stem.name}.{name}.nbc")
+    def __init__(self, stem: Path, module: str) -> None:
+        self._stem, self._module = stem, module
+
+    def _path(self, name: str, source: str) -> Path:
+        return self._stem.with_name(f"{self._stem.name}.{name}.{source}.nbc")
 
     def load(self, name: str) -> Any:
-        try:
-            return pickle.loads(self._path(name).read_bytes()) if is_unchanged() else None
-        except (OSError, EOFError, pickle.UnpicklingError):
+        if (source := source_digest(self._module)) is None:
             return None
+        path = self._path(name, source)
+        try:
+            content = path.read_bytes()
+        except OSError:
+            return None
+        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        return pickle.loads(pickled) if checksum == _checksum(path, pickled) else None
 
     def save(self, name: str, compiled: Any) -> None:
-        if is_unchanged():
-            write_whole(self._path(name), serialize.dumps(compiled))
+        if (source := source_digest(self._module)) is None:
+            return
+        path, pickled = self._path(name, source), serialize.dumps(compiled)
+        write_whole(path, _checksum(path, pickled) + pickled)
+        # The folder serves one folder of our source, so what another source compiled is of no more use.
+        for other in path.parent.glob("*.nbc"):
+            if not other.name.endswith(f".{source}.nbc"):
+                other.unlink(missing_ok=True)
+
+
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + pickled).digest()
 
 
 class _Cache(caching.FunctionCache):
     """Numba's own key differs from process to process for a closure, and misses edits in other files."""
 
-    def __init__(self, function: Callable[..., Any], key: str) -> None:
+    def __init__(self, function: Callable[..., Any], key: str, module: str) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
-        self._function, self._key = function, key
-        self._cache_file: Any = _Files(Path(self.cache_path, self._impl.filename_base))
+        self._key = key
+        self._cache_file: Any = _Files(Path(self.cache_path, self._impl.filename_base), module)
 
     def _index_key(self, sig: Any, codegen: Any) -> str:
-        function = self._function
-        sources = (
-            _source_digest(__name__, __file__),
-            _source_digest(function.__module__, function.__code__.co_filename),
-        )
-        build = numba.__version__, config.BOUNDSCHECK, codegen.magic_tuple()  # type: ignore[attr-defined]
-        return hashlib.sha256(repr((self._key, sig, sources, build)).encode()).hexdigest()[:24]
+        build = numba.__version__, np.__version__, config.BOUNDSCHECK, codegen.magic_tuple()  # type: ignore[attr-defined]
+        return hashlib.sha256(repr((self._key, sig, build)).encode()).hexdigest()[:16]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full disk costs only a compilation in the next process
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
-def cache_for(function: Callable[..., Any], key: str) -> Any:
-    try:
-        return _Cache(function, key)
-    except RuntimeError:  # there is no folder to write to, or the function has no file
-        return caching.NullCache()
+def cache_for(function: Callable[..., Any], key: str | None) -> Any:
+    """Only our own kernels are kept: nothing can name all that a user's code depends on."""
+    module = function.__globals__.get("__name__", "")
+    if key is not None and module.partition(".")[0] in PACKAGES:
+        with suppress(
+            RuntimeError, OSError
+        ):  # there is no folder to write to, or the function's file is gone
+            return _Cache(function, key, module)
+    return caching.NullCache()

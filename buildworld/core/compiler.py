@@ -5,11 +5,15 @@ once, closed over one world's rules.
 """
 
 import re
+import signal
 import textwrap
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import config, event
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, register_jitable
 
@@ -18,24 +22,27 @@ from .errors import UserCodeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_registered: set[Callable[..., Any]] = set()
+INTERPRETED = bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
+"""Under `NUMBA_DISABLE_JIT=1`, rules and kernels run as the Python that they are."""
+OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
+"""How each rule is compiled."""
 
 
-def _register(function: Function, **options: Any) -> Function:
-    if function not in _registered and not isinstance(function, numba.core.dispatcher.Dispatcher):
-        _registered.add(function)
+def register(function: Function, options: dict[str, Any]) -> Function:
+    if function not in OPTIONS and not isinstance(function, numba.core.dispatcher.Dispatcher):
+        OPTIONS[function] = options
         register_jitable(**options)(function)
     return function
 
 
 def rule(function: Function) -> Function:
     """Let compiled code call `function`. A bad index in it raises, as it would in Python."""
-    return _register(function, boundscheck=True)
+    return register(function, {"boundscheck": True})
 
 
 def unchecked_rule(function: Function) -> Function:
     """As `rule`, but faster: for code whose indices are known to be good."""
-    return _register(function, error_model="numpy", forceinline=True)
+    return register(function, {"error_model": "numpy", "forceinline": True})
 
 
 def _borrowed(typing_context: Any, value: Any) -> Any:
@@ -59,7 +66,44 @@ def _borrowed(typing_context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
 
 
-borrowed = cast(Callable[[Any], Any], intrinsic(_borrowed))
+borrowed: Callable[[Any], Any] = (lambda value: value) if INTERPRETED else intrinsic(_borrowed)
+
+
+class _HeldInterrupts(event.Listener):
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler = handler
+        self._held: list[tuple[Any, ...]] = []
+
+    def hold(self, *arguments: Any) -> None:
+        self._held.append(arguments)
+
+    def on_start(self, event: Any = None) -> None:
+        if self._held and threading.current_thread() is threading.main_thread():
+            arguments, self._held = self._held[0], []
+            self._handler(*arguments)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C waits for the start of the compiler's next pass.
+
+    Raised at once, it may fall in a callback from LLVM or in a finaliser, where Python drops it.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts = _HeldInterrupts(handler)
+    signal.signal(signal.SIGINT, interrupts.hold)
+    try:
+        with event.install_listener("numba:run_pass", interrupts):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        interrupts.on_start()
 
 
 def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -67,7 +111,8 @@ def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
     def compile_or_explain(signature: Any) -> Any:
         try:
-            return compile(signature)
+            with _interruptible():
+                return compile(signature)
         except NumbaError as error:
             text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
             first_place = re.search(r'(?s).*?File "(?!unknown).*?\^', text)
@@ -84,18 +129,18 @@ def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def kernel(key: str | None, *, nogil: bool = False) -> Callable[[Function], Function]:
-    """Compile a function on its first call, and keep the result on disk.
+    """Compile a function on its first call. With `nogil`, other threads run while it does.
 
-    `key` must tell apart everything that the function closes over, and None keeps nothing. Numba
-    notices edits to the function's own file only, so the cache's name also covers the compiled code of
-    this package and of the function's. With `nogil`, other threads run while it does.
+    A kernel of BuildWorld or its baselines is kept on disk, under their source and `key`. The key must tell
+    apart everything that the function closes over, and None keeps nothing. Other kernels are never kept.
     """
 
     def compile_lazily(function: Function) -> Function:
+        if INTERPRETED:
+            return function
         dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
         dispatcher.compile = _explained(dispatcher.compile)
-        if key is not None:
-            dispatcher._cache = cache_for(function, key)
+        dispatcher._cache = cache_for(function, key)
         return cast(Function, dispatcher)
 
     return compile_lazily

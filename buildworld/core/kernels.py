@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from .arrays import Array
 from .compiler import borrowed, kernel, rule, unchecked_rule
-from .frozen import key_of
+from .pinning import key_of
 from .streams import Stream, next_bits
 from .world import Rules
 
@@ -47,9 +47,8 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
     architect_scene = rule(rules.architect_scene or _nothing)
     draw_one = rule(rules.start)
     draw = rule(start_both or (lambda state, own_state, rng, setup: draw_one(state, rng, setup)))
-    both_key = key_of([start_both])
 
-    @kernel(rules.cache_key and both_key and f"{rules.cache_key} {both_key}", nogil=True)
+    @kernel(key_of(rules, start_both), nogil=True)
     def start(
         streams: Array,
         states: Array,
@@ -94,11 +93,11 @@ def moving(rules: Rules, width: int) -> Kernels:
         architect_scene(state, view)
         return outcome
 
-    @kernel(rules.cache_key)
+    @kernel(key_of(rules))
     def move_one(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
         return move_and_look(borrowed(state), borrowed(seen), borrowed(view), action)
 
-    @kernel(rules.cache_key and f"{rules.cache_key} {width}", nogil=True)
+    @kernel(key_of(rules, width), nogil=True)
     def move_all(
         states: Array, scenes: Array, views: Array, actions: Array, rewards: Array, met: Array
     ) -> None:
@@ -108,7 +107,7 @@ def moving(rules: Rules, width: int) -> Kernels:
         for row in range(len(states)):
             rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
 
-    @kernel(rules.cache_key, nogil=True)
+    @kernel(key_of(rules), nogil=True)
     def move_some(
         states: Array, scenes: Array, going: Array, actions: Array, rewards: Array, met: Array
     ) -> None:
@@ -125,7 +124,7 @@ def moving(rules: Rules, width: int) -> Kernels:
 def looking(rules: Rules) -> Callable[[Array, Array], None]:
     scene = rule(rules.scene)
 
-    @kernel(rules.cache_key)
+    @kernel(key_of(rules))
     def look(states: Array, scenes: Array) -> None:
         for row in range(len(states)):
             scene(states[row], scenes[row])

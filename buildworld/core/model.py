@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from .arrays import Array
 from .compiler import kernel, rule, unchecked_rule
 from .errors import ActionError, SettingError
 from .kernels import advancing
+from .pinning import key_of
 from .world import BUILDER, Rules, World
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,8 +36,8 @@ class Model:
     """An estimate [N] of the moves that each state needs. It is 0 just where the goal holds."""
     action_space: Discrete | Box
     """The builder's."""
-    key: str | None
-    """Names this model for `buildworld.kernel`, so that a planner compiled over it is kept on disk."""
+    key: str | None = field(default=None, init=False)
+    """Names this model for `buildworld.kernel`. It is None for a user's rules, and after `replace`."""
 
     def __deepcopy__(self, memo: Any) -> "Model":
         """It never changes, and what is compiled over it serves every copy of a planner."""
@@ -80,9 +81,9 @@ def _check_actions(actions: Array, rows: int, shape: Any, least: Any, most: Any)
 def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
     """The four functions as kernels. Bounds and shapes are arguments, so one compilation serves all sizes."""
     read, scene, estimate = rule(rules.read), rule(rules.scene), rule(rules.moves_to_go)
-    advance = advancing(rules)
+    advance, key = advancing(rules), key_of(rules)
 
-    @kernel(rules.cache_key)
+    @kernel(key)
     def read_all(scenes: Array, goals: Array, shapes: Any, low: Array, high: Array) -> Array:
         if (scenes.shape[1:], goals.shape[1:]) != shapes or len(scenes) != len(goals):
             raise SettingError("the scene and goal do not have the shapes of this architect's observation")
@@ -95,7 +96,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
         _check_states(states, low, high)
         return states
 
-    @kernel(rules.cache_key)
+    @kernel(key)
     def step_all(states: Array, actions: Array, limits: Any, low: Array, high: Array) -> tuple[Array, Array]:
         _check_states(states, low, high)
         _check_actions(actions, len(states), *limits)
@@ -104,7 +105,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
             rewards[row] = advance(following[row], actions[row])[0]
         return following, rewards
 
-    @kernel(rules.cache_key)
+    @kernel(key)
     def scene_all(states: Array, shape: Any, dtype: Any, low: Array, high: Array) -> Array:
         _check_states(states, low, high)
         scenes = np.empty((len(states), *shape), dtype)
@@ -112,7 +113,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
             scene(states[row], scenes[row])
         return scenes
 
-    @kernel(rules.cache_key)
+    @kernel(key)
     def estimate_all(states: Array, low: Array, high: Array) -> Array:
         _check_states(states, low, high)
         moves = np.empty(len(states), np.float32)
@@ -130,22 +131,17 @@ def model_of(world: World) -> Model:
     """Worlds that differ only in their goals share a model, and so the planners compiled over it."""
     view = world.architect_scene_space or world.scene_space
     bounds = world.state_space.low.tobytes() + world.state_space.high.tobytes()
-    spaces = (
-        view.shape,
-        world.scene_space.shape,
-        world.goal_space.shape,
-        world.action_space,
-        world.solo is None,
-    )
+    boxes = world.state_space, view, world.scene_space, world.goal_space
+    keys = world.solo and (world.solo.scene_keys, world.solo.goal_key)
+    spaces = [(box.shape, box.dtype) for box in boxes], world.action_space, keys
     form = hashlib.sha256(bounds + repr(spaces).encode()).hexdigest()
     if (world.rules, form) not in _models:
-        _models[world.rules, form] = _build(
-            world, view, world.rules.cache_key and f"{world.rules.cache_key} {form}"
-        )
+        model = _models[world.rules, form] = _build(world, view)
+        object.__setattr__(model, "key", key_of(world.rules, form))
     return _models[world.rules, form]
 
 
-def _build(world: World, view: Box, key: str | None) -> Model:
+def _build(world: World, view: Box) -> Model:
     read_all, step_all, scene_all, estimate_all = _loops(world.rules)
     low, high, space = world.state_space.low, world.state_space.high, world.action_space
     shapes = view.shape, world.goal_space.shape
@@ -184,4 +180,4 @@ def _build(world: World, view: Box, key: str | None) -> Model:
     def moves_to_go(states: Array) -> Array:
         return np.asarray(estimate_all(batch_of("states", states, world.state_space), low, high))
 
-    return Model(from_observation, step, builder_scene, moves_to_go, space, key)
+    return Model(from_observation, step, builder_scene, moves_to_go, space)

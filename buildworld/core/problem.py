@@ -31,12 +31,14 @@ class Problem:
     """An id with its settings checked. It never changes, and holds nothing about any episode."""
 
     def __init__(self, id: str, build: Callable[..., World], given: Mapping[str, Any]) -> None:
+        from .pinning import pinned  # it loads Numba
+
         self.id = id
         self._build = build
         own = {name: value.default for name, value in inspect.signature(build).parameters.items()}
         self.given = dict(given)
         """The settings as they were passed, which may hold live objects."""
-        self.world = build(**{name: value for name, value in given.items() if name in own})
+        self.world = pinned(build(**{name: value for name, value in given.items() if name in own}))
         # A copy or a record must not depend on a file that may have changed or gone by then.
         self.given |= {name: self.world.settings[name] for name in self.world.file_settings if name in given}
         self.solo = self.world.solo is not None

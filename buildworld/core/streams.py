@@ -4,7 +4,7 @@ A stream is SplitMix64: 64 bits of state, so it fits in an array beside the epis
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,19 +13,29 @@ from numba.extending import overload_method
 
 from .arrays import Array
 from .checks import whole_number
-from .compiler import kernel, unchecked_rule
+from .compiler import INTERPRETED, kernel, unchecked_rule
 
 MAX_SEED = 2**63 - 1
 
 
-@unchecked_rule
+def _wrapping_rule(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A rule whose overflow is meant, of which NumPy would warn where it runs as Python."""
+    return np.errstate(over="ignore")(function) if INTERPRETED else unchecked_rule(function)
+
+
+@_wrapping_rule
 def _mix(bits: Any) -> Any:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
-@unchecked_rule
+@_wrapping_rule
+def _hash(seed: Any, salt: int) -> Any:
+    return _mix(_mix(seed) + np.uint64(salt))
+
+
+@_wrapping_rule
 def next_bits(streams: Array, row: int) -> Any:
     streams[row] += np.uint64(0x9E3779B97F4A7C15)
     return _mix(streams[row])
@@ -60,9 +70,9 @@ def _compiled_integers(self: Any, low: Any, high: Any = None) -> Any:
 
 @kernel("streams")
 def _hashed(seeds: Array, salt: int) -> Array:
-    hashes = np.empty_like(seeds)
+    hashes = seeds + np.uint64(0x9E3779B97F4A7C15)
     for row in range(len(seeds)):
-        hashes[row] = _mix(_mix(seeds[row] + np.uint64(0x9E3779B97F4A7C15)) + np.uint64(salt))
+        hashes[row] = _hash(hashes[row], salt)
     return hashes
 
 
@@ -80,7 +90,7 @@ def garbled(messages: Array, streams: Array, step: int, noise: float, count: int
     """Each message, or with the chance `noise` any of the `count`. The streams are read and not advanced."""
     heard, own = messages.copy(), np.empty(1, np.uint64)
     for row in range(len(messages)):
-        own[0] = _mix(_mix(~streams[row]) + np.uint64(step))
+        own[0] = _hash(~streams[row], step)
         if Stream(own, 0).random() < noise and messages[row] < count:
             heard[row] = Stream(own, 0).integers(count)
     return heard

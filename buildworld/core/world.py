@@ -1,8 +1,7 @@
 """What a world supplies: its rules, its spaces and its pictures. Everything else is shared."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ BUILDER = "builder"
 ROLES = (ARCHITECT, BUILDER)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Rules:
     """A world's rules: functions over one episode's `state` array, which Numba compiles."""
 
@@ -44,15 +43,6 @@ class Rules:
     """`reward(state)` after a move, where it is not just 1 while the goal holds."""
     success: Literal["any", "last"] = "any"
     """Whether an episode succeeds when the goal holds after any move, or after the last."""
-    key: str | None = None
-    """Lets rules be kept on disk although they refer to something whose contents cannot be named."""
-
-    @cached_property
-    def cache_key(self) -> str | None:
-        from .frozen import key_of
-
-        contents = key_of(getattr(self, each.name) for each in fields(self))
-        return contents if self.key is None else f"{self.key} {contents}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,6 @@ def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
         goal=write_goal,
         read=read,
         moves_to_go=moves_to_go,
-        key=None if own_tasks else f"grid {view}",
     )
 
 

@@ -55,7 +55,6 @@ def _rules(kind: str, view: str) -> Rules:
         goal=write_goal,
         read=read,
         moves_to_go=moves_to_go,
-        key=f"maze {kind} {view}",
         **_OWN_RULES[kind],
     )
 

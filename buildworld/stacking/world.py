@@ -56,9 +56,8 @@ _CONTINUOUS = Rules(
     read=read,
     moves_to_go=oracle.motions_to_go,
     success="last",
-    key="stacking continuous",
 )
-_SKILLS = replace(_CONTINUOUS, move=skills.perform, moves_to_go=oracle.skills_to_go, key="stacking skills")
+_SKILLS = replace(_CONTINUOUS, move=skills.perform, moves_to_go=oracle.skills_to_go)
 
 
 @unchecked_rule
@@ -66,7 +65,7 @@ def _already_moved(state: Array, action: Any) -> None:
     pass
 
 
-_SIMULATED = replace(_CONTINUOUS, move=_already_moved, key="stacking simulated")
+_SIMULATED = replace(_CONTINUOUS, move=_already_moved)
 ORACLE_RATE = 0.95
 """Under MuJoCo, at least."""
 

@@ -13,6 +13,7 @@ from ..core.compiler import kernel, rule
 from ..core.errors import UnfitError
 from ..core.kernels import looking
 from ..core.phases import TeachingGame
+from ..core.pinning import key_of
 from ..core.world import ARCHITECT, BUILDER, Rules, Showing
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same
@@ -24,7 +25,7 @@ ROWS, SIMULATED_ROWS = 256, 64
 def _reading(rules: Rules) -> Callable[[Array, Array, Array], None]:
     read = rule(rules.read)
 
-    @kernel(rules.cache_key)
+    @kernel(key_of(rules))
     def read_one(scene: Array, goal: Array, state: Array) -> None:
         read(scene, goal, state)
 
