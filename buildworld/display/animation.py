@@ -1,13 +1,16 @@
 """Saving frames as a GIF, a video or a still. Nothing here needs pygame."""
 
+import errno
 import math
+import subprocess
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
 
 import numpy as np
 from PIL import Image
@@ -27,16 +30,22 @@ def save_animation(path: str | Path, frames: Iterable[Array], fps: float) -> Non
     Frames are uint8 [height, width, 3], all of one size, and are read one at a time. A failure leaves
     whatever was at `path` as it was.
     """
-    path = Path(path)
-    write = _WRITERS.get(path.suffix.lower())
-    if write is None:
+    path = Path(path).expanduser()
+    check_animation(path, fps)
+    with replacing(path) as temporary:
+        _WRITERS[path.suffix.lower()](temporary, _checked(frames), float(fps))
+
+
+def check_animation(path: Path, fps: float) -> None:
+    """Refuse what `save_animation` would, before there are any frames."""
+    if path.suffix.lower() not in _WRITERS:
         raise SettingError(f"cannot save to {str(path)!r}: the name must end in one of {', '.join(_WRITERS)}")
     if isinstance(fps, bool) or not isinstance(fps, Real) or not 0.01 <= fps <= 1000:
         raise SettingError(f"fps must be a number from 0.01 to 1,000, not {fps!r}")
     if path.is_dir():
         raise SettingError(f"cannot save to {str(path)!r}: it is a folder")
-    with replacing(path) as temporary:
-        write(temporary, _checked(frames), float(fps))
+    if path.suffix.lower() == ".mp4":
+        _ffmpeg()
 
 
 def _checked(frames: Iterable[Array]) -> Iterator[Array]:
@@ -60,24 +69,38 @@ def _write_png(path: Path, frames: Iterator[Array], fps: float) -> None:
     Image.fromarray(deque(frames, maxlen=1)[0]).save(path)
 
 
-def _write_mp4(path: Path, frames: Iterator[Array], fps: float) -> None:
+def _ffmpeg() -> str:
     try:
-        import_module("imageio_ffmpeg")
+        return str(import_module("imageio_ffmpeg").get_ffmpeg_exe())
     except ModuleNotFoundError as error:
         raise MissingExtraError.of("Saving an .mp4", "video", error) from error
-    import imageio.v2 as imageio
 
-    # The stubs want a `Format` where imageio takes a format's name.
-    ffmpeg: Any = "FFMPEG"
-    writer = imageio.get_writer(path.absolute(), ffmpeg, fps=fps, quality=8, macro_block_size=2)
-    # After an error, the writer's own `with` leaves ffmpeg running, and the file would come back.
-    with closing(writer) as video:
-        for frame in frames:
-            # H.264 needs even sides, and imageio would blur the picture to get them.
-            even = np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge")
-            video.append_data(even)
-        for _ in range(math.ceil(HOLD * fps)):
-            video.append_data(even)
+
+def _write_mp4(path: Path, frames: Iterator[Array], fps: float) -> None:
+    """It runs ffmpeg itself, because imageio's writer does not look at how ffmpeg ended."""
+    # H.264 needs even sides, and scaling would blur the picture.
+    even = (np.pad(each, [(0, each.shape[0] % 2), (0, each.shape[1] % 2), (0, 0)], "edge") for each in frames)
+    first = next(even)
+    source = f"-f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{first.shape[0]} -r {fps} -i -"
+    options = f"-v error -xerror {source} -c:v libx264 -crf 10 -pix_fmt yuv420p"
+    # Its complaints go to a file, as it would stall on a full pipe.
+    with TemporaryFile() as complaints:
+        command = [_ffmpeg(), *options.split(), str(path.absolute())]
+        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=complaints)
+        assert ffmpeg.stdin is not None
+        try:
+            with suppress(BrokenPipeError), ffmpeg.stdin as pipe:
+                for frame in chain([first], even):
+                    pipe.write(frame.tobytes())
+                pipe.writelines([frame.tobytes()] * math.ceil(HOLD * fps))
+            ffmpeg.wait()
+        finally:
+            ffmpeg.kill()  # or after an error it would go on, and the file would come back
+            ffmpeg.wait()
+        if ffmpeg.returncode:
+            complaints.seek(0)
+            cause = complaints.readline().decode(errors="replace").rpartition("] ")[2].strip()
+            raise OSError(errno.EIO, f"ffmpeg failed ({cause or f'status {ffmpeg.returncode}'})")
 
 
 _WRITERS: dict[str, Callable[[Path, Iterator[Array], float], None]] = {

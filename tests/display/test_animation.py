@@ -87,6 +87,21 @@ def test_mp4_has_every_frame_at_the_given_rate_with_sides_made_even(tmp_path):
     assert np.abs(video[:4, :21, :33].astype(int) - list(frames())).mean() < 5
 
 
+@pytest.mark.parametrize("count", [3, 300])
+def test_a_full_disk_is_an_error_and_the_older_file_stays(path, count):
+    resource = pytest.importorskip("resource")
+    noise = np.random.default_rng(0).integers(256, size=(count, 48, 48, 3), dtype=np.uint8)
+    save_animation(path, frames(), 10)
+    older, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=path.name):
+            save_animation(path, noise, 10)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (older, [path])
+
+
 def test_mp4_without_ffmpeg_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
     with pytest.raises(MissingExtraError, match=r"\[video\]"):
