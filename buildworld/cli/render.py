@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ..agents.loading import load
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
+from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
@@ -15,7 +17,7 @@ from ..evaluation.replaying import play_again
 from ..evaluation.rollouts import Episodes, episode_seeds, rollouts
 from ..evaluation.trajectories.scored import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
-from .showing import check_destination, show
+from .showing import claiming, show
 
 MAX_EPISODES = 1000
 FRAMES_OF_SUCCESS = 3
@@ -62,21 +64,29 @@ def until_success(problem: Problem, moments: Iterable[Moment]) -> Iterator[Momen
             return
 
 
-def _recorded(command: Render, problem: Problem, path: Path, parts: Iterable[Episodes]) -> Iterator[Episodes]:
+def _recorded(command: Render, problem: Problem, path: Path, parts: Iterator[Episodes]) -> Iterator[Episodes]:
     about = problem.actions(command.architect or "oracle", command.builder) | {"seed": command.seed}
+    first = next(parts)  # agents that cannot play at all leave an older recording as it is
     with recording_rollouts(problem, path, about, command.overwrite) as record:
-        for part in parts:
+        for part in chain([first], parts):
             record(part)
             yield part
 
 
 def main(words: Sequence[str]) -> None:
     command = parse(Render, "render", words)
+    command.out, command.record = (path and path.expanduser() for path in (command.out, command.record))
+    if command.out and command.record and command.out.resolve() == command.record.resolve():
+        raise SettingError(f"--out and --record are both {command.out}: give each a file of its own")
+    with claiming(command.out, command.overwrite, command.fps):
+        _render(command)
+
+
+def _render(command: Render) -> None:
     problem = typed_problem(command.id, command.set)
     seeds = episode_seeds(
         command.seed, whole_number("episodes", command.episodes, 1, MAX_EPISODES), "comparison"
     )
-    check_destination(command.out, command.overwrite, command.fps)
     architect = None
     if command.architect or not problem.solo:
         arguments = typed_values(command.architect_args, plain_value)

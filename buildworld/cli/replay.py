@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -15,10 +16,10 @@ from ..core.errors import SettingError, StoredDataError
 from ..core.registry import NAMESPACE
 from ..core.world import Moment
 from ..evaluation.trajectories.exporting import export_minari
-from ..evaluation.trajectories.trajectory import Trajectory, read_trajectory
+from ..evaluation.trajectories.trajectory import DivergenceError, Trajectory, read_trajectory
 from .arguments import Assignments, parse, typed_values
 from .render import until_success
-from .showing import check_destination, show
+from .showing import claiming, show
 
 DRAWN_EPISODES = 10
 
@@ -70,33 +71,63 @@ def _chosen(command: Replay, trajectory: Trajectory) -> frozenset[int]:
     return frozenset(whole_number("each of --episodes", each, 0, len(trajectory) - 1) for each in numbers)
 
 
-def _shown(trajectory: Trajectory, chosen: frozenset[int], whole: bool) -> Iterator[Moment]:
+def _shown(trajectory: Trajectory, chosen: frozenset[int], whole: bool, verified: bool) -> Iterator[Moment]:
     for episode in islice(trajectory, max(chosen) + 1):
         if episode.number in chosen:
-            moments = trajectory.moments(episode)
+            moments = trajectory.moments(episode, checked=verified or episode.simulator is not None)
             yield from moments if whole else until_success(trajectory.problem, moments)
+
+
+def _verify(trajectory: Trajectory) -> bool:
+    """False where a simulator takes another course here, which is no fault of the file."""
+    try:
+        trajectory.verify()
+    except DivergenceError as divergence:
+        if all(episode.simulator is not None for episode in trajectory):
+            instead = "Pictures and exports use the states that it stores, and so show what happened."
+        else:
+            instead = (
+                "It stores no states: pictures simulate its actions again, and may show another outcome."
+            )
+        print(f"{divergence}.\n{instead}", file=sys.stderr)
+        return False
+    return True
+
+
+def _summary(trajectory: Trajectory, verified: bool) -> str:
+    words = (
+        f"{trajectory.path}: {'verified' if verified else 'read, but could not verify,'} "
+        f"{trajectory.moves:,} moves of {trajectory.id}. "
+        f"{trajectory.successes:,} of {len(trajectory) - trajectory.cut_off:,} episodes succeeded"
+    )
+    if trajectory.cut_off:
+        words += f", not counting {trajectory.cut_off:,} cut off"
+    return words if trajectory.finished else f"{words} (unfinished)"
 
 
 def main(words: Sequence[str]) -> None:
     command = parse(Replay, "replay", words)
+    command.out = command.out and command.out.expanduser()
     if (command.minari is None) != (command.role is None):
         raise SettingError("an export needs both --minari DATASET_ID and --role architect or builder")
-    check_destination(command.out, command.overwrite, command.fps)
+    with claiming(command.out, command.overwrite, command.fps):
+        _replay(command)
+
+
+def _replay(command: Replay) -> None:
     trajectory = _open(command)
     chosen = _chosen(command, trajectory)
     if not trajectory.finished:
         print(f"{command.file} is unfinished: it has no end record. Using its whole lines", file=sys.stderr)
-    trajectory.verify()
-    print(
-        f"{command.file}: verified {trajectory.moves:,} moves of {trajectory.id}. "
-        f"{trajectory.successes:,} of {len(trajectory):,} episodes succeeded"
-        + ("" if trajectory.finished else " (unfinished)")
-    )
+    verified = _verify(trajectory)
+    print(_summary(trajectory, verified))
     if command.minari is not None and command.role is not None:
         dataset = export_minari(trajectory, command.minari, command.role, overwrite=command.overwrite)
-        print(f"saved the {command.role}'s view in {dataset.storage.data_path.parent}", file=sys.stderr)
+        about = dataset.storage.metadata["description"].partition(". Settings")[0]
+        print(f"saved in {dataset.storage.data_path.parent}. {about}", file=sys.stderr)
+    shown = partial(_shown, trajectory, chosen, command.whole, verified)
     if command.out is not None:
-        show(trajectory.problem, _shown(trajectory, chosen, command.whole), command.out, command.fps)
+        show(trajectory.problem, shown(), command.out, command.fps)
         print(f"drew {len(chosen)} of {len(trajectory):,} episodes in {command.out}", file=sys.stderr)
     if command.window:
-        show(trajectory.problem, _shown(trajectory, chosen, command.whole), None, command.fps)
+        show(trajectory.problem, shown(), None, command.fps)

@@ -1,19 +1,30 @@
 """Where a command's pictures go: to a file, or to a window."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..core.checks import whole_number
 from ..core.errors import StoredDataError
+from ..core.files import locked
 from ..core.problem import Problem
 from ..core.world import Moment
 
 
-def check_destination(out: Path | None, overwrite: bool, fps: int) -> None:
+@contextmanager
+def claiming(out: Path | None, overwrite: bool, fps: int) -> Iterator[None]:
+    """Be the one writer of `out`. Whatever `show` would refuse is refused here, before a command writes."""
     whole_number("fps", fps, 1, 50)
-    if out is not None and out.exists() and not overwrite:
-        raise StoredDataError(f"{out} exists: choose another --out, or pass --overwrite")
+    if out is None:
+        yield
+        return
+    from ..display.animation import check_animation
+
+    with locked(out, is_file=True):
+        if out.exists() and not overwrite:
+            raise StoredDataError(f"{out} exists: choose another --out, or pass --overwrite")
+        check_animation(out, fps)
+        yield
 
 
 def show(problem: Problem, moments: Iterable[Moment], out: Path | None, fps: int) -> None:

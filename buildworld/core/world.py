@@ -137,6 +137,9 @@ class Simulator:
     """The compiled world that stands in for this one in the model. The controller gets its states."""
     oracle_rate: float = 1.0
     """The share of starts that the oracle solves at least."""
+    version: str | None = None
+    """Names the engine, if its results may differ between machines. A recording then holds each state, and
+    replays them in place of `step`: so `Rules.move` must change nothing."""
 
 
 class Button(NamedTuple):

@@ -16,6 +16,7 @@ from .skills import MAX_STEPS
 from .steering import motions_towards, places_of
 from .vectors import VECTOR_SIZE, record
 
+VERSION = f"MuJoCo {mujoco.__version__}"
 CHUNK = 1024
 """Rows in one call of MuJoCo, which returns 3 kB for each."""
 SETTLING = 25

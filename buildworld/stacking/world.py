@@ -113,7 +113,9 @@ def _under_mujoco(world: World, config: Config) -> World:
         world,
         rules=_SIMULATED,
         state_space=Box(np.vstack([low, -most[SLOTS:]]), np.vstack([high, most[SLOTS:]])),
-        simulator=Simulator(simulation.begin, move, planned_as=world, oracle_rate=ORACLE_RATE),
+        simulator=Simulator(
+            simulation.begin, move, planned_as=world, oracle_rate=ORACLE_RATE, version=simulation.VERSION
+        ),
     )
 
 

@@ -2,6 +2,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -90,6 +91,93 @@ def test_a_mistake_is_one_line(line, cause, run):
     run(RECORD)
     (error,) = run(line, fails=True).err.splitlines()
     assert cause in error
+
+
+def everything(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{RECORD} --seed 1 --overwrite --out new/a.avi",
+        f"{RECORD} --seed 1 --overwrite --out folder.gif",
+        f"{RECORD} --seed 1 --overwrite --out old.gif/a.gif",
+        f"{RECORD} --seed 1 --overwrite --builder builtins:abs",
+        f"{RECORD} --out new/a.gif",
+        "render BuildWorld-v0 --overwrite --record old.gif --out ./old.gif",
+        "replay games.jsonl --minari lab/new-v0 --role builder --out a.avi",
+        "replay games.jsonl --minari unversioned --role builder --overwrite --out old.gif",
+    ],
+)
+def test_a_refused_command_changes_nothing(line, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    run(f"{RECORD} --out old.gif")
+    Path("folder.gif").mkdir()
+    before = everything(tmp_path)
+    run(line, fails=True)
+    assert everything(tmp_path) == before
+
+
+def test_a_second_writer_of_a_picture_is_refused(run):
+    with buildworld.locked(Path("a.gif"), is_file=True):
+        assert "another command is writing" in run(f"{RECORD} --out a.gif", fails=True).err
+    assert not Path("games.jsonl").exists()
+
+
+def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    run("render BuildWorld-v0 --record=~/games.jsonl --out=~/a.png")
+    run("replay ~/games.jsonl --out=~/b.png")
+    assert "exists" in run("replay ~/games.jsonl --out=~/a.png", fails=True).err
+    assert {path.name for path in tmp_path.rglob("*")} == {"home", "games.jsonl", "a.png", "b.png"}
+
+
+@pytest.fixture
+def other_numerics(monkeypatch):
+    """A function that makes MuJoCo another version, which solves contacts less exactly."""
+    mujoco = pytest.importorskip("mujoco")
+    from buildworld.stacking import simulation
+
+    def change():
+        monkeypatch.setattr(simulation._workspace.model.opt, "tolerance", 1e-3)
+        monkeypatch.setattr(simulation, "VERSION", "MuJoCo 99")
+        return f"MuJoCo {mujoco.__version__}", "MuJoCo 99"
+
+    return change
+
+
+@pytest.mark.parametrize("id", ["FetchStack-v0", "FetchShow-v0", "FetchTell-v0"])
+def test_a_mujoco_recording_draws_what_happened_under_other_numerics(id, run, other_numerics):
+    settings = "physics=mujoco control=skills goal=pyramid horizon=6"
+    run(f"render {id} --set {settings} --record games.jsonl --out live.png")
+    assert "verified 6 moves" in run("replay games.jsonl").out
+    trajectory = buildworld.read_trajectory("games.jsonl")
+    (episode,) = trajectory
+    seen = trajectory.observations(episode, "builder")
+
+    versions = other_numerics()
+    printed = run("replay games.jsonl --out again.png")
+    assert "could not verify" in printed.out
+    assert all(version in printed.err for version in versions)
+    assert Path("again.png").read_bytes() == Path("live.png").read_bytes()
+    trajectory = buildworld.read_trajectory("games.jsonl")
+    np.testing.assert_equal(trajectory.observations(episode, "builder"), seen)
+    with pytest.raises(buildworld.StoredDataError, match="numerics differ"):
+        trajectory.verify()
+
+    episode.moves[1] = episode.moves[1]._replace(state_bytes=episode.moves[0].state_bytes)
+    with pytest.raises(buildworld.StoredDataError, match="state_bytes are not its state"):
+        trajectory.observations(episode, "builder")
+
+
+def test_a_mujoco_recording_of_format_1_draws_under_other_numerics(run, repository, other_numerics):
+    other_numerics()
+    printed = run(f"replay '{repository}/tests/data/format-1-trajectories/mujoco.jsonl' --out a.png")
+    assert "a version that the file does not name, and this is MuJoCo 99" in printed.err
+    assert "may show another outcome" in printed.err
+    assert Path("a.png").exists()
 
 
 def test_a_task_of_your_own_is_named_again(run):

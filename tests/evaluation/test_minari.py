@@ -73,6 +73,55 @@ def test_only_the_architects_dataset_tells_the_task_seed_and_success(minari, rol
     assert told == [role == "architect"] * 3
 
 
+@pytest.mark.parametrize(
+    ("id", "settings", "options"),
+    [
+        (GRID, {"blocks": 1}, {"start": {"gripper": (0, 0), "blocks": [[1, 1]]}, "target": [(2, 3)]}),
+        ("FetchStack-v0", {}, {"goal": "pyramid"}),
+        ("FetchStack-v0", {}, {"goal": [1, 0, 0, 0, 0, 0, 0, 0, 0]}),
+    ],
+)
+def test_a_pinned_episode_resets_alike_and_the_builder_is_not_told(minari, id, settings, options):
+    env = buildworld.make(id, **settings, timing="simultaneous")
+    with buildworld.record(env, "games"):
+        env.reset(seed=2**62 + 1, options=options)
+        pinned = env.state()
+        env.step({"architect": 0, "builder": 0})
+    told, blind = (
+        next(iter(export_minari("games", f"{role}-v0", role).storage.get_episode_metadata([0])))
+        for role in ROLES
+    )
+    env.reset(seed=told["seed"], options=told["options"])
+    np.testing.assert_array_equal(env.state(), pinned)
+    assert "options" not in blind
+
+
+def test_a_pinned_maze_resets_alike(minari):
+    env = buildworld.make("Maze-v0")
+    with buildworld.record(env, "games"):
+        env.reset(seed=3, options={"phase": "free", "apples": True})
+        pinned = env.state()
+        env.step(0)
+    (told,) = export_minari("games", "maze-v0", "builder").storage.get_episode_metadata([0])
+    env.reset(seed=told["seed"], options=told["options"])
+    np.testing.assert_array_equal(env.state(), pinned)
+
+
+@pytest.mark.parametrize(("share_reward", "is_hidden"), [(False, True), (True, False)])
+def test_lengths_are_hidden_from_a_builder_whose_episodes_were_reset_on_success(
+    minari, share_reward, is_hidden
+):
+    env = buildworld.make(GRID, share_reward=share_reward)
+    agents = {role: buildworld.load_agent("oracle", env, role) for role in ROLES}
+    with buildworld.record(env, "games"):
+        for seed in range(3):
+            seen, infos = env.reset(seed=seed)
+            while not infos["architect"]["is_success"]:
+                seen, *_, infos = env.step({env.turn: agents[env.turn].act(seen[env.turn])})
+    dataset, moves = export_minari("games", "games-v0", "builder"), buildworld.read_trajectory("games").moves
+    assert (dataset.total_steps, dataset.total_episodes) == (moves, moves if is_hidden else 3)
+
+
 def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(minari, tmp_path):
     record_oracles(tmp_path / "games")
     export_minari(tmp_path / "games", "games-v0", "builder")

@@ -1,5 +1,10 @@
 import copy
+import json
 import pickle
+import signal
+import sys
+from contextlib import suppress
+from itertools import count
 
 import numpy as np
 import pytest
@@ -220,6 +225,118 @@ def test_each_move_is_in_the_file_at_once_and_an_error_leaves_it_unfinished(path
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert not verified(path).finished
+
+
+def test_an_interrupt_at_any_line_that_is_caught_loses_no_whole_move(path):
+    """Each episode is interrupted one line of ours later than the last, until one gets through."""
+    env, returned, left = buildworld.make(GRID, horizon=2), [], 0
+    env.reset(seed=0)
+    play(env)
+
+    def interrupt(frame, event, _):
+        nonlocal left
+        left -= event == "line"
+        if left < 0:
+            raise KeyboardInterrupt
+        return interrupt if frame.f_globals["__name__"].startswith("buildworld.") else None
+
+    tracer = sys.gettrace()
+    with record(env, path):
+        for seed in count():
+            returned.append(0)
+            left = seed
+            try:
+                sys.settrace(interrupt)
+                env.reset(seed=seed)
+                for step in range(4):
+                    env.step({"architect": 1, "builder": 1})
+                    returned[seed] += step % 2
+                break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.settrace(tracer)
+    trajectory = verified(path)
+    kept = {episode.seed: len(episode.moves) for episode in trajectory}
+    assert all(0 <= kept.get(seed, 0) - moves <= 1 for seed, moves in enumerate(returned))
+    assert {episode.ending for episode in trajectory} == {"interrupted", "reset", "horizon"}
+    assert trajectory.finished
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer's signal")
+@pytest.mark.parametrize("files", [10, pytest.param(400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rows", [None, 3])
+def test_interrupts_that_are_caught_round_the_loop_lose_no_whole_move(files, rows, path, request):
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGALRM, before))
+    seat = {"role": "architect", "partner": "random", "horizon": 5}
+    env = buildworld.make_vector(GRID, rows, **seat) if rows else buildworld.make_single(GRID, **seat)
+    action = np.ones(rows, int) if rows else 1
+    env.reset(seed=0)
+    env.step(action)
+    for delay in np.random.default_rng(0).uniform(1e-4, 3e-3, files):
+        steps = 0
+        with record(env, path, overwrite=True), suppress(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            for seed in count():
+                env.reset(seed=seed)
+                for _ in range(5):
+                    env.step(action)
+                    steps += 1
+        trajectory = verified(path)
+        assert trajectory.finished
+        assert trajectory.moves / (rows or 1) in (steps, steps + 1)
+
+
+def test_an_episode_that_was_interrupted_in_mid_step_does_not_go_on(path):
+    class Interrupting(dict):
+        def keys(self):
+            raise KeyboardInterrupt
+
+    env = buildworld.make(GRID)
+    with record(env, path):
+        env.reset(seed=0)
+        play(env, 4)
+        with pytest.raises(KeyboardInterrupt):
+            env.step(Interrupting(architect=0))
+        with pytest.raises(EpisodeError, match="interrupted in mid-step"):
+            play(env)
+        env.reset(seed=1)
+        play(env)
+    trajectory = verified(path)
+    assert [(len(each.moves), each.ending) for each in trajectory] == [(2, "interrupted"), (40, "horizon")]
+    assert trajectory.cut_off == 1
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_second_recorder_of_a_file_is_refused(overwrite, path):
+    env = buildworld.make(GRID)
+    with record(env, path):
+        env.reset(seed=0)
+        play(env, 2)
+        second = record(buildworld.make(GRID), path, overwrite=overwrite)
+        with pytest.raises(StoredDataError, match="another command is writing"), second:
+            pass
+        play(env)
+    assert verified(path).moves == env.horizon
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_seeds_are_exact_for_a_reader_whose_numbers_are_doubles(path):
+    large = 2**62 + 1
+    env = buildworld.make("Maze-v0", layout_seed=large)
+    with record(env, path, metadata={"seed": large, "old_seed": "7", "new_seed": 7}):
+        for seed in range(large, large + 4):
+            env.reset(seed=seed)
+            env.step(0)
+    header, *lines = (json.loads(line, parse_int=float) for line in path.read_text().splitlines())
+    seeds = [*range(large, large + 4)]
+    assert [int(line["seed"]) for line in lines if line["kind"] == "start"] == seeds
+    assert int(header["metadata"]["seed"]) == int(header["settings"]["layout_seed"]) == large
+    trajectory = verified(path)
+    assert [episode.seed for episode in trajectory] == seeds
+    assert trajectory.metadata == {"seed": large, "old_seed": "7", "new_seed": 7}
+    assert trajectory.settings == env.settings
 
 
 def test_after_a_full_disk_the_whole_lines_still_replay(path):

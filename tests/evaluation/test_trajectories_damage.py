@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import buildworld
 from buildworld import SettingError, StoredDataError, read_trajectory
 from buildworld.evaluation.trajectories.lines import LineWriter
 
@@ -47,6 +48,17 @@ def test_a_file_of_format_1_still_opens_and_replays():
         (0, "horizon", True),
         (None, "stopped", False),
     ]
+
+
+@pytest.mark.parametrize(
+    "id",
+    ["BuildWorld", "FetchStack", "FetchShow", "FetchTell", "GuidedMaze", "FetchStackGoal", "Maze"],
+)
+def test_a_file_of_format_1_of_each_id_opens_whole(id):
+    trajectory = read_trajectory(FIXTURE.with_name("format-1-trajectories") / f"{id}-v0.jsonl")
+    trajectory.verify()
+    assert (trajectory.id, trajectory.finished, trajectory.moves) == (f"{id}-v0", True, 4)
+    assert [each.seed for each in trajectory] == buildworld.episode_seeds(0, 2, "comparison").tolist()
 
 
 @pytest.mark.parametrize(
@@ -119,6 +131,8 @@ def test_damage_is_named_with_its_file_and_line(content, fault, path):
         (2, {"options": {"target": [[99, 0]]}}, "its start: x of a target cell"),
         (2, {"options": {"speed": 1}}, "unknown reset option"),
         (2, {"stream": "-" + "1" * 15}, "line 2, is damaged"),
+        (2, {"seed": "1e3"}, "line 2, is damaged: its seed"),
+        (3, {"kind": "filler_move"}, "line 4, is damaged"),
         (3, {"episode": 5}, "line 3, is damaged"),
         (3, {"move": 1}, "line 3, is damaged"),
         (3, {"reward": "1"}, "line 3, is damaged: its reward"),

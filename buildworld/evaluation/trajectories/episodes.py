@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import StoredDataError
-from .lines import Line
+from .lines import Line, seed_of
 
 _NONE = type(None)
 _NUMBER = (int, float)
@@ -16,17 +16,20 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "header": {"id": (str,), "settings": (dict,), "code": (list,), "metadata": (dict,)},
     "start": {
         "episode": (int,),
-        "seed": (int, _NONE),
+        "seed": (str, int, _NONE),  # a number in format 1
         "stream": (str,),
         "options": (dict, _NONE),
         "state": (str,),
+        "simulator": (str, _NONE),
     },
+    "typed": {"episode": (int,), "text": (str,), "understood": (bool,), "time": (*_NUMBER, _NONE)},
     "signal": {
         "episode": (int,),
         "step": (int,),
         "action": (*_NUMBER, list),
         "state": (str,),
         "time": (*_NUMBER, _NONE),
+        "state_bytes": (str, _NONE),
     },
     "move": {
         "episode": (int,),
@@ -38,6 +41,7 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
         "state": (str,),
         "time": (*_NUMBER, _NONE),
         "message_time": (*_NUMBER, _NONE),
+        "state_bytes": (str, _NONE),
     },
     "result": {
         "episode": (int,),
@@ -48,6 +52,17 @@ FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     },
     "end": {"episodes": (int,)},
 }
+FIELDS |= {"filler_signal": FIELDS["signal"], "filler_move": FIELDS["move"]}
+_CUT_OFF = (None, "stopped", "interrupted")
+
+
+class Typed(NamedTuple):
+    """Words that a person entered as the architect."""
+
+    text: str
+    understood: bool
+    """Whether they became the episode's instruction."""
+    time: float | None
 
 
 class Signal(NamedTuple):
@@ -56,6 +71,7 @@ class Signal(NamedTuple):
     action: Any
     state: str
     time: float | None
+    state_bytes: str | None
     line: int
 
 
@@ -71,6 +87,8 @@ class Move(NamedTuple):
     time: float | None
     """Seconds from the reset to the builder's action, in a timed recording."""
     message_time: float | None
+    state_bytes: str | None
+    """That state itself in base64, where a simulator gave it."""
     line: int
 
 
@@ -86,8 +104,14 @@ class Episode:
     options: dict[str, Any]
     state: str
     line: int
+    simulator: str | None = None
+    """The versions that its physics was simulated with."""
     moves: list[Move] = field(default_factory=list, repr=False)
     signals: list[Signal] = field(default_factory=list, repr=False)
+    filler_moves: list[Move] = field(default_factory=list, repr=False)
+    """What followed `moves` once a person had asked to keep still to the end. Nobody chose them."""
+    filler_signals: list[Signal] = field(default_factory=list, repr=False)
+    typed: list[Typed] = field(default_factory=list, repr=False)
     ending: str | None = None
     """Why it ended, or None where the file stops first."""
     unanswered: int | None = None
@@ -95,7 +119,13 @@ class Episode:
 
     @property
     def success(self) -> bool:
-        return bool(self.moves) and self.moves[-1].success
+        last = self.filler_moves or self.moves
+        return bool(last) and last[-1].success
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the recording stopped in the middle of it: it is then neither a success nor a failure."""
+        return self.ending in _CUT_OFF
 
 
 def damage(path: Path, line: int, fault: str) -> StoredDataError:
@@ -113,30 +143,39 @@ def values_of(path: Path, line: Line, kind: str) -> list[Any]:
 
 
 def _started(path: Path, line: Line, expected: int) -> Episode:
-    number, seed, stream, options, state = values_of(path, line, "start")
+    number, text, stream, options, state, simulator = values_of(path, line, "start")
+    seed = seed_of(text)
     if number != expected:
         raise damage(path, line.number, f"it starts episode {number}, and the next is {expected}")
-    if not re.fullmatch("[0-9a-f]{16}", stream) or not 0 <= (seed or 0) < 2**64:
+    if not re.fullmatch("[0-9a-f]{16}", stream) or isinstance(seed, str) or not 0 <= (seed or 0) < 2**64:
         raise damage(path, line.number, "its seed or stream is not a 64-bit number")
-    return Episode(number, seed, int(stream, 16), options or {}, state, line.number)
+    return Episode(number, seed, int(stream, 16), options or {}, state, line.number, simulator)
 
 
 def _continue(path: Path, line: Line, kind: str, begun: Mapping[int, Episode]) -> None:
-    number, moves, *values = values_of(path, line, kind)
+    number, *values = values_of(path, line, kind)
     episode = begun.get(number)
-    if kind == "signal":
-        if episode is None or episode.ending is not None or episode.moves or moves != len(episode.signals):
-            raise damage(path, line.number, f"episode {number} is not at step {moves} of its signal here")
-        episode.signals.append(Signal._make([*values, line.number]))
-        return
-    if episode is None or episode.ending is not None or moves != len(episode.moves):
-        raise damage(path, line.number, f"episode {number} is not at move {moves} here")
-    if kind == "move":
-        episode.moves.append(Move._make([*values, line.number]))
-        return
-    success, episode.ending, episode.unanswered = values
-    if success != episode.success:
-        raise damage(path, line.number, f"its success is not that of the last move of episode {number}")
+    if episode is None or episode.ending is not None:
+        raise damage(path, line.number, f"episode {number} is not under way here")
+    moves, signals = episode.moves, episode.signals
+    if kind in ("move", "filler_move"):
+        at, filler = values.pop(0), episode.filler_moves
+        if at != len(moves) + len(filler) or (filler and kind == "move"):
+            raise damage(path, line.number, f"episode {number} is not at move {at} here")
+        (moves if kind == "move" else filler).append(Move._make([*values, line.number]))
+    elif kind in ("signal", "filler_signal"):
+        at, padding = values.pop(0), episode.filler_signals
+        if at != len(signals) + len(padding) or (padding and kind == "signal") or moves:
+            raise damage(path, line.number, f"episode {number} is not at step {at} of its signal here")
+        (signals if kind == "signal" else padding).append(Signal._make([*values, line.number]))
+    elif kind == "typed":
+        episode.typed.append(Typed._make(values))
+    else:
+        count, success, episode.ending, episode.unanswered = values
+        if count != len(moves):
+            raise damage(path, line.number, f"episode {number} is not at move {count} here")
+        if success != episode.success:
+            raise damage(path, line.number, f"its success is not that of the last move of episode {number}")
 
 
 def gather(path: Path, lines: Iterable[Line]) -> Iterator[Episode]:
@@ -148,7 +187,7 @@ def gather(path: Path, lines: Iterable[Line]) -> Iterator[Episode]:
         if kind == "start":
             episode = _started(path, line, given + len(begun))
             begun[episode.number] = episode
-        elif kind in ("signal", "move", "result"):
+        elif kind in ("move", "signal", "result", "filler_move", "filler_signal", "typed"):
             _continue(path, line, kind, begun)
         elif kind != "end":
             raise damage(path, line.number, f"there is no kind of record called {kind!r}")

@@ -1,6 +1,7 @@
 """One role's view of a trajectory as a Minari dataset."""
 
 import json
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,10 +11,22 @@ import numpy as np
 
 from ...core.code import naming_extras
 from ...core.errors import SettingError, StoredDataError
-from ...core.files import PARTIAL
-from ...core.world import ARCHITECT
+from ...core.files import PARTIAL, locked
+from ...core.world import ARCHITECT, BUILDER
 from .episodes import Episode
 from .trajectory import Trajectory, read_trajectory
+
+
+def _attribute(name: str, value: Any) -> Any:
+    """A reset option as HDF5 can hold it. It has no None, which pins nothing."""
+    if isinstance(value, dict):
+        return {key: _attribute(name, each) for key, each in value.items() if each is not None}
+    try:
+        if np.asarray(value).dtype != object:
+            return value
+    except ValueError:
+        pass
+    raise StoredDataError(f"Minari cannot hold {value!r} of the {name}: its lists must be rectangular arrays")
 
 
 def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]:
@@ -35,27 +48,64 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
         "truncations": is_last & (not terminated),
         "infos": {},
     }
-    if role == ARCHITECT or problem.solo:  # the seed would give a guided builder the goal
-        view["seed"] = episode.seed
+    if role == ARCHITECT or problem.solo:  # the seed or the options would give a guided builder the goal
+        view["seed"], view["options"] = episode.seed, _attribute("reset options", episode.options) or None
         view["infos"] = {"is_success": np.array([False, *success])}
     return view
 
 
-def _description(trajectory: Trajectory, role: str) -> str:
+def _hides_lengths(trajectory: Trajectory, role: str) -> bool:
+    """Whether the role is not to know of success, and someone who did know has ended episodes early.
+
+    That is a person as the architect, or a program that resets as soon as the goal is met.
+    """
+    if role == ARCHITECT or trajectory.problem.share_reward:
+        return False
+    on_success = set()
+    for episode in trajectory:
+        if episode.ending == "early" and trajectory.metadata.get("role") != BUILDER:
+            return True
+        if episode.ending == "reset" and episode.success:
+            on_success.add(not any(move.success for move in episode.moves[:-1]))
+    return on_success == {True}
+
+
+def _single_moves(views: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each move of a builder's episodes as an episode of its own, in an order that tells nothing."""
+    moves = []
+    for view in views:
+        for at in range(len(view["actions"])):
+            # What follows a move in the record shows whether it was the last, so only its scene is taken.
+            seen = {
+                key: values[at : at + 2] if key == "scene" else values[[at, at]]
+                for key, values in view["observations"].items()
+            }
+            step = {name: view[name][at : at + 1] for name in ("actions", "rewards")}
+            ends = {"terminations": np.array([False]), "truncations": np.array([True])}
+            moves.append({"observations": seen, **step, **ends, "infos": {}})
+    return sorted(
+        moves, key=lambda move: [each.tobytes() for each in (*move["observations"].values(), move["actions"])]
+    )
+
+
+def _description(trajectory: Trajectory, role: str, in_single_moves: bool) -> str:
     problem = trajectory.problem
     hidden = () if role == ARCHITECT or problem.solo else problem.world.goal_settings
     settings = {name: value for name, value in problem.settings.items() if name not in hidden}
-    return f"The {role}'s view of buildworld/{problem.id}, one step a move. Settings: {json.dumps(settings)}"
+    steps = "one episode a move, as lengths would reveal success" if in_single_moves else "one step a move"
+    return f"The {role}'s view of buildworld/{problem.id}, {steps}. Settings: {json.dumps(settings)}"
 
 
-def _folder(minari: Any, dataset_id: str, overwrite: bool) -> Path:
+def _check_id(minari: Any, dataset_id: str) -> None:
     try:
         minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise SettingError(
             f"a Minari id is a name and a version, such as 'buildworld/place-v0', not {dataset_id!r}"
         ) from None
-    folder: Path = minari.storage.get_dataset_path(dataset_id)
+
+
+def _check_folder(folder: Path, dataset_id: str, overwrite: bool) -> None:
     if folder.exists() and not (folder / "data").is_dir():
         raise StoredDataError(f"{folder} exists and is not a Minari dataset: choose another id")
     if folder.exists() and not overwrite:
@@ -63,7 +113,6 @@ def _folder(minari: Any, dataset_id: str, overwrite: bool) -> Path:
             f"the Minari dataset {dataset_id} exists: choose another id, "
             "or pass --overwrite (overwrite=True in Python)"
         )
-    return folder
 
 
 def export_minari(
@@ -71,32 +120,45 @@ def export_minari(
 ) -> Any:
     """Store what `role` saw, did and earned, one step a move, and return the `MinariDataset`.
 
-    The builder's rewards are 0 unless the episodes were played with `share_reward=True`.
+    The builder's rewards are 0 unless the episodes were played with `share_reward=True`. Where the
+    episodes' lengths would tell it of success, each move is an episode of its own.
     """
     with naming_extras("Exporting to Minari"):
         minari = import_module("minari")
         import_module("h5py")
-    folder = _folder(minari, dataset_id, overwrite)
+    _check_id(minari, dataset_id)
     if not isinstance(trajectory, Trajectory):
         trajectory = read_trajectory(trajectory)
-    if not trajectory.moves:
-        raise StoredDataError(f"{trajectory.path} holds no moves to export")
     spaces = trajectory.problem.observation_space(role), trajectory.problem.action_space(role)
 
+    def has_steps(episode: Episode) -> bool:
+        return bool(episode.moves and trajectory.actions(episode, role))
+
+    if not any(map(has_steps, trajectory)):
+        raise StoredDataError(f"{trajectory.path} holds no moves to export")
+    views = (_view(trajectory, episode, role) for episode in trajectory if has_steps(episode))
+    in_single_moves = _hides_lengths(trajectory, role)
+
     root = minari.storage.get_dataset_path().absolute()  # Minari cannot write to a relative path
+    folder = root / dataset_id
     # Minari skips hidden folders, so the dataset appears whole or not at all.
-    with TemporaryDirectory(prefix=PARTIAL, dir=root) as hidden:
+    with locked(folder, is_file=True), TemporaryDirectory(prefix=PARTIAL, dir=root) as hidden:
+        _check_folder(folder, dataset_id, overwrite)
         new, old = Path(hidden, "new"), Path(hidden, "old")
         new.mkdir()
         storage = minari.dataset.minari_storage.MinariStorage.new(new / "data", *spaces, jpeg_encoding=False)
         about = {"dataset_id": dataset_id, "minari_version": minari.__version__}
-        storage.update_metadata(about | {"description": _description(trajectory, role)})
-        views = (_view(trajectory, episode, role) for episode in trajectory if episode.moves)
-        storage.update_episodes(minari.data_collector.EpisodeBuffer(**view) for view in views)
+        storage.update_metadata(about | {"description": _description(trajectory, role, in_single_moves)})
+        episodes = _single_moves(views) if in_single_moves else views
+        storage.update_episodes(minari.data_collector.EpisodeBuffer(**view) for view in episodes)
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in minari.namespace.list_local_namespaces():
             minari.namespace.create_namespace(namespace)
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
+        try:
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
     return minari.load_dataset(dataset_id)

@@ -1,18 +1,23 @@
 """A trajectory's lines: a stamped header, then records that each carry their number and a check."""
 
 import json
+import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.arrays import Array
 from ...core.errors import StoredDataError
+from ...core.files import locked
 from ...core.stored import parse_record, stamped, unstamped
 
 KIND = "trajectory"
 MAX_LINE_BYTES = 2**26
+MAX_EXACT = 2**53
+"""JavaScript and jq round a larger number, so a seed that may be one is written as text."""
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -36,21 +41,48 @@ def _first_check(header: Mapping[str, Any]) -> int:
     return zlib.crc32(json.dumps(header, sort_keys=True).encode())
 
 
-class LineWriter:
-    """Lines wait until `flush`, which hands them to the system: they then outlive the process."""
+def seed_of(value: Any) -> Any:
+    """The number that a seed's text spells. Anything else stays as it is."""
+    return int(value) if isinstance(value, str) and re.fullmatch("0|[1-9][0-9]{0,19}", value) else value
 
-    def __init__(self, path: Path, mode: str, number: int, check: int, text: str) -> None:
-        self._path, self._number, self._check, self._waiting = path, number, check, [text]
-        self._file = path.open(mode, buffering=0)
-        self.flush()
+
+def _with_large_seeds(header: Mapping[str, Any], kind: Callable[[Any], Any]) -> dict[str, Any]:
+    """The header, with each large seed of its settings and metadata as `str` or as `int`."""
+
+    def converted(name: str, value: Any) -> Any:
+        is_large_seed = name.endswith("seed") and type(seed := seed_of(value)) is int and seed > MAX_EXACT
+        return kind(value) if is_large_seed else value
+
+    return {
+        key: {name: converted(name, part[name]) for name in part} if isinstance(part, dict) else part
+        for key, part in header.items()
+    }
+
+
+Mark = tuple[int, int, int]
+"""A place to go on from: the file's size, and the number and the check of its last line."""
+
+
+class LineWriter:
+    """A file's one writer. Lines wait until `flush`, and from then on outlive the process."""
+
+    def __init__(self, path: Path, mode: str, mark: Mark, text: str) -> None:
+        with ExitStack() as opened:
+            opened.enter_context(locked(path, is_file=True))
+            self._path, self._file = path, opened.enter_context(path.open(mode, buffering=0))
+            self._size, self._number, self._check = mark
+            if self._size:
+                self.rewind(mark)
+            self._waiting = [text]
+            self.flush()
+            self._opened = opened.pop_all()
 
     @classmethod
     def begin(cls, path: Path, header: Mapping[str, Any], overwrite: bool) -> "LineWriter":
-        stamp = stamped(KIND, header)
+        stamp = stamped(KIND, _with_large_seeds(header, str))
         check = _first_check({name: stamp[name] for name in header})
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            return cls(path, "wb" if overwrite else "xb", 1, check, _compact(stamp) + "\n")
+            return cls(path, "wb" if overwrite else "xb", (0, 1, check), _compact(stamp) + "\n")
         except FileExistsError:
             raise StoredDataError(
                 f"{path} exists: choose another file, or pass --overwrite (overwrite=True in Python)"
@@ -59,9 +91,18 @@ class LineWriter:
     @classmethod
     def after(cls, path: Path, line: Line) -> "LineWriter":
         """Drop what follows `line`, and go on from there."""
-        with path.open("rb+") as file:
-            file.truncate(line.end)
-        return cls(path, "ab", line.number, line.check, "\n")
+        return cls(path, "rb+", (line.end, line.number, line.check), "\n")
+
+    @property
+    def is_closed(self) -> bool:
+        return self._file.closed
+
+    def rewind(self, mark: Mark) -> None:
+        """Drop all that was added since `flush` gave this mark."""
+        self._size, self._number, self._check = mark
+        self._waiting = []
+        self._file.truncate(self._size)
+        self._file.seek(self._size)
 
     def add(self, kind: str, /, **values: Any) -> None:
         self._number += 1
@@ -69,22 +110,21 @@ class LineWriter:
         self._check = zlib.crc32(text.encode(), self._check)
         self._waiting.append(f'{text[:-1]},"check":"{self._check:08x}"}}\n')
 
-    def flush(self) -> None:
-        data, self._waiting = "".join(self._waiting).encode(), []
-        if self._file.closed:
-            return
-        try:
-            while data:
-                data = data[self._file.write(data) :]
-        except BaseException as error:
-            # A cut line is no damage only while it is the last, so nothing more may be written.
-            self.close()
-            if isinstance(error, OSError):
+    def flush(self) -> Mark:
+        if self._waiting:
+            data, self._waiting = "".join(self._waiting).encode(), []
+            self._size += len(data)
+            try:
+                while data and not self._file.closed:
+                    data = data[self._file.write(data) :]
+            except OSError as error:
+                # A cut line is no damage only while it is the last, so nothing more may be written.
+                self._file.close()
                 raise OSError(error.errno, error.strerror, str(self._path)) from error
-            raise
+        return self._size, self._number, self._check
 
     def close(self) -> None:
-        self._file.close()
+        self._opened.close()
 
 
 def _misplaced(written_as: Any, number: int) -> str:
@@ -108,7 +148,7 @@ def read_lines(path: Path) -> Iterator[Line]:
                 if b"\0" in text or not text.lstrip(b"\xef\xbb\xbf \t").startswith(b"{"):
                     raise StoredDataError(f"{where} is not JSON text, so this is not a BuildWorld {KIND}")
                 record = unstamped(KIND, text, where)
-                check = _first_check(record)
+                check, record = _first_check(record), _with_large_seeds(record, int)
             else:
                 try:
                     record = parse_record(text, where)

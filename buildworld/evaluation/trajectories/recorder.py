@@ -1,19 +1,21 @@
 """Turning what a game does into a trajectory's records."""
 
 import json
+import platform
 import time
-from collections.abc import Iterable, Mapping
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import SettingError
 from ...core.game import Game
-from ...core.phases import TeachingGame
+from ...core.phases import ShowingGame, TeachingGame
 from ...core.problem import Problem
+from ...core.stored import __version__
 from ...core.world import ARCHITECT, BUILDER
 from .lines import LineWriter, digest
 
@@ -53,18 +55,28 @@ def header_of(problem: Problem, metadata: Mapping[str, Any] | None) -> dict[str,
     }
 
 
+def simulator_of(problem: Problem) -> str | None:
+    """What the outcome of a move depends on, in a world where that may differ between machines."""
+    simulator = problem.world.simulator
+    if simulator is None or simulator.version is None:
+        return None
+    return f"{simulator.version} (BuildWorld {__version__}, {platform.system()} {platform.machine()})"
+
+
 def _each_row(game: Game, value: Any) -> list[Any]:
     """A value of the game's as a plain one for each row."""
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     return plain if game.rows is not None and value is not None else [plain] * (game.rows or 1)
 
 
-def _digest(game: Game, states: Array, row: int) -> str:
-    return digest(states if game.rows is None else states[row])
+def _state(game: Game, states: Array, row: int, in_full: bool = False) -> dict[str, str]:
+    state = states if game.rows is None else states[row]
+    if in_full:
+        return {"state": digest(state), "state_bytes": b64encode(state.data).decode()}
+    return {"state": digest(state)}
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(NamedTuple):
     """An episode under way."""
 
     start: dict[str, Any]
@@ -72,41 +84,63 @@ class _Open:
     number: int | None = None
     """None until its first line is written, so that a reset that nobody plays is no episode."""
     moves: int = 0
+    filler: int = 0
     success: bool = False
     unanswered: int | None = None
     message_time: float | None = None
 
 
 class Recorder:
-    """Is told of each reset and step. Each row of a batch is an episode, and their moves interleave."""
+    """Is told of each reset and step. Each row of a batch is an episode, and their moves interleave.
+
+    A change lies between `begin` and `commit`. An interrupt can come at any point of it, so one that never
+    commits is undone, and the episodes under way end before it.
+    """
 
     def __init__(self, lines: LineWriter, timed: bool = False, episodes: int = 0) -> None:
         self.lines, self._timed, self._episodes = lines, timed, episodes
         self.open: dict[int, _Open] = {}
+        self.is_filler = False
+        """Whether the steps are taken for a person who has asked to skip them."""
+        self.commit()
+
+    def begin(self) -> None:
+        if self._is_changing and not self.lines.is_closed:
+            mark, self._episodes, under_way = self._committed
+            self.lines.rewind(mark)
+            self.open = under_way.copy()
+            self._abandon(under_way, "interrupted")
+            self.commit()
+        self._is_changing: bool = True
+
+    def commit(self) -> None:
+        self._committed = self.lines.flush(), self._episodes, self.open.copy()
+        self._is_changing = False
 
     def started(
-        self, game: Game, seed: Any, streams: Array, options: Mapping[str, Any], rows: Iterable[int]
+        self, game: Game, seed: Any, streams: Array, options: Mapping[str, Any], rows: Sequence[int]
     ) -> None:
         """`streams` are the generators as they were before the draw."""
-        pinned, now, each_has_a_seed = (
-            {"options": options} if options else {},
-            time.monotonic(),
-            np.ndim(seed) > 0,
-        )
+        now, each_has_a_seed = time.monotonic(), np.ndim(seed) > 0
+        given = {"options": options, "simulator": simulator_of(game.problem)}
+        shared = {name: value for name, value in given.items() if value}
+        self._abandon(rows, "reset")
         for row in rows:
-            self._abandon(row, "reset")
-            own_seed = None if seed is None else int(seed[row]) if each_has_a_seed else int(seed) + row
-            start = {"seed": own_seed, "stream": f"{streams[row]:016x}", **pinned}
-            self.open[row] = _Open(start | {"state": _digest(game, game.states, row)}, now)
+            own_seed = None if seed is None else str(int(seed[row]) if each_has_a_seed else int(seed) + row)
+            start = {"seed": own_seed, "stream": f"{streams[row]:016x}", **shared}
+            self.open[row] = _Open(start | _state(game, game.states, row), now)
 
-    def _number(self, episode: _Open) -> int:
-        if episode.number is None:
-            episode.number, self._episodes = self._episodes, self._episodes + 1
-            self.lines.add("start", episode=episode.number, **episode.start)
-        return episode.number
+    def _number(self, row: int) -> int:
+        episode = self.open[row]
+        if episode.number is not None:
+            return episode.number
+        number, self._episodes = self._episodes, self._episodes + 1
+        self.open[row] = episode._replace(number=number)
+        self.lines.add("start", episode=number, **episode.start)
+        return number
 
     def _times(self, episode: _Open) -> dict[str, float]:
-        if not self._timed:
+        if not self._timed or self.is_filler:
             return {}
         waited = {} if episode.message_time is None else {"message_time": episode.message_time}
         return waited | {"time": round(time.monotonic() - episode.began, 4)}
@@ -118,58 +152,80 @@ class Recorder:
         )
         if turn != ARCHITECT:
             self._write_moves(game, sent, reward)
-        for row, episode in self.open.items() if turn == ARCHITECT else ():
-            if isinstance(game, TeachingGame):
-                step = {
-                    "step": game.steps - 1,
-                    "action": sent[row],
-                    "state": _digest(game, game.own_states, row),
-                }
-                self.lines.add("signal", episode=self._number(episode), **step, **self._times(episode))
-            else:
-                episode.unanswered, episode.message_time = sent[row], self._times(episode).get("time")
+        elif isinstance(game, TeachingGame):
+            self._write_signals(game, sent)
+        else:
+            for row, episode in self.open.items():
+                self.open[row] = _Open(*episode[:-2], sent[row], self._times(episode).get("time"))
         if game.some_ended:
             terminated, truncated = _each_row(game, game.terminated), _each_row(game, game.truncated)
             for row in list(self.open):
                 if terminated[row] or truncated[row] or not game.running:
-                    self._end(
-                        row, "goal" if terminated[row] else "horizon" if truncated[row] else "max_cycles"
-                    )
+                    ending = "goal" if terminated[row] else "horizon" if truncated[row] else "max_cycles"
+                    self._end(row, "early" if self.is_filler else ending)
 
-    def _write_moves(self, game: Game, messages: list[Any], reward: Any) -> None:
-        actions, rewards, success = (
-            _each_row(game, each) for each in (game.builder_action, reward, game.success)
-        )
+    def _write_signals(self, game: TeachingGame, actions: list[Any]) -> None:
         for row, episode in self.open.items():
             self.lines.add(
-                "move",
-                episode=self._number(episode),
-                move=episode.moves,
+                "filler_signal" if self.is_filler else "signal",
+                episode=self._number(row),
+                step=game.steps - 1,
+                action=actions[row],
+                **_state(
+                    game, game.own_states, row, "simulator" in episode.start and isinstance(game, ShowingGame)
+                ),
+                **self._times(episode),
+            )
+
+    def _write_moves(self, game: Game, messages: list[Any], reward: Any) -> None:
+        actions, rewards = _each_row(game, game.builder_action), _each_row(game, reward)
+        success, is_filler = _each_row(game, game.success), self.is_filler
+        for row, episode in self.open.items():
+            start, began, _, moves, filler, *_ = episode
+            number = self._number(row)
+            self.lines.add(
+                "filler_move" if is_filler else "move",
+                episode=number,
+                move=moves + filler,
                 message=messages[row],
                 action=actions[row],
                 reward=rewards[row],
                 success=success[row],
-                state=_digest(game, game.states, row),
+                **_state(game, game.states, row, "simulator" in start),
                 **self._times(episode),
             )
-            episode.moves += 1
-            episode.success, episode.unanswered, episode.message_time = success[row], None, None
+            self.open[row] = _Open(
+                start, began, number, moves + (not is_filler), filler + is_filler, success[row]
+            )
+
+    def typed(self, text: str, understood: bool) -> None:
+        """Keep the words that a person entered."""
+        self.begin()
+        for row, episode in self.open.items():
+            number = self._number(row)
+            self.lines.add("typed", episode=number, text=text, understood=understood, **self._times(episode))
+        self.commit()
 
     def _end(self, row: int, ending: str) -> None:
-        episode = self.open.pop(row)
+        number, episode = self._number(row), self.open.pop(row)
         result = {"moves": episode.moves, "success": episode.success, "ending": ending}
+        if episode.filler:
+            result["filler"] = episode.filler
         if episode.unanswered is not None:
             result["unanswered"] = episode.unanswered
-        self.lines.add("result", episode=self._number(episode), **result)
+        self.lines.add("result", episode=number, **result)
 
     def end(self, ending: str) -> None:
+        self.begin()
         for row in list(self.open):
             self._end(row, ending)
+        self.commit()
 
-    def _abandon(self, row: int, ending: str) -> None:
-        if row in self.open and self.open[row].number is not None:
-            self._end(row, ending)
-        self.open.pop(row, None)
+    def _abandon(self, rows: Iterable[int], ending: str) -> None:
+        for row in rows:
+            if row in self.open and self.open[row].number is not None:
+                self._end(row, ending)
+            self.open.pop(row, None)
 
     def __enter__(self) -> Self:
         return self
@@ -178,7 +234,7 @@ class Recorder:
         """After an error the file gets no end record, and so reads as unfinished."""
         with closing(self.lines):
             if error_type is None:
-                for row in list(self.open):
-                    self._abandon(row, "stopped")
+                self.begin()
+                self._abandon(list(self.open), "stopped")
                 self.lines.add("end", episodes=self._episodes)
-                self.lines.flush()
+                self.commit()

@@ -1,6 +1,6 @@
 """Recording whatever is played in an environment."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import EpisodeError, SettingError
+from ...core.errors import BuildWorldError, EpisodeError, SettingError
 from ...core.game import Game
 from ...core.snapshots import Snapshot
 from ...interfaces.base import Interface
@@ -28,34 +28,44 @@ class Recorded(Game):
         self._drawn_from = streams.copy()
         return streams
 
-    def _start(self, draw: Callable[..., None], seed: Any, options: Any, rows: Iterable[int]) -> None:
+    def _change(self, change: Callable[..., Any], continues: bool, *arguments: Any) -> Any:
+        """The first half of a reset or a step, which the recorder then commits."""
+        self.recorder.begin()
+        try:
+            if continues and self.running and not self.recorder.open:
+                raise EpisodeError(
+                    "this episode began before the recording, or was interrupted in mid-step: "
+                    "call reset() inside the with block"
+                )
+            return change(*arguments)
+        except BuildWorldError:  # a refusal, which leaves the game as it was
+            self.recorder.commit()
+            raise
+
+    def _start(
+        self, draw: Callable[..., None], continues: bool, seed: Any, options: Any, rows: Sequence[int]
+    ) -> None:
         pinned = {}
         if isinstance(options, Mapping):
             known = [name for name in self.problem.world.options if name in options]
             pinned = {name: plain(f"the reset option {name!r}", options[name]) for name in known}
             options = {**options, **pinned}  # the game gets just what a replay will give it
-        draw(seed, options)
+        self._change(draw, continues, seed, options)
         self.recorder.started(self, seed, self._drawn_from, pinned, rows)
-        self.recorder.lines.flush()
+        self.recorder.commit()
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
-        self._start(super().reset, seed, options, range(self.rows or 1))
+        self._start(super().reset, False, seed, options, range(self.rows or 1))
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        self._require_recorded()
         draw = partial(super().reset_rows, chosen)  # type: ignore[misc]
-        self._start(draw, seed, options, np.flatnonzero(chosen).tolist())
-
-    def _require_recorded(self) -> None:
-        if self.running and not self.recorder.open:
-            raise EpisodeError("this episode began before the recording: call reset() inside the with block")
+        self._start(draw, True, seed, options, np.flatnonzero(chosen).tolist())
 
     def step(self, actions: Mapping[str, Any]) -> Any:
-        self._require_recorded()
         turn = self.turn
-        reward = super().step(actions)  # type: ignore[safe-super]
+        reward = self._change(super().step, True, actions)  # type: ignore[safe-super]
         self.recorder.stepped(self, turn, reward)
-        self.recorder.lines.flush()
+        self.recorder.commit()
         return reward
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:

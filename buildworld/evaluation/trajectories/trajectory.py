@@ -1,6 +1,9 @@
 """A stored trajectory, and playing it again."""
 
+import copy
+from base64 import b64decode
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -8,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Observation
+from ...core.arrays import Array, Observation
 from ...core.errors import ActionError, EpisodeError, SettingError, StoredDataError, unknown
 from ...core.game import Game
 from ...core.games import game_of
@@ -17,12 +20,17 @@ from ...core.problem import Problem
 from ...core.registry import ids, problem_of, with_defaults
 from ...core.stored import as_stored
 from ...core.world import ARCHITECT, Moment
-from .episodes import Episode, Move, gather, values_of
+from .episodes import Episode, Move, Signal, damage, gather, values_of
 from .lines import Line, digest, read_lines
+from .recorder import simulator_of
 
 # A batch gives rewards as float32, and a replay as float64.
 REWARD_TOLERANCE = 1e-6
 OTHER_STATE = "the state is not the recorded one"
+
+
+class DivergenceError(StoredDataError):
+    """A simulator does not repeat a recorded step, as may happen with another version or processor."""
 
 
 class Trajectory:
@@ -38,11 +46,13 @@ class Trajectory:
         self._last = next(lines)
         self.id, settings, self._code, self.metadata = values_of(path, self._last, "header")
         self.settings = as_stored(settings)
-        self._episodes = self.moves = self.successes = 0
+        self._episodes = self.moves = self.cut_off = self.successes = 0
+        """`moves` counts no filler, and `successes` none of the episodes that were `cut_off`."""
         for episode in gather(path, self._noting_last(lines)):
             self._episodes += 1
             self.moves += len(episode.moves)
-            self.successes += episode.success
+            self.cut_off += episode.is_cut_off
+            self.successes += episode.success and not episode.is_cut_off
         self.finished = self._last.record.get("kind") == "end"
         """False where the recording was cut off, or is still going on."""
 
@@ -85,9 +95,42 @@ class Trajectory:
             f"{self.path}, line {line}: episode {episode.number} does not replay at {when}: {fault}"
         )
 
-    def _steps(self, episode: Episode) -> Iterator[Game]:
+    def _other_state(self, episode: Episode, line: int, when: str) -> StoredDataError:
+        """For a step that led to another state than the recorded one."""
+        if (ours := simulator_of(self.problem)) is None:
+            return self._mismatch(episode, line, when, OTHER_STATE)
+        theirs = episode.simulator or "a version that the file does not name"
+        cause = f"the simulator's numerics differ. It was recorded with {theirs}, and this is {ours}"
+        return DivergenceError(*self._mismatch(episode, line, when, cause).args)
+
+    def _stored_state(self, step: Move | Signal) -> Array:
+        space = self.problem.world.state_space
+        try:
+            state = np.frombuffer(b64decode(step.state_bytes or ""), space.dtype).reshape(space.shape)
+            if state in space and digest(state) == step.state:  # compiled rules trust a state's indices
+                return state
+        except ValueError:
+            pass
+        raise damage(self.path, step.line, "its state_bytes are not its state")
+
+    def _as_recorded(self, episode: Episode) -> Problem:
+        """The problem, in which the episode's stored states take the simulator's place if it has any."""
+        world = self.problem.world
+        if episode.simulator is None or world.simulator is None:
+            return self.problem
+        steps: list[Move | Signal] = [
+            each for each in episode.signals + episode.filler_signals if each.state_bytes
+        ]
+        steps += episode.moves + episode.filler_moves
+        stored = map(self._stored_state, steps)
+        simulator = replace(world.simulator, step=lambda states, actions: np.copyto(states, next(stored)))
+        problem = copy.copy(self.problem)
+        problem.world = replace(world, simulator=simulator)
+        return problem
+
+    def _steps(self, episode: Episode, problem: Problem, checked: bool = True) -> Iterator[Game]:
         """The game after the reset and after each step, checked against the record."""
-        game, place = game_of(self.problem), (episode.line, "its start")
+        game, place = game_of(problem), (episode.line, "its start")
         try:
             for name in episode.options:
                 if name not in self.problem.world.options:
@@ -97,19 +140,23 @@ class Trajectory:
             if digest(game.states) != episode.state:
                 raise self._mismatch(episode, *place, OTHER_STATE)
             yield game
-            for at, signal in enumerate(episode.signals):
+            for at, signal in enumerate(episode.signals + episode.filler_signals):
                 place = signal.line, f"step {at} of its signal"
                 game.step({ARCHITECT: signal.action})
-                if not isinstance(game, TeachingGame) or digest(game.own_states) != signal.state:
-                    raise self._mismatch(episode, *place, OTHER_STATE)
+                if not isinstance(game, TeachingGame) or (
+                    checked and digest(game.own_states) != signal.state
+                ):
+                    raise self._other_state(episode, *place)
                 yield game
-            for at, move in enumerate(episode.moves):
+            for at, move in enumerate(episode.moves + episode.filler_moves):
                 place, actions = (move.line, f"move {at}"), self.problem.actions(move.message, move.action)
                 reward = game.step(actions)
                 if game.mid_move:
                     yield game
                     reward = game.step(actions)
-                if fault := _difference(move, game, reward):
+                if checked and digest(game.states) != move.state:
+                    raise self._other_state(episode, *place)
+                if checked and (fault := _difference(move, game, reward)):
                     raise self._mismatch(episode, *place, fault)
                 yield game
             if episode.unanswered is not None:
@@ -122,33 +169,38 @@ class Trajectory:
         """Simulate every episode again. A different state, reward or success raises `StoredDataError`."""
         game_of(self.problem)  # a file with no episodes has settings to check too
         for episode in self:
-            for _ in self._steps(episode):
+            for _ in self._steps(episode, self.problem):
                 pass
 
     def actions(self, episode: Episode, role: str) -> list[Any]:
         if self.problem.check_role(role) != ARCHITECT:
             return [move.action for move in episode.moves]
-        return [signal.action for signal in episode.signals] or [move.message for move in episode.moves]
+        if self.problem.has_channel:
+            return [move.message for move in episode.moves]
+        return [signal.action for signal in episode.signals]
 
     def observations(self, episode: Episode, role: str) -> Observation:
         """What `role` saw each time that it acted, then at the end. Each array is [actions + 1, ...]."""
         space = self.problem.observation_space(role)
-        seen = []
-        for game in self._steps(episode):
-            if game.turn in (role, None):
+        seen: list[Observation] = []
+        count = len(self.actions(episode, role))
+        for game in self._steps(episode, self._as_recorded(episode)):
+            if game.turn in (role, None) and len(seen) <= count:
                 seen.append(game.observe(role))
-        if len(seen) == len(self.actions(episode, role)):
+        if len(seen) == count:
             seen.append(game.observe(role))
         return {key: np.array([each[key] for each in seen], part.dtype) for key, part in space.items()}
 
-    def moments(self, episode: Episode) -> Iterator[Moment]:
-        """The start, then the moment after each move or step of a signal, for `problem.world.draw`."""
-        return (game.moment() for game in self._steps(episode) if not game.mid_move)
+    def moments(self, episode: Episode, *, checked: bool = True) -> Iterator[Moment]:
+        """The start, then the moment after each move or step of a signal, for `problem.world.draw`.
+
+        Unless it is `checked`, the actions are played on even where they lead to other states than they did.
+        """
+        steps = self._steps(episode, self._as_recorded(episode), checked)
+        return (game.moment() for game in steps if not game.mid_move)
 
 
 def _difference(move: Move, game: Game, reward: float) -> str | None:
-    if digest(game.states) != move.state:
-        return OTHER_STATE
     margin = REWARD_TOLERANCE * abs(reward)
     if not reward - margin <= move.reward <= reward + margin:
         return f"the reward is {reward}, and {move.reward} was recorded"
