@@ -1,5 +1,6 @@
 """`buildworld play`"""
 
+import secrets
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -48,8 +49,11 @@ class Play:
     """Any text that identifies the person. Without it, each sitting is another guest."""
     out: Path | None = None
     """Each sitting gets a new folder in this one. The default is walks for Maze-v0, and otherwise games."""
-    seed: int = 0
-    """Chooses the maze, or the episodes: they are the first that compare plays with this seed."""
+    seed: int | None = None
+    """Chooses the maze, or the episodes: they are the first that compare plays with this seed. The default
+    is 0, but a guest in a game gets a new one."""
+    simulated: bool = False
+    """Mark the logs as not a person's, for a sitting that a script plays."""
     fullscreen: bool = False
     """Fill the screen."""
 
@@ -66,7 +70,8 @@ def _refuse(command: Play, names: Sequence[str], reason: str) -> None:
 
 @contextmanager
 def _sitting(command: Play, usual_out: str) -> Iterator[Sitting]:
-    sitting = Sitting.begin((command.out or Path(usual_out)).expanduser(), command.participant)
+    out = (command.out or Path(usual_out)).expanduser()
+    sitting = Sitting.begin(out, command.participant, command.simulated)
     try:
         with suppress(Stopped):
             yield sitting
@@ -83,8 +88,9 @@ def _sitting(command: Play, usual_out: str) -> Iterator[Sitting]:
 def _walk(command: Play, settings: dict[str, Any]) -> None:
     _refuse(command, ("partner", "partner_args", "episodes"), "a participant walks a protocol alone")
     problem_of(walking.MAZE, {}).check_role(command.role or BUILDER)
-    legs = walking.prepare(Protocol.load(command.protocol or "free-goal-blocked"), command.seed, settings)
-    with _sitting(command, "walks") as sitting, walking.open_console(command.fullscreen) as console:
+    protocol = Protocol.load(command.protocol or "free-goal-blocked")
+    legs = walking.prepare(protocol, command.seed or 0, settings)
+    with walking.open_console(command.fullscreen) as console, _sitting(command, "walks") as sitting:
         walking.run_protocol(console, sitting, legs, _say)
 
 
@@ -101,16 +107,19 @@ def _match(command: Play, id: str, settings: dict[str, Any]) -> None:
     count = whole_number(
         "episodes", MAX_EPISODES if command.episodes is None else command.episodes, 1, MAX_EPISODES
     )
-    seeds = episode_seeds(command.seed, count, "comparison").tolist()
-    seat = seat_of(problem, role, command.seed, command.participant)
-    about, partner = {"role": role, "seed": command.seed} | seat.about, None
+    seed = command.seed
+    if seed is None:  # guests take turns at one screen, and each may have watched the last
+        seed = 0 if command.participant else secrets.randbits(32)
+    seeds = episode_seeds(seed, count, "comparison").tolist()
+    seat = seat_of(problem, role, seed, command.participant)
+    about, partner = {"role": role, "seed": seed} | seat.about, None
     if not problem.solo:
         spec, arguments = command.partner or "oracle", typed_values(command.partner_args, plain_value)
         partner = Partner(spec, problem, BUILDER if role == ARCHITECT else ARCHITECT, arguments)
         about |= {"partner": spec, "partner_args": [word for group in command.partner_args for word in group]}
     with (
-        _sitting(command, "games") as sitting,
         matches.open_console(seat, command.fullscreen) as console,
+        _sitting(command, "games") as sitting,
         sitting.recording("game", problem, about) as game,
     ):
         matches.Match(console, game, seat, partner).play(seeds, _say)

@@ -10,9 +10,11 @@ from pygame import Rect, Surface
 from ..display.palette import Colour
 from ..display.sketch import Size
 from ..display.window import InputWindow
-from .presses import Pace, Press, Presses
+from .presses import Press, Presses
 
 FRAMES_A_SECOND = 60
+UNSKIPPABLE = 1.0
+"""Seconds for which a new screen ignores a button that would skip it: it was meant for the last."""
 _MOUSE = ("mouse",)
 
 
@@ -23,9 +25,9 @@ class Stopped(Exception):  # noqa: N818 - it is no error
 class Console:
     """Closing the window, or Ctrl+Q, raises `Stopped` from `wait`."""
 
-    def __init__(self, title: str, size: Size, fullscreen: bool, border: Colour, pace: Pace) -> None:
+    def __init__(self, title: str, size: Size, fullscreen: bool, border: Colour, delay: float) -> None:
         self.window = InputWindow(title, size, fullscreen, border)
-        self.presses = Presses(pace)
+        self.presses = Presses(delay)
         self._places: Mapping[str, Rect] = {}
         self._due = time.monotonic()
         pygame.key.stop_text_input()  # or a held letter may open the system's menu of accents

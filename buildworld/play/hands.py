@@ -28,6 +28,8 @@ class Hand(ABC):
     """Those that go on acting while they are held."""
     idle: Any = None
     """The action that keeps still, if there is one."""
+    entered: str | None = None
+    """The words that the last press has entered, if it did."""
 
     @abstractmethod
     def answer(self, press: Press) -> Any:
@@ -99,9 +101,11 @@ class Typing(Hand):
         return np.array([int(word) for word in words] + [0] * (self._length - len(words)))
 
     def answer(self, press: Press) -> Any:
+        self.entered = None
         if press.name != "return":
             self._typed = (self._typed + press.text)[:MAX_TYPED] if press.name == TEXT else self._typed[:-1]
         elif self._typed.strip():
+            self.entered = self._typed
             try:
                 tokens = self._check(self._read(self._typed))
             except (SettingError, ActionError) as error:

@@ -10,10 +10,10 @@ from ..core.games import game_of
 from ..core.world import ARCHITECT, BUILDER
 from ..display.palette import PAPER
 from ..evaluation.trajectories.recording import Recorded
-from .console import Console, Stopped
+from .console import UNSKIPPABLE, Console, Stopped
 from .deck import Screen, screen_size
 from .partner import Partner
-from .presses import TEXT, Pace, Press
+from .presses import TEXT, Press
 from .seats import Seat
 from .views import step_seconds
 
@@ -26,7 +26,7 @@ def open_console(seat: Seat, fullscreen: bool) -> Console:
     rehearsal.reset(0)
     title = f"{seat.problem.id}: you are the {seat.role}"
     # The delay keeps an unhurried tap from counting twice.
-    console = Console(title, screen_size(seat.picture(rehearsal)), fullscreen, PAPER, Pace(gap=0, delay=0.4))
+    console = Console(title, screen_size(seat.picture(rehearsal)), fullscreen, PAPER, delay=0.4)
     if TEXT in seat.hand.keys:
         pygame.key.start_text_input()
     return console
@@ -38,6 +38,8 @@ class Match:
         self._episode = 0
         self._is_hurried = False
         """Whether the person has asked for the rest of this phase to go by without them."""
+        self._follows_enter = False
+        """Whether the person has pressed nothing but Enter since the Enter that began this episode."""
 
     def play(self, seeds: Iterable[int], report: Callable[[str], None]) -> None:
         """`report` is told how each episode went, in the words that the person sees."""
@@ -49,6 +51,7 @@ class Match:
             if self._partner is not None and self._partner.learns:
                 note = f"The builder has learned from its {self._partner.learn():,} moves so far."
             self._await(_banner(words[success], note, bool(success), "go on"), [ENTER])
+            self._follows_enter = True
 
     def _play_episode(self, seed: int) -> None:
         game, seat, partner = self._game, self._seat, self._partner
@@ -63,10 +66,12 @@ class Match:
             if not actions:
                 game.recorder.end("early")
                 return
-            if BUILDER in actions:
+            game.recorder.is_filler = self._is_hurried and seat.role in actions
+            if BUILDER in actions and not game.recorder.is_filler:
                 seat.witness(game, actions[BUILDER])
             turn = game.turn
             game.step(actions)
+            game.recorder.is_filler = False
             self._is_hurried &= game.turn == turn or game.problem.has_channel
 
     def _actions(self) -> dict[str, Any]:
@@ -91,11 +96,16 @@ class Match:
             return hints if ENTER in hints else hints | {ENTER: leaving}
 
         while not self._is_hurried:
+            asked = time.monotonic()
             press = self._await(deck, [*hand.keys, ENTER], hand.repeating)
             assert press is not None
             if press.name not in hand.keys:
-                self._is_hurried = True
-            elif (action := hand.answer(press)) is not None:
+                self._is_hurried = not self._follows_enter or time.monotonic() - asked >= UNSKIPPABLE
+                continue
+            self._follows_enter, action = False, hand.answer(press)
+            if hand.entered is not None:
+                self._game.recorder.typed(hand.entered, understood=action is not None)
+            if action is not None:
                 return action
         return hand.idle
 

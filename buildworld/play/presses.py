@@ -27,26 +27,18 @@ class Press(NamedTuple):
     is_shifted: bool = False
 
 
-class Pace(NamedTuple):
-    """In seconds."""
-
-    gap: float
-    """From any action to that of the next tap."""
-    delay: float
-    """From a tap to its first repeat."""
-
-
 class Presses:
     """Taps wait in order until they are taken, so none is lost however short it was."""
 
-    def __init__(self, pace: Pace) -> None:
-        self._pace = pace
+    def __init__(self, delay: float) -> None:
+        """`delay` is the seconds from a tap to its first repeat."""
+        self._delay = delay
         self._taps: deque[Press] = deque()
         self._held: dict[tuple[Hashable, ...], str] = {}
         """By device and control, with the one that acted longest ago first."""
         self._pads: dict[int, pygame.joystick.JoystickType] = {}
         self._is_shifted = self._is_waiting = False
-        self._tap_due = self._repeat_due = -math.inf
+        self._repeat_due = -math.inf
         # Starting again announces every pad that is plugged in already.
         pygame.joystick.quit()
         pygame.joystick.init()
@@ -97,21 +89,21 @@ class Presses:
         self._taps.clear()
 
     def take(self, now: float, wanted: Container[str], repeating: Container[str] = ()) -> Press | None:
-        """The next press that is due. Earlier taps that are not wanted are dropped."""
+        """The next tap, or else a repeat that is due. Earlier taps that are not wanted are dropped."""
         while self._taps and self._taps[0].name not in wanted:
             self._taps.popleft()
         held = next((name for name in self._held.values() if name in repeating), None)
-        due = self._tap_due if self._taps else math.inf if held is None else self._repeat_due
+        due = now if self._taps else math.inf if held is None else self._repeat_due
         has_waited, self._is_waiting = self._is_waiting, now < due < math.inf
         if now < due:
             return None
         if self._taps:
-            press, wait = self._taps.popleft(), self._pace.delay
+            press, wait = self._taps.popleft(), self._delay
         else:
             press, wait = Press(str(held), is_shifted=self._is_shifted), PERIOD
         # Keys that are held together take turns.
         self._held = dict(sorted(self._held.items(), key=lambda each: each[1] == press.name))
         # Counting from when it was due keeps the rate exact. After a pause or a stall, nothing is made up.
         start = due if has_waited and now - due < PERIOD / 2 else now
-        self._tap_due, self._repeat_due = start + self._pace.gap, start + wait
+        self._repeat_due = start + wait
         return press

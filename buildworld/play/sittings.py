@@ -45,9 +45,10 @@ def _stem(participant: str) -> str:
 class Sitting(NamedTuple):
     folder: Path
     participant: str
+    source: str
 
     @classmethod
-    def begin(cls, out: Path, participant: str | None) -> "Sitting":
+    def begin(cls, out: Path, participant: str | None, simulated: bool = False) -> "Sitting":
         """In a new folder. Making a folder either claims its name or fails, whoever else is trying."""
         out.mkdir(parents=True, exist_ok=True)
         for number in count(1):
@@ -56,12 +57,13 @@ class Sitting(NamedTuple):
                 folder.mkdir()
                 break
         # Every `out` has a guest_1, and a lab pools its folders from several machines.
-        return cls(folder, participant or f"{folder.name}-{secrets.token_hex(4)}")
+        name = participant or f"{folder.name}-{secrets.token_hex(4)}"
+        return cls(folder, name, "simulated" if simulated else "person")
 
     @contextmanager
     def recording(self, name: str, problem: Problem, about: Mapping[str, Any]) -> Iterator[Recorded]:
         """A game whose steps are on the disk, with their times, as soon as they are taken."""
-        who = {"participant": self.participant, "source": "person", "sitting": self.folder.name}
+        who = {"participant": self.participant, "source": self.source, "sitting": self.folder.name}
         lines = LineWriter.begin(self.folder / f"{name}.jsonl", header_of(problem, who | dict(about)), False)
         with Recorder(lines, timed=True) as recorder, suppress(Stopped):
             yield recorded(game_of(problem), recorder)

@@ -21,16 +21,14 @@ from ..maze import Phase, Protocol
 from ..maze.config import USUAL_RESOLUTION, checked
 from ..maze.protocol import MAZE_KEYS
 from ..maze.rules import BACKWARD, FORWARD, LEFT, RIGHT
-from .console import Console, Stopped
+from .console import UNSKIPPABLE, Console, Stopped
 from .gliding import Glide
-from .presses import PERIOD, Pace
+from .presses import PERIOD
 from .prompts import SIZE, card, with_controls
 from .sittings import Sitting, slug
 
 MAZE = "Maze-v0"
 KEYS = dict(zip(("up", "down", "left", "right", *"wsad"), 2 * (FORWARD, BACKWARD, LEFT, RIGHT), strict=True))
-UNSKIPPABLE = 1.0
-"""Seconds for which a prompt ignores the buttons, which a child may still be pressing."""
 CHEER = 2.0
 
 
@@ -81,7 +79,7 @@ def prepare(protocol: Protocol, seed: int, settings: Mapping[str, Any]) -> list[
 
 
 def open_console(fullscreen: bool) -> Console:
-    return Console("BuildWorld", SIZE, fullscreen, INK, Pace(gap=PERIOD, delay=PERIOD))
+    return Console("BuildWorld", SIZE, fullscreen, INK, delay=PERIOD)
 
 
 def _await_start(console: Console, prompt: Surface) -> None:
@@ -96,13 +94,13 @@ def _await_start(console: Console, prompt: Surface) -> None:
 
 
 def walk(console: Console, game: Recorded, seed: int, seconds: float) -> None:
-    """One phase, until the gummy is found or the time is up."""
+    """One phase, until the gummy is found, or the time or the actions are used up."""
     now = time.monotonic()
     end = now + seconds
     game.reset(seed)
     view = Glide(game.states, SIZE)
     while now < end and (game.running or not view.is_still):
-        if game.running and (press := console.take(KEYS, KEYS)):
+        while game.running and (press := console.take(KEYS, KEYS)):
             game.step({BUILDER: KEYS[press.name]})
             view.towards(game.states, now)
         if not view.is_still:
@@ -125,7 +123,9 @@ def run_protocol(
                 game.recorder.end("stopped")
                 raise
             game.recorder.end("time")
-        ending = "found the gummy" if game.success else "the time was up"
+        ending = (
+            "found the gummy" if game.success else "the time was up" if game.running else "reached the limit"
+        )
         report(f"{leg.about['phase']}: {ending} after {game.moves:,} actions")
         if game.success:
             console.show(found)

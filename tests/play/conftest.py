@@ -1,5 +1,7 @@
 """A person is a generator that posts to pygame's event queue, and yields the seconds that they then wait."""
 
+import random
+import secrets
 import time
 
 import pygame
@@ -70,13 +72,14 @@ class Desk:
 @pytest.fixture
 def desk(tmp_path, monkeypatch, command):
     """`desk.play(script, *words)` runs the command. The window is closed when the script ends."""
-    desk = Desk(tmp_path / "out")
+    desk, entropy = Desk(tmp_path / "out"), random.Random(0)
 
     def play(script, *words):
         desk._script = iter(script)
         with monkeypatch.context() as patch:
             patch.setattr(time, "monotonic", lambda: desk.now)
             patch.setattr(time, "sleep", desk.sleep)
+            patch.setattr(secrets, "randbits", entropy.getrandbits)
             return command("play", *words, "--out", desk.out)
 
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")

@@ -102,7 +102,7 @@ def test_a_builder_is_shown_and_told_the_same_whatever_the_goal(desk, id, settin
                 yield from pressing(desk, key)
             shown.append(glimpse(desk))
 
-        words = "--partner", "random", "--set", f"horizon={len(keys) + 1}", *settings, goal
+        words = "--seed", 0, "--partner", "random", "--set", f"horizon={len(keys) + 1}", *settings, goal
         said = desk.play(person(), id, *BUILDER, *words)
         (episode,) = desk.episodes()
         shutil.rmtree(desk.out)
@@ -129,6 +129,125 @@ def test_a_builders_glyphs_are_dealt_anew_for_each_participant(desk):
     assert shown[0] != shown[1]
 
 
+def test_two_guests_get_their_own_glyphs_and_goals_and_a_seed_repeats_them(desk):
+    for _ in range(2):
+        desk.play(pressing(desk, "."), GRID, *BUILDER)
+    first, second = (log.metadata for log in desk.logs())
+    desk.play(pressing(desk, "."), GRID, *BUILDER, "--seed", first["seed"])
+    one, other, again = desk.episodes()
+    assert second["glyphs"] != first["glyphs"] == desk.logs()[2].metadata["glyphs"]
+    assert other.seed != one.seed == again.seed
+
+
+def test_named_participants_play_the_episodes_that_compare_does(desk):
+    desk.play(pressing(desk, "."), GRID, *BUILDER, "--participant", "p1")
+    assert desk.episodes()[0].seed == buildworld.episode_seeds(0, 1, "comparison")[0]
+
+
+def test_a_scripted_sitting_can_be_marked_as_simulated(desk):
+    for words in ((), ("--simulated",)):
+        desk.play(pressing(desk, "."), GRID, *BUILDER, *words)
+    assert [log.metadata["source"] for log in desk.logs()] == ["person", "simulated"]
+
+
+@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+def test_what_follows_a_builders_enter_is_filler_and_is_not_counted(desk, command, timing):
+    desk.play(pressing(desk, *["left", "."] * 5, "return"), GRID, *BUILDER, "--set", f"timing={timing}")
+    (log,), (episode,) = desk.logs(), desk.episodes()
+    assert (len(episode.moves), len(episode.filler_moves), episode.ending) == (10, 30, "early")
+    assert {move.time for move in episode.filler_moves} == {None}
+    lines = [json.loads(line) for line in log.path.read_text().splitlines()]
+    assert sum(line["kind"] == "move" for line in lines) == lines[-2]["moves"] == 10
+    assert "verified 10 moves" in command("replay", log.path)[1]
+    for role in ("architect", "builder"):
+        assert len(log.actions(episode, role)) + 1 == len(log.observations(episode, role)["scene"]) == 11
+
+
+@pytest.mark.parametrize("presses", [2, 12])
+def test_more_enters_between_episodes_do_not_give_up_the_next(desk, presses):
+    def person():
+        yield from pressing(desk, "left", "return")
+        for _ in range(presses):
+            desk.tap("return")
+            yield 0.15
+        yield from pressing(desk, "right", "right", "return")
+        yield from pressing(desk, "return")
+        yield 1.1  # this one is meant
+        yield from pressing(desk, "return")
+
+    desk.play(person(), GRID, *BUILDER)
+    assert [(len(each.moves), each.ending) for each in desk.episodes()] == [
+        (1, "early"),
+        (2, "early"),
+        (0, "early"),
+    ]
+
+
+def test_a_second_enter_does_not_end_an_architects_next_episode(desk):
+    def person():
+        for key in ("0", "return", "return", "return", "0", "0"):
+            desk.tap(key)
+            yield 0.15
+
+    desk.play(person(), GRID, *ARCHITECT)
+    assert [len(each.moves) for each in desk.episodes()] == [1, 2]
+
+
+def winning(desk, seed):
+    """The oracle's messages, on the architect's keys."""
+    env = buildworld.make(GRID)
+    pair = {role: buildworld.load_agent("oracle", env, role) for role in env.possible_agents}
+    seen, infos = env.reset(seed=int(seed))
+    while not infos["architect"]["is_success"]:
+        turn = env.turn
+        action = pair[turn].act(seen[turn])
+        if turn == "architect":
+            yield from pressing(desk, SYMBOL_KEYS[action])
+        seen, *_, infos = env.step({turn: action})
+
+
+def won_lost_and_stopped(desk):
+    yield from winning(desk, buildworld.episode_seeds(0, 1, "comparison")[0])
+    yield from pressing(desk, "return", *"0" * 40, "return", "0", "escape")
+
+
+def test_an_episode_that_esc_cuts_off_is_no_failure(desk, command):
+    desk.play(won_lost_and_stopped(desk), GRID, *ARCHITECT, "--seed", 0)
+    assert [each.ending for each in desk.episodes()] == ["early", "horizon", "stopped"]
+    assert "1 of 2 episodes succeeded, not counting 1 cut off" in command("replay", desk.logs()[0].path)[1]
+
+
+def test_the_builders_dataset_of_a_persons_guidance_does_not_show_where_episodes_end(desk, monkeypatch):
+    pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(desk.out.with_name("datasets")))
+    desk.play(won_lost_and_stopped(desk), GRID, *ARCHITECT, "--seed", 0)
+    (log,) = desk.logs()
+    dataset = buildworld.export_minari(log, "builder-v0", "builder")
+    assert {len(each) for each in dataset} == {1}
+    assert {(*each.observations["turn"], *each.truncations) for each in dataset} == {(1, 1, True)}
+    exported = [
+        (each.observations["scene"].tolist(), each.observations["message"][0], each.actions[0])
+        for each in dataset
+    ]
+    played = [
+        (log.observations(episode, "builder")["scene"][at : at + 2].tolist(), move.message, move.action)
+        for episode in log
+        for at, move in enumerate(episode.moves)
+    ]
+    assert exported != played
+    assert sorted(exported) == sorted(played)
+    assert len(buildworld.export_minari(log, "architect-v0", "architect")) == 3
+
+
+def test_a_dataset_holds_no_filler(desk, monkeypatch):
+    pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(desk.out.with_name("datasets")))
+    desk.play(pressing(desk, "left", "up", "return"), GRID, *BUILDER)
+    desk.play(pressing(desk, "2", "q", "return", "return"), "FetchShow-v0", *ARCHITECT, "--set", SKILLS)
+    for log, role in zip(desk.logs(), ("builder", "architect"), strict=True):
+        assert [len(each) for each in buildworld.export_minari(log, f"{role}-v0", role)] == [2]
+
+
 def test_a_held_key_repeats_after_a_delay_and_shift_takes_small_steps(desk):
     def person():
         desk.hold("left")
@@ -141,7 +260,7 @@ def test_a_held_key_repeats_after_a_delay_and_shift_takes_small_steps(desk):
 
     desk.play(person(), "FetchStackGoal-v0", "--set", "horizon=6")
     moved = [move.action for move in desk.episodes()[0].moves]
-    assert moved == [[-1, 0, 0, 0], *[[0, 0, 0.25, 0]] * 3, *[[0, 0, 0, 0]] * 2]
+    assert moved == [[-1, 0, 0, 0], *[[0, 0, 0.25, 0]] * 3]
 
 
 def test_a_builder_can_watch_the_demonstration_again(desk):
@@ -160,7 +279,8 @@ def test_a_builder_can_watch_the_demonstration_again(desk):
 
 @pytest.mark.parametrize(("id", "settings"), TWO_AGENTS[:6], ids=str)
 def test_an_architect_sends_symbols_by_key(desk, id, settings):
-    desk.play(pressing(desk, "3", "p", "q", "0", "return"), id, *ARCHITECT, "--set", "horizon=9", *settings)
+    words = id, *ARCHITECT, "--set", "horizon=9", *settings
+    desk.play(pressing(desk, "3", "p", "q", "0", "return"), *words)
     (episode,) = desk.episodes()
     assert ([move.message for move in episode.moves], episode.ending) == ([3, 10, 0], "early")
 
@@ -193,6 +313,11 @@ def test_an_architect_tells_in_english_and_mends_a_mistake(desk):
     (episode,) = desk.episodes()
     assert shown[0] != shown[1]
     assert [each.action for each in episode.signals] == [instruction_from_english("red on striped").tolist()]
+    assert [(each.text, each.understood) for each in episode.typed] == [
+        ("put the red cube on the green", False),
+        ("put the red cube on the green", False),
+        ("put the red cube on the striped cube", True),
+    ]
     assert episode.ending == "horizon"
     assert any(move.action for move in episode.moves)
 
@@ -205,7 +330,8 @@ def test_an_architect_demonstrates_and_then_watches_the_builder(desk):
     words = "--set", SKILLS, "demo_moves=4", "horizon=3", "goal=apart"
     _, _, err = desk.play(person(), "FetchShow-v0", *ARCHITECT, *words)
     (episode,) = desk.episodes()
-    assert [each.action for each in episode.signals] == [2, 4, 0, 0]
+    assert [each.action for each in episode.signals] == [2, 4]
+    assert ([each.action for each in episode.filler_signals], episode.ending) == ([0, 0], "horizon")
     assert np.diff([move.time for move in episode.moves]) == pytest.approx([0.7, 0.7], abs=0.03)
     assert "episode 1: the goal was not met" in err
 
@@ -234,7 +360,8 @@ def teaching(desk, episodes):
 
 
 def test_a_novice_learns_from_a_handful_of_episodes(desk):
-    _, _, err = desk.play(teaching(desk, 6), GRID, *ARCHITECT, "--partner", "novice", "--episodes", 6)
+    words = "--partner", "novice", "--episodes", 6, "--seed", 0
+    _, _, err = desk.play(teaching(desk, 6), GRID, *ARCHITECT, *words)
     first, *_, fourth, fifth, sixth = desk.episodes()
     assert not first.success
     assert all(each.success and len(each.moves) < 20 for each in (fourth, fifth, sixth))

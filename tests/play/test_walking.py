@@ -101,10 +101,11 @@ def test_a_held_key_acts_ten_times_a_second_and_held_keys_take_turns(desk, free)
     (episode,) = desk.episodes()
     assert actions(episode) == [LEFT] * 6 + [FORWARD, LEFT] * 2
     times = [move.time for move in episode.moves]
-    np.testing.assert_allclose(np.subtract(times, times[0]), np.arange(10) / 10, atol=0.02)
+    expected = [*np.arange(6) / 10, *0.55 + np.arange(4) / 10]
+    np.testing.assert_allclose(np.subtract(times, times[0]), expected, atol=0.02)
 
 
-def test_taps_within_one_frame_are_all_taken_in_order_at_the_same_pace(desk, free):
+def test_taps_within_one_frame_are_all_taken_in_order(desk, free):
     def person():
         yield from start(desk)
         desk.tap("left", "left", "escape", "down", "right")
@@ -113,7 +114,38 @@ def test_taps_within_one_frame_are_all_taken_in_order_at_the_same_pace(desk, fre
     desk.play(person(), *free)
     (episode,) = desk.episodes()
     assert actions(episode) == [LEFT, LEFT, BACKWARD, RIGHT]
-    assert np.diff([move.time for move in episode.moves]).min() > 0.08
+
+
+def test_the_walker_stops_with_the_child_and_the_log_has_the_times_of_the_taps(desk, free):
+    pressed, stopped = [], []
+
+    def child():
+        yield from start(desk)
+        for _ in range(100):
+            pressed.append(desk.now)
+            desk.tap("left")
+            yield 0.06
+        for pause in (0.1, 5):
+            yield pause
+            stopped.append(desk.pixels())
+
+    desk.play(child(), *free)
+    times = [move.time for move in desk.episodes()[0].moves]
+    np.testing.assert_allclose(np.subtract(times, times[0]), np.subtract(pressed, pressed[0]), atol=1e-3)
+    assert np.array_equal(*stopped)
+
+
+def test_a_simulated_walk_is_not_taken_for_a_persons(desk, free):
+    from buildworld_baselines.exploration.walks.logs import logged_walks
+
+    def script():
+        yield from start(desk)
+        desk.tap("up")
+        yield
+
+    for words in ((), ("--simulated",)):
+        desk.play(script(), *free, *words)
+    assert [walk.source for log in desk.logs() for walk in logged_walks(log)] == ["person", "agent"]
 
 
 def test_buttons_pressed_as_a_prompt_appears_do_not_skip_it(desk, free):
@@ -304,7 +336,7 @@ main(["play", *sys.argv[1:]])
 def test_kill_keeps_the_walk(free, tmp_path, command):
     done = subprocess.run([sys.executable, "-c", KILLED, *free], cwd=tmp_path, timeout=600)
     assert done.returncode == -signal.SIGKILL
-    (path,) = tmp_path.glob("walks/*/*")
+    (path,) = tmp_path.glob("walks/*/*.jsonl")
     assert json.loads(path.read_text().splitlines()[-1])["action"] == LEFT
     status, out, _ = command("replay", path)
     assert (status, "(unfinished)" in out) == (0, True)
@@ -317,5 +349,4 @@ def test_without_a_display_it_says_so_and_leaves_no_sitting(desk, free, monkeypa
     if sys.platform != "linux" or os.path.exists("/dev/dri"):  # noqa: PTH110
         pytest.skip("this machine has a screen")
     status, _, err = desk.play((), *free)
-    assert (status, "no display" in err) == (1, True)
-    assert list(desk.out.iterdir()) == []
+    assert (status, "no display" in err, desk.out.exists()) == (1, True, False)

@@ -11,6 +11,7 @@ from buildworld.maze import cell_of, layout_of, maze_label, phase_of
 
 from .walk import AGENT, PERSON, UNKNOWN, Stage, Walk
 
+_SOURCES = {PERSON: PERSON, AGENT: AGENT, "simulated": AGENT}
 _PLAYED_OUT = ("goal", "horizon", "time")
 
 
@@ -48,7 +49,7 @@ def logged_walks(trajectory: Trajectory) -> Iterator[Walk]:
             by_action=True,
             seconds=np.array([0, *times], float) if times and None not in times else None,
             participant=_text(about, "participant", path.stem),
-            source=about["source"] if about.get("source") in (PERSON, AGENT) else UNKNOWN,
+            source=_SOURCES.get(_text(about, "source", ""), UNKNOWN),
             sitting=sitting if len(trajectory) == 1 else f"{sitting}, episode {episode.number}",
             sitting_key=(path.resolve().parent, sitting) if in_sitting else (path.resolve(), episode.number),
             view=settings["view"],
