@@ -1,9 +1,12 @@
 """The grid in characters and in English."""
 
+import numpy as np
+
 from ..core.arrays import Array
+from ..core.errors import SettingError
 from ..core.world import Moment
 from .config import Config
-from .observations import VIEWS, read_goal
+from .observations import VIEWS, read_goal, write_goal
 from .rules import ACTION_NAMES, NOTHING, TASK, Board, block_at, board_of
 
 _GOALS = {
@@ -50,11 +53,29 @@ def _listed(cells: list[list[int]]) -> str:
     return ", ".join(f"({x}, {y})" for x, y in sorted(cells)) or "none"
 
 
-def describe(config: Config, blank: Array, role: str, scene: Array, goal: Array | None) -> str:
-    state = blank.copy()
-    VIEWS[config.view][1](scene, state)
+def _state_behind(config: Config, blank: Array, scene: Array, goal: Array | None) -> Array:
+    """A scene has the same shape on grids of any size, but only one of this grid is written back alike."""
+    state, (write, read) = blank.copy(), VIEWS[config.view]
+    read(scene, state)
+    scene_again = np.zeros_like(scene)
+    write(state, scene_again)
+    fits = np.allclose(scene, scene_again, atol=1e-3)
     if goal is not None:
         read_goal(goal, state)
+        goal_again = np.zeros_like(goal)
+        write_goal(state, goal_again)
+        fits = fits and np.array_equal(goal, goal_again)
+    if not fits:
+        raise SettingError(
+            "this observation cannot be of a {}×{} grid: give the environment that it came from".format(
+                *config.size
+            )
+        )
+    return state
+
+
+def describe(config: Config, blank: Array, role: str, scene: Array, goal: Array | None) -> str:
+    state = _state_behind(config, blank, scene, goal)
     board = board_of(state)
     floor = [cell for block, cell in enumerate(board.blocks.tolist()) if block != board.held]
     sentences = [

@@ -60,10 +60,13 @@ def describe(env: Any, role: str, observation: Observation) -> str:
     world, space = problem.world, problem.observation_space(role)
     try:
         seen = {key: np.asarray(observation[key], part.dtype) for key, part in space.items()}
-    except (KeyError, TypeError, ValueError, IndexError):
-        seen = {}
-    if not space.contains(seen):
-        raise SettingError(f"this is not one observation of the {role}'s, which has {', '.join(space)}")
+        is_unchanged = all(np.allclose(value, observation[key]) for key, value in seen.items())
+    except (KeyError, TypeError, ValueError, IndexError, OverflowError):
+        seen, is_unchanged = {}, False
+    if not (is_unchanged and space.contains(seen)):
+        raise SettingError(
+            f"this is not one observation of the {role}'s in this environment, which has {', '.join(space)}"
+        )
     if world.solo is not None:
         seen = world.solo.scene_and_goal(seen)
     view = _view(problem, role, seen["scene"], seen.get("goal"))

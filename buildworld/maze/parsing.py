@@ -37,12 +37,14 @@ def _letters(line: str) -> str:
 
 
 def _is_title(line: str, width: int) -> bool:
-    """Words, as against a first row with a slip in it."""
+    """Words, as against a first row with a slip in it, or one that is drawn in other characters."""
     letters = _letters(line)
-    foreign = sum(letter.isalnum() and letter not in LETTERS for letter in letters)
+    foreign = [letter for letter in letters if letter.isalnum() and letter not in LETTERS]
+    if 2 * len(set(filter(str.isalnum, letters))) <= min(len(letters), 8):  # a row repeats a few characters
+        return False
     if len(letters) == width:
-        return 2 * foreign > width
-    return foreign > 1 or (foreign == 1 and not set(letters) & set("#."))
+        return 2 * len(foreign) > width and len(set(foreign)) >= min(max(len(foreign), 3), 5)
+    return len(foreign) > 1 or (len(foreign) == 1 and not set(letters) & set("#."))
 
 
 def _spacing(line: str) -> tuple[int, int] | None:
@@ -78,7 +80,10 @@ def rows_of(text: str, source: str) -> dict[int, str]:
         where, row = f"{source}, line {number}", rows[number]
         if set(row) - set(LETTERS):
             letter = next(each for each in _PADDING.sub("", line) if each.upper() not in set(LETTERS))
-            raise SettingError(f"{where}: unknown character {letter!r}. A map is drawn with: {_LEGEND}")
+            title = ". If this line is a title, remove it" if number == first else ""
+            raise SettingError(
+                f"{where}: unknown character {letter!r}{title}. A map is drawn with: {_LEGEND}"
+            )
         if usual is None or _spacing(line) != usual:
             raise SettingError(
                 f"{where}: a cell is blank, or the cells are not all separated alike. Write . for floor"

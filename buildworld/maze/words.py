@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.errors import SettingError
 from ..core.world import ARCHITECT, Moment
 from .config import Config
 from .observations import (
@@ -14,6 +15,7 @@ from .observations import (
     MAP_COLUMN,
     MAP_HEADING,
     MAP_ROW,
+    MAP_START,
     MAP_WALLS,
     RAY_PARTS,
     SIDES,
@@ -85,7 +87,14 @@ def _rays(scene: Array) -> str:
 
 def _map(config: Config, scene: Array, goal: Array) -> str:
     width, height = config.size
-    rows = _drawn(np.where(scene[MAP_WALLS:], "#", "."), width)
+    # A map of other sides may have as many cells. The start and the goal are centres of floor in this one.
+    cells = np.array([scene[MAP_START : MAP_START + 2], goal]) * (height, width)
+    walls = scene[MAP_WALLS:].reshape(height, width)
+    if not np.allclose(cells % 1, 0.5, atol=0.05) or walls[tuple(cells.astype(int).T)].any():
+        raise SettingError(
+            f"this observation cannot be of a {width}×{height} maze: give the environment that it came from"
+        )
+    rows = _drawn(np.where(walls, "#", "."), width)
     sentences = [
         f"The builder is at row {int(round(scene[MAP_ROW] * height, 3))},",
         f"column {int(round(scene[MAP_COLUMN] * width, 3))},",

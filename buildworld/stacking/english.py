@@ -1,8 +1,9 @@
 """Instructions to and from English."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 from itertools import permutations
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +24,8 @@ from .instructions import (
     checked_tokens,
     fitting_goals,
     language,
+    steps_of,
     subgoal,
-    subgoals_of,
 )
 from .phrases import Phrase, phrases_of
 from .physics import others
@@ -61,22 +62,43 @@ def _bits(step: Subgoal) -> int:
     return int(bits_of("a subgoal", step.predicates()))
 
 
+@cache
+def _all_bits(steps: frozenset[Subgoal]) -> int:
+    return reduce(or_, map(_bits, steps), 0)
+
+
+@cache
+def _completed(bits: int) -> int:
+    """A pyramid's top needs its base, whether or not that was said."""
+    for top in range(CUBES):
+        if _bits(subgoal(ACROSS, top)) & ~bits == 0:
+            bits |= _bits(subgoal(CLOSE, *others(top)))
+    return bits
+
+
 class _Reading(NamedTuple):
     """One way to take the phrases so far."""
 
     earlier: frozenset[Subgoal] = frozenset()
     """What was built before the last "then"."""
-    asked: frozenset[Subgoal] = frozenset()
+    sure: frozenset[Subgoal] = frozenset()
+    """What is asked by the phrases that have one meaning."""
+    chosen: tuple[frozenset[Subgoal], ...] = ()
+    """The meaning that is taken for each of the others."""
+
+    @property
+    def asked(self) -> frozenset[Subgoal]:
+        return self.sure.union(*self.chosen)
+
+    def drops_a_phrase(self) -> bool:
+        """Whether a phrase is taken to say nothing new, although its writer may have meant other cubes."""
+        return any(
+            _all_bits(self.sure.union(*self.chosen[:at], *self.chosen[at + 1 :])) == _all_bits(self.asked)
+            for at in range(len(self.chosen))
+        )
 
     def bits(self) -> int:
-        """A pyramid's top needs its base, whether or not that was said."""
-        bits = 0
-        for each in self.asked:
-            bits |= _bits(each)
-        for top in range(CUBES):
-            if _bits(subgoal(ACROSS, top)) & ~bits == 0:
-                bits |= _bits(subgoal(CLOSE, *others(top)))
-        return bits
+        return _completed(_all_bits(self.asked))
 
     def lifts_a_base(self) -> bool:
         covered = {each.cubes[1] for each in self.earlier if each.relation == ON}
@@ -85,11 +107,18 @@ class _Reading(NamedTuple):
 
 def _continued(reading: _Reading, phrase: Phrase) -> Iterator[_Reading]:
     bases = {each.cubes[1] for each in reading.asked if each.relation == ON}
-    for cubes in permutations(range(CUBES)):
-        is_named = all(cube in name.cubes for cube, name in zip(cubes, phrase.names, strict=False))
-        if is_named and (cubes[1] in bases or not phrase.is_about_base):
-            asked = {subgoal(how, *(cubes[at] for at in places)) for how, *places in phrase.clauses}
-            yield _Reading(reading.asked if phrase.is_later else reading.earlier, reading.asked | asked)
+    meanings = {
+        frozenset(subgoal(how, *(cubes[at] for at in places)) for how, *places in phrase.clauses)
+        for cubes in permutations(range(CUBES))
+        if all(cube in name.cubes for cube, name in zip(cubes, phrase.names, strict=False))
+        and (cubes[1] in bases or not phrase.is_about_base)
+    }
+    earlier = reading.asked if phrase.is_later else reading.earlier
+    for meaning in meanings:
+        if len(meanings) == 1:
+            yield _Reading(earlier, reading.sure | meaning, reading.chosen)
+        else:
+            yield _Reading(earlier, reading.sure, (*reading.chosen, meaning))
 
 
 def _quoted(phrases: list[Phrase]) -> str:
@@ -114,14 +143,22 @@ def _goals_meant(phrases: list[Phrase]) -> list[int]:
                 f"{said} cannot be built after {before}: it moves a cube that has another on it. "
                 "Start from the bottom"
             )
-    goals = np.flatnonzero(np.isin(GOAL_BITS, [each.bits() for each in readings])).tolist()
-    if not goals:
+        readings = {each for each in readings if not each.drops_a_phrase()}
+        if not readings:
+            raise SettingError(
+                f"{said} and {before} can be built only if one repeats another. Name the cubes in full"
+            )
+    found = {each: goal for each in readings for goal in np.flatnonzero(each.bits() == GOAL_BITS).tolist()}
+    if not found:
         raise SettingError(
             f"{_quoted(phrases)} make none of the {len(GOALS)} goals: "
             "in each, a cube that is close to the top of a stack is close to its base too"
         )
-    most = max(len(subgoals_of(goal)) for goal in goals)  # other readings make a clause say nothing new
-    return [goal for goal in goals if len(subgoals_of(goal)) == most]
+    # As among tokens, clauses that are just a goal's subgoals mean that goal, and no looser reading.
+    literal = {goal for each, goal in found.items() if each.asked == set(steps_of(goal))}
+    goals = literal or set(found.values())
+    most = max(len(steps_of(goal)) for goal in goals)  # other readings make a clause say nothing new
+    return sorted(goal for goal in goals if len(steps_of(goal)) == most)
 
 
 def _word_for_word(phrases: list[Phrase]) -> Array:
@@ -132,6 +169,12 @@ def _word_for_word(phrases: list[Phrase]) -> Array:
         for how, first, *second in phrase.clauses:
             tokens += [names[first], how, names[second[0]] if second else PADDING]
     return np.array((tokens + [PADDING] * INSTRUCTION_LENGTH)[:INSTRUCTION_LENGTH])
+
+
+@cache
+def _fitting_just(goals: tuple[int, ...]) -> Array:
+    known = language()
+    return np.asarray(known.instructions[(known.fits == np.isin(np.arange(len(GOALS)), goals)).all(axis=1)])
 
 
 def _nearest(instructions: Array, typed: Array) -> Array:
@@ -152,15 +195,11 @@ def instruction_from_english(text: str) -> Array:
         raise SettingError(f"{_quoted(apart)} contradicts {_quoted(rest)}: it means that no cubes are close")
     if apart:
         return np.array([APART] + [PADDING] * (INSTRUCTION_LENGTH - 1))
-    typed = _word_for_word(phrases)
-    is_simple = all(len(phrase.clauses) == 1 for phrase in phrases)
-    if is_simple and len(phrases) * CLAUSE_LENGTH <= len(typed) and fitting_goals(typed).any():
-        return typed
-    goals, known = _goals_meant(phrases), language()
-    exact = known.instructions[(known.fits == np.isin(np.arange(len(GOALS)), goals)).all(axis=1)]
+    goals = _goals_meant(phrases)
+    exact = _fitting_just(tuple(goals))
     if not len(exact):
         meanings = ", or ".join(repr(goal_in_words(goal)) for goal in goals)
         raise SettingError(
             f"{_quoted(phrases)} may mean {meanings}, and no tokens mean just those. Name the cubes in full"
         )
-    return _nearest(exact, typed)
+    return _nearest(exact, _word_for_word(phrases))

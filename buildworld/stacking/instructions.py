@@ -75,14 +75,14 @@ def subgoal(relation: int, *cubes: int) -> Subgoal:
     return Subgoal(relation, tuple(sorted(cubes)) if relation == CLOSE else cubes)
 
 
-def _steps(index: int) -> tuple[Subgoal, ...]:
+def steps_of(index: int) -> tuple[Subgoal, ...]:
     steps = _STEPS[GOAL_CLASSES[index]]
     return tuple(subgoal(relation, *(ORDERS[index][at] for at in places)) for relation, *places in steps)
 
 
 def subgoals_of(goal: Any) -> tuple[int, ...]:
     """A goal's rows of SUBGOALS, in an order that can be built. `apart` has none."""
-    return tuple(map(_SUBGOALS.index, _steps(goal_index(goal))))
+    return tuple(map(_SUBGOALS.index, steps_of(goal_index(goal))))
 
 
 def curriculum(goal: Any) -> Array:
@@ -92,7 +92,7 @@ def curriculum(goal: Any) -> Array:
 
 
 def _wordings(index: int) -> Iterator[tuple[int, ...]]:
-    steps = _steps(index)
+    steps = steps_of(index)
     for order in [steps] if GOAL_CLASSES[index] in _BOTTOM_UP else permutations(steps):
         for clauses in product(*(step.clauses() for step in order)):
             tokens = tuple(chain(*clauses)) or (APART,)

@@ -11,7 +11,7 @@ from .instructions import ACROSS, CLOSE, CUBE_WORDS, ON, WORDS
 from .rules import CUBES
 
 LONGEST_TEXT = 1000
-EXAMPLE = "put the red cube on the striped cube, then the blue cube next to the red one"
+EXAMPLE = "put the red cube on the striped cube, then the blue cube on the red one"
 
 _ATTRIBUTE, _CUBE, _CUBES = "(striped|plain|red|blue)", "(cube|block|one)", "(cubes|blocks|ones)"
 _NEAR = "(close to|close|next to|near to|near|beside|alongside)"
@@ -89,7 +89,9 @@ def _plain(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise SettingError(f"an instruction has at most {LONGEST_TEXT:,} characters, not {len(text):,}")
     text = re.sub(r"(?m)^\W*\d+[.)]", " then ", text.casefold().replace("&", " and "))  # a numbered list
-    return " ".join(re.findall(r"[^\W_]+(?:['\u2019][^\W_]+)?|,", re.sub(r"[.;:!?\r\n]", ",", text)))
+    text = re.sub(r"[-=]+>|\u2192", " then ", text)
+    text = re.sub(r"[.;:!?/|\r\n\u2013\u2014\u2022]|\s[-*]+\s", ",", text)
+    return " ".join(re.findall(r"[^\W_]+(?:['\u2019][^\W_]+)?|,", text))
 
 
 def phrases_of(text: str) -> list[Phrase]:

@@ -118,6 +118,16 @@ def test_the_start_does_not_depend_on_the_goal():
         assert scenes[0] == scenes[1] == scenes[2]
 
 
+def test_the_start_rules_out_the_targets_that_it_meets_and_leaves_the_others_alike():
+    batch = buildworld.make_batch("BuildWorld-v0", 30_000, size=(2, 2), blocks=1)
+    batch.reset(seed=0)
+    seen = batch.observe("architect")
+    blocks = (seen["scene"][:, 3] + 2 * seen["scene"][:, 4]).astype(int)
+    shares = [seen["goal"][blocks == cell, 5:].mean(axis=0) for cell in range(4)]
+    assert not np.diag(shares).any()
+    np.testing.assert_allclose(shares, (1 - np.eye(4)) / 3, atol=0.02)
+
+
 def test_a_list_of_tasks_keeps_starts_that_meet_one_of_them():
     scenes = []
     for task in ("grasp", ["hline", "vline"]):

@@ -31,3 +31,20 @@ def test_the_other_roles_observation_is_refused():
     env = buildworld.make("BuildWorld-v0")
     with pytest.raises(buildworld.SettingError, match="not one observation of the builder's"):
         buildworld.describe(env, "builder", env.reset()[0]["architect"])
+
+
+@pytest.mark.parametrize(("size", "role"), [((8, 8), "builder"), ((6, 5), "builder"), ((6, 5), "architect")])
+def test_an_observation_of_another_grid_is_refused(size, role):
+    env, other = buildworld.make("BuildWorld-v0"), buildworld.make("BuildWorld-v0", size=size)
+    for seed in range(20):
+        with pytest.raises(buildworld.SettingError, match="cannot be of a 5×6 grid"):
+            buildworld.describe(env, role, other.reset(seed=seed)[0][role])
+
+
+def test_an_observation_may_be_rounded_but_is_never_truncated():
+    env = buildworld.make("BuildWorld-v0", size=(8, 8))
+    seen = env.reset(seed=0)[0]["builder"]
+    rounded = seen | {"scene": seen["scene"].round(3).tolist()}
+    assert buildworld.describe(env, "builder", rounded) == buildworld.describe(env, "builder", seen)
+    with pytest.raises(buildworld.SettingError, match="not one observation"):
+        buildworld.describe(env, "builder", seen | {"message": 3.7})

@@ -54,3 +54,12 @@ def test_the_oracle_reaches_the_goal_and_stays_there(view, timing):
         batch.step({role: agents[role].act_batch(batch.observe(role)) for role in roles})
         assert (batch.holds == batch.success).all()
     assert batch.holds.all()
+
+
+def test_the_map_of_a_maze_with_other_sides_is_not_described():
+    env, other = (buildworld.make("GuidedMaze-v0", size=size, view="cells") for size in [(9, 15), (15, 9)])
+    for seed in range(20):
+        seen = other.reset(seed=seed)[0]["architect"]
+        assert "The map" in buildworld.describe(other, "architect", seen)
+        with pytest.raises(buildworld.SettingError, match="cannot be of a 9×15 maze"):
+            buildworld.describe(env, "architect", seen)

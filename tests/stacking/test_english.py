@@ -15,6 +15,7 @@ from buildworld.stacking import (
     instruction_from_english,
     instruction_to_english,
 )
+from buildworld.stacking.phrases import EXAMPLE
 
 NAMES = ["red", "blue", "plain", "striped", "plain blue", "striped blue", "cube 1"]
 
@@ -89,6 +90,11 @@ def test_english_is_read_as_people_type_it(text):
         ("red on striped, red on striped, red near striped", [12]),
         ("plain blue on blue, then blue close to plain", [16]),
         ("keep the cubes away from each other", [0]),
+        ("red on striped, then plain on plain", [31]),
+        ("red on striped blue, then plain on plain", [31]),
+        ("red on striped, then plain on plain, red on striped", [31]),
+        ("red on plain / blue on red", [32]),
+        ("red on plain -> blue on red", [32]),
     ],
 )
 def test_tokens_fit_just_the_goals_that_the_english_can_mean(text, goals):
@@ -112,6 +118,9 @@ def test_tokens_fit_just_the_goals_that_the_english_can_mean(text, goals):
         ("all apart, red on blue", "'all apart' contradicts 'red on blue'"),
         ("plain on red, then red on striped", "'red on striped' cannot be built after 'plain on red'"),
         ("red on striped, plain blue near red", "'plain blue near red' make none of the 35 goals"),
+        ("red on striped, then blue next to red", "'blue next to red' make none of the 35 goals"),
+        ("plain blue on striped, blue on blue", "only if one repeats another"),
+        ("blue on plain and plain on striped", "may mean"),
         ("red close to the base", "'red close to the base' needs a stack before it"),
         ("red on blue, " * 100, "at most 1,000 characters"),
         (None, "must be text"),
@@ -121,6 +130,11 @@ def test_tokens_fit_just_the_goals_that_the_english_can_mean(text, goals):
 def test_bad_english_is_quoted_in_the_error(text, message):
     with pytest.raises(SettingError, match=re.escape(message)):
         instruction_from_english(text)
+
+
+def test_every_clause_of_the_example_in_the_errors_counts():
+    tokens = instruction_from_english(EXAMPLE)
+    assert instruction_to_english(tokens).count(",") == EXAMPLE.count(",") == 1
 
 
 _NAME = st.sampled_from(NAMES)
