@@ -21,6 +21,8 @@ from typing import Any
 
 from .errors import BuildWorldError, MissingExtraError, SettingError, UserCodeError, unknown
 
+FILE_PREFIX = "buildworld_file_"
+"""Starts the module name of a file that cannot have its own."""
 _PACKAGE = str(Path(__file__).parents[1])
 _sources: dict[Path, bytes] = {}
 
@@ -66,7 +68,7 @@ def _import_file(path: Path) -> ModuleType:
     plain = path.stem.isidentifier() and path.stem != "__main__"
     found = importlib.util.find_spec(path.stem) if plain else None
     owns_name = found and found.origin and Path(found.origin).resolve() == path
-    name = path.stem if owns_name else f"buildworld_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    name = path.stem if owns_name else FILE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:12]
     source = path.read_bytes()
     # A file that was edited since, as happens beside a notebook, is run again.
     if name not in sys.modules or _sources.setdefault(path, source) != source:

@@ -12,6 +12,12 @@ class SettingError(BuildWorldError, ValueError):
     """A bad id, setting, seed, start, role or snapshot."""
 
 
+class UnknownSettingError(SettingError, TypeError):
+    """A keyword that is no setting of the id."""
+
+    name: str
+
+
 class ActionError(BuildWorldError, ValueError):
     """An action that is missing or not in its agent's space."""
 

@@ -17,11 +17,13 @@ from .engine import Drawn, Engine
 from .errors import ActionError, EpisodeError, SettingError, unknown
 from .problem import Problem
 from .snapshots import Snapshot, kept_in
-from .streams import MAX_SEED, seeded_streams
+from .streams import seeded_streams
 from .world import ARCHITECT, BUILDER, Moment
 
 MAX_BYTES = 2**33
 MAX_THREADS = 1024
+MAX_EPISODE_SEED = 2**64 - 1
+"""Minari's collector draws its seeds from all 64 bits."""
 
 
 class Game(ABC):
@@ -95,8 +97,19 @@ class Game(ABC):
     def reset_some(self, rows: Any, seed: Any, options: Mapping[str, Any] | None) -> None:
         """As `reset`, for the rows of a mask alone. None stands for all."""
         if rows is not None:
-            raise SettingError(f"the rows of {self.problem.id} end together: reset them all at once")
-        self.reset(seed, options)
+            rows = np.asarray(rows)
+            if rows.dtype != np.bool_ or rows.shape != (self.rows,):
+                raise SettingError(
+                    f"the rows to reset must be {self.rows} booleans, not {rows.dtype} of shape {rows.shape}"
+                )
+        if rows is None or rows.all():
+            self.reset(seed, options)
+        elif rows.any() or not self.problem.solo:
+            self.reset_rows(rows, seed, options)
+
+    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+        """Draw new episodes in some of the rows, as `reset` would have, and leave the others."""
+        raise SettingError(f"the rows of {self.problem.id} end together: reset them all at once")
 
     @abstractmethod
     def _begin(self, drawn: Drawn) -> None: ...
@@ -180,8 +193,15 @@ class Game(ABC):
             return self.streams.copy()
         if self.rows is not None and np.ndim(seed) > 0:
             seeds = sequence("seed", seed, f"one number, or one for each of the {self.rows} rows", self.rows)
-            return seeded_streams([whole_number("seed", each, 0, MAX_SEED) for each in seeds])
-        first = secrets.randbits(62) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+            streams = seeded_streams(
+                [0 if each is None else whole_number("seed", each, 0, MAX_EPISODE_SEED) for each in seeds]
+            )
+            if None in seeds:
+                unseeded = [each is None for each in seeds]
+                streams[unseeded] = Game._streams(self, None)[unseeded]
+            return streams
+        highest = MAX_EPISODE_SEED + 1 - (self.rows or 1)
+        first = secrets.randbits(62) if seed is None else whole_number("seed", seed, 0, highest)
         return seeded_streams(np.arange(self.rows or 1, dtype=np.uint64) + np.uint64(first))
 
     def _refusal(self, actions: Any) -> Exception:

@@ -11,7 +11,7 @@ from gymnasium.spaces import Dict, Discrete
 
 from .arrays import Array
 from .checks import flag, one_of, share, whole_number
-from .errors import SettingError, unknown
+from .errors import SettingError, UnknownSettingError, unknown
 from .spaces import ActionSpace, architect_space, builder_space, own_copy
 from .world import ARCHITECT, BUILDER, ROLES, Showing, World
 
@@ -49,7 +49,9 @@ class Problem:
             shared = [name for name in CHANNEL_DEFAULTS if name != "noise" or name not in own]
         for name in given:
             if name not in own and name not in shared:
-                raise SettingError(unknown("setting", name, [*own, *shared]))
+                error = UnknownSettingError(unknown("setting", name, [*own, *shared]))
+                error.name = name
+                raise error
 
         channel = CHANNEL_DEFAULTS | {name: value for name, value in given.items() if name in shared}
         horizon = self.world.horizon if channel["horizon"] is None else channel["horizon"]
@@ -65,6 +67,7 @@ class Problem:
         self.signal_steps = signal.moves if isinstance(signal, Showing) else int(signal is not None)
         """The architect's steps before the builder's first move, on a teaching id."""
         settings = own | self.given | dict(self.world.settings)
+        self.setting_names = frozenset([*settings, *shared])
         self._settings = json.dumps(settings | {name: getattr(self, name) for name in shared})
 
     def __reduce__(self) -> tuple[Any, ...]:

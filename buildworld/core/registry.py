@@ -55,7 +55,7 @@ def builder_of(id: str) -> Callable[..., World]:
 
 def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
     build = builder_of(id)
-    return Problem(id.removeprefix(NAMESPACE), build, settings)
+    return Problem(str(id).removeprefix(NAMESPACE), build, settings)
 
 
 def with_defaults(id: str, stored: Mapping[str, Any]) -> dict[str, Any]:

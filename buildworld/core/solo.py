@@ -7,7 +7,6 @@ import numpy as np
 
 from .arrays import Array, Observation
 from .engine import Drawn
-from .errors import SettingError
 from .game import Game
 from .problem import Problem
 
@@ -60,21 +59,8 @@ class SoloGame(Game):
         count = np.count_nonzero(going)
         self._going, self.running = None if count == len(going) else going, bool(count)
 
-    def reset_some(self, rows: Any, seed: Any, options: Mapping[str, Any] | None) -> None:
-        if rows is not None:
-            self.require_reset("reset(rows=...)")
-            rows = np.asarray(rows)
-            if rows.dtype != np.bool_ or rows.shape != (self.rows,):
-                raise SettingError(
-                    f"rows must be {self.rows} booleans, not {rows.dtype} of shape {rows.shape}"
-                )
-        if rows is None or rows.all():
-            self.reset(seed, options)
-        elif rows.any():
-            self.reset_rows(rows, seed, options)
-
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        """Draw new episodes in some of the rows, as `reset` would have, and leave the others."""
+        self.require_reset("a reset of some rows")
         assert self.streams is not None
         setup = self._setup if options is None else self._pinned(options)
         streams = self._streams(seed)[chosen]

@@ -22,6 +22,8 @@ class AEC(Capped, AECEnv[str, Any, Any]):
     def __init__(self, problem: Problem, render_mode: str | None, max_cycles: int | None) -> None:
         super().__init__(problem, None, render_mode)
         self._steps_per_cycle = len(problem.steps_of_move)
+        # With turns or phases, the builder observes what the architect did earlier in the same cycle.
+        self.metadata["is_parallelizable"] = problem.timing == "simultaneous"
         self.max_cycles = max_cycles
         self.agents = []
 

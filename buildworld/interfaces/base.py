@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..display.window import Window
 
 RENDER_FPS = 8
+RENDER_MODES = ("human", "rgb_array", "ansi")
 
 
 class Interface:
@@ -27,7 +28,7 @@ class Interface:
     """The attributes that a snapshot holds beside the game."""
 
     def __init__(self, problem: Problem, rows: int | None, render_mode: str | None, threads: int = 1) -> None:
-        modes = ["human", "rgb_array", *(["ansi"] if problem.world.text else [])]
+        modes = [mode for mode in RENDER_MODES if mode != "ansi" or problem.world.text]
         self.problem = problem
         self.metadata: dict[str, Any] = {"name": problem.id, "render_modes": modes, "render_fps": RENDER_FPS}
         self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, modes)

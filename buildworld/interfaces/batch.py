@@ -25,7 +25,7 @@ class Batch(Interface):
 
     def reset(
         self,
-        seed: int | Sequence[int] | Array | None = None,
+        seed: int | Sequence[int | None] | Array | None = None,
         options: Mapping[str, Any] | None = None,
         *,
         rows: Array | None = None,

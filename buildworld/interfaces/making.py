@@ -1,15 +1,19 @@
 """The functions that turn an id and its settings into an environment."""
 
+import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
 
 from ..core import registry
 from ..core.checks import whole_number
 from ..core.code import naming_extras
-from ..core.errors import SettingError
+from ..core.errors import SettingError, UnknownSettingError
 from .aec import AEC
+from .base import RENDER_MODES
 from .batch import MAX_ROWS, Batch
 from .parallel import Parallel
 from .seat import Seat
@@ -47,13 +51,25 @@ def make_batch(
     return Batch(registry.problem_of(id, settings), num_envs, render_mode, threads)
 
 
+def _spec(seat: Seat, **arguments: Any) -> EnvSpec:
+    """What `gymnasium.make` or `make_vec` makes the same environment from."""
+    spec = gymnasium.registry[registry.NAMESPACE + seat.problem.id]
+    return replace(spec, kwargs=spec.kwargs | arguments | {"render_mode": seat.render_mode})
+
+
 def make_single(
-    id: str, role: str | None = None, partner: Any = None, *, render_mode: str | None = None, **settings: Any
+    id: str,
+    role: str | None = None,
+    partner: Any = None,
+    *,
+    render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    **settings: Any,
 ) -> Single:
     """A `gymnasium.Env` for `role`. `partner` is a spec as for `load_agent`, and plays the other role."""
-    env = Single(Seat(registry.problem_of(id, settings), None, role, partner, render_mode))
-    arguments = {"role": role, "partner": partner, "render_mode": render_mode, **settings}
-    env.spec = replace(gymnasium.registry[registry.NAMESPACE + env.problem.id], kwargs=arguments)
+    seat = Seat(registry.problem_of(id, settings), None, role, partner, render_mode, 1, max_episode_steps)
+    env = Single(seat)
+    env.spec = _spec(seat, role=role, partner=partner, **settings)
     return env
 
 
@@ -64,12 +80,18 @@ def make_vector(
     partner: Any = None,
     *,
     render_mode: str | None = None,
+    max_episode_steps: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     threads: int = 1,
     **settings: Any,
 ) -> Vector:
     """`num_envs` of `make_single` in lock-step, as a Gymnasium `VectorEnv`."""
-    rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    return Vector(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode, threads), rows)
+    problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
+    seat = Seat(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    env = Vector(seat, rows, autoreset_mode)
+    own = {"num_envs": rows, "autoreset_mode": env.autoreset_mode.value, "threads": threads}
+    env.spec = _spec(seat, role=role, partner=partner, **own, **settings)
+    return env
 
 
 def make_sb3(
@@ -79,11 +101,39 @@ def make_sb3(
     partner: Any = None,
     *,
     render_mode: str | None = None,
+    max_episode_steps: int | None = None,
     threads: int = 1,
     **settings: Any,
 ) -> "SB3":
     """`num_envs` of `make_single` in lock-step, as a Stable-Baselines3 `VecEnv`."""
     with naming_extras("make_sb3"):
         from .sb3 import SB3
-    rows = whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    return SB3(Seat(registry.problem_of(id, settings), rows, role, partner, render_mode, threads), rows)
+    problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
+    seat = Seat(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    env = SB3(seat, rows)
+    env.spec = _spec(seat, role=role, partner=partner, **settings)
+    return env
+
+
+def single_entry_point(world_id: str, **arguments: Any) -> Single:
+    """What `gymnasium.make` calls."""
+    # It keeps `max_episode_steps` to itself, for a TimeLimit, which cannot make an episode longer than our
+    # horizon. Its frame is the only place to learn of a limit that would otherwise be dropped in silence.
+    caller = sys._getframe(1)
+    if caller.f_code is gymnasium.make.__code__:
+        limit, spec = caller.f_locals["max_episode_steps"], caller.f_locals["id"]
+        arguments["max_episode_steps"] = getattr(spec, "max_episode_steps", None) if limit is None else limit
+    try:
+        return make_single(world_id, **arguments)
+    except UnknownSettingError as error:
+        # TorchRL offers keywords, and withdraws those that are refused in Python's own words.
+        raise UnknownSettingError(f"unexpected keyword argument {error.name!r}: {error}") from None
+
+
+# With this, `gymnasium.make` also offers each mode's list of frames, such as "rgb_array_list".
+single_entry_point.metadata = {"render_modes": RENDER_MODES}  # type: ignore[attr-defined]
+
+
+def vector_entry_point(world_id: str, **arguments: Any) -> Vector:
+    """What `gymnasium.make_vec` calls."""
+    return make_vector(world_id, **arguments)

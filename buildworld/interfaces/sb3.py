@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from ..core.arrays import Observation
 from ..core.checks import whole_number
 from ..core.errors import SettingError
-from ..core.streams import MAX_SEED
+from ..core.game import MAX_EPISODE_SEED
 from .partner import row_of
 from .seat import Seat, Seated
 
@@ -20,15 +20,15 @@ class SB3(Seated, VecEnv):
     """An episode's last step returns the next one's start, with its own end as `terminal_observation`."""
 
     def __init__(self, seat: Seat, num_envs: int) -> None:
-        self._seat, self.render_mode = seat, seat.render_mode
+        self._seat = seat
         super().__init__(num_envs, seat.observation_spaces[seat.role], seat.action_spaces[seat.role])
         self.metadata = seat.metadata
-        self._actions: Any = None
+        self._actions: list[Any] = [None]  # a cell, so that a step does not pay for `__setattr__`
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Row `i` gets `seed + i` at the next reset. SB3's own would draw from NumPy's global generator."""
         first = secrets.randbits(32) if seed is None else seed
-        return super().seed(whole_number("seed", first, 0, MAX_SEED))
+        return super().seed(whole_number("seed", first, 0, MAX_EPISODE_SEED + 1 - self.num_envs))
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         if isinstance(options, list):
@@ -56,11 +56,11 @@ class SB3(Seated, VecEnv):
         return infos
 
     def step_async(self, actions: Any) -> None:
-        self._actions = actions
+        self._actions[0] = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         seat = self._seat
-        rewards = seat.step(self._actions)
+        rewards = seat.step(self._actions[0])
         infos, ended = self._infos({"TimeLimit.truncated": False}), seat.ended()
         if ended is None:
             return seat.observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
@@ -84,26 +84,39 @@ class SB3(Seated, VecEnv):
 
     # There is no environment object for each row, so this one answers for them all.
 
-    def _for_rows(self, value: Any, indices: VecEnvIndices) -> list[Any]:
-        return [value for _ in self._get_indices(indices)]
+    def _of_rows(self, values: Any, indices: VecEnvIndices) -> list[Any]:
+        return [values[row] for row in self._get_indices(indices)]
 
-    def _require_all(self, call: str, indices: VecEnvIndices) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise SettingError(f"the rows are one batch, so {call} acts on all of them: leave out `indices`")
+    def _for_rows(self, value: Any, indices: VecEnvIndices) -> list[Any]:
+        return self._of_rows([value] * self.num_envs, indices)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return self._for_rows(getattr(self, attr_name), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._require_all("set_attr", indices)
+        if len(set(self._of_rows(range(self.num_envs), indices))) < self.num_envs:
+            raise SettingError("the rows are one batch, so set_attr acts on all of them: leave out `indices`")
         setattr(self, attr_name, value)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        if method_name != "compute_reward":  # it touches no row, and HerReplayBuffer asks the first
-            self._require_all("env_method", indices)
-        return self._for_rows(getattr(self, method_name)(*method_args, **method_kwargs), indices)
+        """Only methods that change nothing, each with the answer that the row's own environment gives."""
+        for_each: dict[str, Any] = {
+            "render": self.get_images,
+            "state": self.state,
+            "world_state": self.world_state,
+        }
+        if method_name in for_each:
+            return self._of_rows(for_each[method_name](*method_args, **method_kwargs), indices)
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(*method_args, *method_kwargs.values(), indices=indices)  # type: ignore[misc]
+        method = getattr(self, method_name)
+        if method_name != "compute_reward":
+            raise SettingError(
+                f"the rows are one batch, and have no {method_name} of their own: call the VecEnv's"
+            )
+        return self._for_rows(method(*method_args, **method_kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         return self._for_rows(False, indices)

@@ -2,19 +2,25 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
 
 from ..core.arrays import Array, Observation
+from ..core.checks import one_of, whole_number
 from ..core.code import user_traceback
 from ..core.errors import ActionError, SettingError, UserCodeError
-from ..core.problem import Problem
+from ..core.problem import MAX_HORIZON, Problem
 from ..core.snapshots import Snapshot
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 from .partner import Partner
+
+_FIXED = ("role", "partner", "autoreset_mode", "max_episode_steps", "threads")
+"""Beside the settings."""
 
 
 class Seat(Interface):
@@ -31,6 +37,7 @@ class Seat(Interface):
         partner: Any,
         render_mode: str | None,
         threads: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
         if problem.solo and partner is not None:
             raise SettingError(f"{problem.id} has one agent, so it takes no partner")
@@ -45,7 +52,22 @@ class Seat(Interface):
                 "the builder's reward is always 0 unless it is shared: pass share_reward=True to train "
                 "on the task's reward, or share_reward=False to go without"
             )
+        self._teaches = role == ARCHITECT and problem.signal_steps > 0
+        limit = None
+        if max_episode_steps not in (None, -1):  # -1 is Gymnasium's word for no limit of its own
+            limit = whole_number("max_episode_steps", max_episode_steps, 1, MAX_HORIZON)
+        if limit is not None and limit != problem.horizon and not self._teaches:
+            if limit > problem.horizon and problem.given.get("horizon") is not None:
+                raise SettingError(
+                    f"horizon={problem.horizon} ends each episode before max_episode_steps={limit}: "
+                    "give only one of them"
+                )
+            problem = problem.changed(horizon=limit)
         super().__init__(problem, rows, render_mode, threads)
+        self.episode_steps = problem.signal_steps if self._teaches else problem.horizon
+        """The most steps that an episode has."""
+        if self._teaches and limit is not None and limit < self.episode_steps:
+            self.episode_steps = self._game.max_steps = limit
         self._other = BUILDER if role == ARCHITECT else ARCHITECT
         self._partner: Any = None if problem.solo else Partner(partner, problem, self._other, rows)
         self._sees_outcome = role == ARCHITECT or problem.share_reward
@@ -53,15 +75,20 @@ class Seat(Interface):
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None, rows: Any = None) -> None:
         game = self._game
         game.reset_some(rows, seed, options)
-        if seed is None:
-            seeds = game.streams  # an episode that follows another has no seed but its row's stream
-        elif np.ndim(seed) == 0:
-            seeds = np.arange(game.rows or 1, dtype=np.uint64) + np.uint64(seed)
-        else:
-            seeds = seed
         if self._partner is not None:
-            self._asking(self._partner.reset, seeds)
+            self._asking(self._partner.reset, self._episode_seeds(seed))
         self._hand_over()
+
+    def _episode_seeds(self, seed: Any) -> Any:
+        """An episode that follows another has no seed but its row's stream."""
+        streams: Any = self._game.streams
+        if seed is None:
+            return streams
+        if np.ndim(seed) == 0:
+            return np.arange(len(streams), dtype=np.uint64) + np.uint64(seed)
+        if None in seed:
+            return [streams[row] if each is None else each for row, each in enumerate(seed)]
+        return seed
 
     def step(self, action: Any) -> Any:
         """Play one move, and return the role's reward."""
@@ -119,8 +146,8 @@ class Seat(Interface):
     def ends(self) -> tuple[Any, Any]:
         """Whether each episode has terminated, and whether it was truncated."""
         game = self._game
-        if game.some_ended and self.role == ARCHITECT and self.problem.signal_steps:
-            return game.truncated, copy.copy(game.terminated)  # a teacher's last step has paid it everything
+        if game.some_ended and self._teaches:  # a teacher's last step has paid it everything
+            return game.truncated, game.terminated | (game.steps >= game.max_steps)
         if game.some_ended:
             return copy.copy(game.terminated), game.truncated
         if game.rows is None:
@@ -130,8 +157,12 @@ class Seat(Interface):
     def ended(self) -> Array | None:
         """A mask of the rows whose episodes have ended, if any have."""
         game = self._game
-        mask = game.terminated | game.truncated if game.some_ended and game.streams is not None else None
-        return mask if mask is not None and mask.any() else None
+        if not game.some_ended or game.streams is None:
+            return None
+        mask: Array = game.terminated | game.truncated
+        if game.steps >= game.max_steps:
+            mask.fill(True)
+        return mask if mask.any() else None
 
     def restart(self, ended: Array) -> None:
         self.reset(rows=None if ended.all() else ended)
@@ -149,10 +180,50 @@ class Seat(Interface):
         self._partner = self._game.restore(f"the {self.role}'s seat", snapshot)
 
 
+class _Arguments(dict[str, Any]):
+    """A spec's. Each wrapper deep-copies the spec, but the partner in it may be large or not copyable."""
+
+    def __deepcopy__(self, memo: Any) -> "_Arguments":
+        return _Arguments(self)
+
+
 class Seated:
     """What an adapter passes straight on to its seat. Its library's spaces rule out being one."""
 
     _seat: Seat
+    _spec: EnvSpec | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._require_settable(name)
+        super().__setattr__(name, value)
+
+    def _require_settable(self, name: str) -> None:
+        """Gymnasium's own environments take a new value of these, and ours would play on with the old."""
+        if name == "np_random":
+            raise SettingError("episodes are not drawn from np_random: seed them with reset(seed=...)")
+        if name != "_seat" and (name in self._seat.problem.setting_names or name in _FIXED):
+            raise SettingError(f"{name} is fixed when an environment is made: make another with {name}=...")
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """Gymnasium assigns one that knows no limit but a `TimeLimit`'s, and wrappers look for ours there."""
+        steps = self._seat.episode_steps
+        self._spec = spec and replace(spec, max_episode_steps=steps, kwargs=_Arguments(spec.kwargs))
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._seat.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        seat = self._seat
+        seat.render_mode = (
+            None if mode is None else one_of("render_mode", mode, seat.metadata["render_modes"])
+        )
 
     @property
     def problem(self) -> Problem:

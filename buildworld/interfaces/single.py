@@ -15,7 +15,7 @@ class Single(Seated, gymnasium.Env[Observation, Any]):
         self._seat = seat
         self.observation_space = seat.observation_spaces[seat.role]
         self.action_space = seat.action_spaces[seat.role]
-        self.metadata, self.render_mode = seat.metadata, seat.render_mode
+        self.metadata = seat.metadata
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -28,6 +28,10 @@ class Single(Seated, gymnasium.Env[Observation, Any]):
         seat = self._seat
         reward = seat.step(action)
         return seat.observation(), reward, *seat.ends(), seat.info()
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        self._require_settable(name)  # or the outermost wrapper would take the value
+        return super().set_wrapper_attr(name, value, force=force)
 
     def render(self) -> Any:
         return self._seat.render()

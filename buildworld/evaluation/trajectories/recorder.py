@@ -126,7 +126,8 @@ class Recorder:
         shared = {name: value for name, value in given.items() if value}
         self._abandon(rows, "reset")
         for row in rows:
-            own_seed = None if seed is None else str(int(seed[row]) if each_has_a_seed else int(seed) + row)
+            first, offset = (seed[row], 0) if each_has_a_seed else (seed, row)
+            own_seed = None if first is None else str(int(first) + offset)
             start = {"seed": own_seed, "stream": f"{streams[row]:016x}", **shared}
             self.open[row] = _Open(start | _state(game, game.states, row), now)
 

@@ -58,7 +58,7 @@ class Recorded(Game):
         self._start(super().reset, False, seed, options, range(self.rows or 1))
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        draw = partial(super().reset_rows, chosen)  # type: ignore[misc]
+        draw = partial(super().reset_rows, chosen)
         self._start(draw, True, seed, options, np.flatnonzero(chosen).tolist())
 
     def step(self, actions: Mapping[str, Any]) -> Any:
