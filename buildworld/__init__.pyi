@@ -65,9 +65,15 @@ from .evaluation.rollouts import (
 )
 from .evaluation.statistics import (
     Estimate as Estimate,
+    bounded_difference as bounded_difference,
+    bounded_interval as bounded_interval,
+    count_interval as count_interval,
+    difference_interval as difference_interval,
     interquartile_mean as interquartile_mean,
+    mean_interval as mean_interval,
     success_interval as success_interval,
     t_margin as t_margin,
+    widened as widened,
 )
 from .evaluation.tables import Table as Table
 from .evaluation.trajectories.exporting import export_minari as export_minari

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Array, Estimate, Run, SettingError, Table, make, success_interval, t_margin
+from buildworld import Array, Estimate, Run, SettingError, Table, make, mean_interval, success_interval
 
 from ..runs.curves import Curve, curve_through, lazy_line_chart
 from ..runs.findings import Finding
@@ -72,7 +72,8 @@ def best_protocol(groups: Sequence[Group]) -> Iterator[Finding]:
                 if all(run.seed in by_seed for by_seed in cases.values()):
                     scores = [by_seed[run.seed] for by_seed in cases.values()]
                     rates = [score.success for score in scores]
-                    episodes = len(scores) * min(score.evaluation.episodes for score in scores)
+                    # Every shape is built from the same starts, so their episodes do not add up.
+                    episodes = min(score.evaluation.episodes for score in scores)
                     over_all = success_interval([float(np.mean(rates))], episodes)
                     rows.append([_name(group), run.seed, own, len(rates), over_all, min(rates)])
     if rows:
@@ -83,12 +84,10 @@ def best_protocol(groups: Sequence[Group]) -> Iterator[Finding]:
 
 def _change(values: Array) -> tuple[Estimate | float, str]:
     """The mean over seeds, and what its interval allows one to say."""
-    mean = float(values.mean())
     if len(values) == 1:
-        return mean, "unclear"
-    margin = float(t_margin(values))
-    verdict = "unclear" if abs(mean) <= margin else "rises" if mean > 0 else "falls"
-    return Estimate(mean, mean - margin, mean + margin), verdict
+        return float(values[0]), "unclear"
+    change = mean_interval(values)
+    return change, "rises" if change.low > 0 else "falls" if change.high < 0 else "unclear"
 
 
 def _course(group: Group, measure: str) -> list[Any]:

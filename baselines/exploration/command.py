@@ -28,6 +28,8 @@ class Explore:
     """free-goal-blocked, dense, sparse or a TOML file. With no walks, the default is those three."""
     mazes: int | None = None
     """With no walks, how many mazes to generate: 30 by default."""
+    repeats: int | None = None
+    """How often an explorer walks each maze. Beside walks, by default 5 times or 100 in all; else once."""
     seed: int = 0
     """Fixes the explorers' choices. Generated mazes have the seeds from this one up."""
     view: Literal["cells", "rays", "pixels"] = "cells"

@@ -1,9 +1,12 @@
 """`explore`: read walks, have explorers walk, and write the results."""
 
+import math
 import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from buildworld import (
     SettingError,
     StoredDataError,
     derive_seed,
+    locked,
     one_of,
     whole_number,
     write_whole,
@@ -29,6 +33,8 @@ from .walks.running import Course, Runner, courses_like, courses_of, file_name, 
 from .walks.walk import PERSON, Walk
 
 MAX_MAZES, USUAL_MAZES = 10_000, 30
+MIN_REPEATS, MIN_SITTINGS = 5, 100
+"""Beside people, an explorer takes each of their courses this often, and this many of a protocol in all."""
 TABLE, PAGE, LOGS = "measures.csv", "index.html", "agent-logs"
 
 Place = str | os.PathLike[str]
@@ -43,8 +49,8 @@ def _runners(explorers: Any, view: str, notes: list[str]) -> Iterator[Runner]:
         named = [(str(name), spec) for name, spec in explorers.items()]
     else:
         named = [(name_of(spec), spec) for spec in _listed(explorers)]
-    for name, count in Counter(name for name, _ in named).items():
-        if count > 1:
+    for name, uses in Counter(name for name, _ in named).items():
+        if uses > 1:
             raise SettingError(
                 f"two explorers are called {name}: leave one out, or name them in a dictionary"
             )
@@ -60,7 +66,7 @@ def _runners(explorers: Any, view: str, notes: list[str]) -> Iterator[Runner]:
                 notes.append(f"Left out: {own_name}, as the trained {reason}.")
 
 
-def _outputs(out: Path | None, logs: bool, overwrite: bool) -> list[Path]:
+def _outputs(out: Path | None, logs: bool) -> list[Path]:
     """What will be written, checked before any work is done."""
     if out is None:
         if logs:
@@ -68,11 +74,35 @@ def _outputs(out: Path | None, logs: bool, overwrite: bool) -> list[Path]:
         return []
     if out.is_file() or out.suffix.lower() in (".html", ".csv"):
         raise SettingError(f"--out is a folder, which gets {TABLE} and {PAGE}, and {out} names a file")
-    outputs = [out / name for name in (TABLE, PAGE, *[LOGS] * logs)]
-    for output in outputs:
-        if output.exists() and not overwrite:
-            raise StoredDataError(f"{output} exists already: choose another --out, or pass --overwrite")
-    return outputs
+    return [out / name for name in (TABLE, PAGE, *[LOGS] * logs)]
+
+
+def _repeated(courses: Sequence[Course], repeats: int | None, beside_walks: bool) -> list[Course]:
+    if repeats is not None or not beside_walks:
+        times = whole_number("repeats", 1 if repeats is None else repeats, 1, MAX_MAZES)
+        return [course for course in courses for _ in range(times)]
+    sizes = Counter(course[0].protocol for course in courses)
+    usual = {protocol: max(MIN_REPEATS, math.ceil(MIN_SITTINGS / size)) for protocol, size in sizes.items()}
+    return [course for course in courses for _ in range(usual[course[0].protocol])]
+
+
+def _write(folder: Path, result: Exploration, new_logs: Path | None) -> None:
+    """Windows cannot replace a file that a spreadsheet has open, so the new one is kept beside it."""
+    blocked = []
+    for name, text in ((TABLE, result.formatted("csv") + "\n"), (PAGE, result.page())):
+        path, content = folder / name, text.encode(errors="replace")
+        try:
+            write_whole(path, content)
+        except PermissionError:
+            spares = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+            spare = next(each for each in spares if not each.exists())
+            write_whole(spare, content)
+            blocked.append(f"{path} is open in another program or read-only, so the new one is {spare.name}")
+    if new_logs:
+        shutil.rmtree(folder / LOGS, ignore_errors=True)
+        new_logs.rename(folder / LOGS)
+    if blocked:
+        raise StoredDataError(f"{'; '.join(blocked)}: close the old one, and put the new in its place")
 
 
 def _run(
@@ -101,6 +131,7 @@ def explore(
     explorers: Any = None,
     protocol: Place | Protocol | Sequence[Place | Protocol] | None = None,
     mazes: int | None = None,
+    repeats: int | None = None,
     seed: int = 0,
     view: str = "cells",
     layouts: Place | None = None,
@@ -112,12 +143,13 @@ def explore(
 ) -> Exploration:
     """Measure the `walks` in logs, CSVs and folders of them, and those of `explorers`.
 
-    Explorers take the same phases and mazes as the walks. With no walks they take `protocol` (by default the
-    published ones) in `mazes` mazes. An explorer is any agent's spec, or `all`, and a dictionary names them.
+    Explorers take the same phases and mazes as the walks, `repeats` times each. With no walks they take
+    `protocol` (by default the published ones) in `mazes` mazes. An explorer is any agent's spec, or `all`,
+    and a dictionary names them. Each sitting is walked by a fresh copy.
     """
     places = [Path(place).expanduser() for place in _listed(walks)]
     folder = None if out is None else Path(out).expanduser()
-    outputs = _outputs(folder, logs, overwrite)
+    outputs = _outputs(folder, logs)
     derive_seed(seed)  # refuses a bad one
     protocols = [Protocol.load(each) for each in _listed(protocol)]
     if len({each.name for each in protocols}) < len(protocols):
@@ -141,6 +173,7 @@ def explore(
         )
         published = map(Protocol.load, PROTOCOLS)
         courses = [course for each in protocols or published for course in courses_of(each, seeds)]
+    courses = _repeated(courses, repeats, bool(places))
     labels = dict.fromkeys(stage.maze for course in courses for stage in course)
     drawn = [one_of("maze to draw", str(maze), labels) for maze in _listed(draw)]
     runners = list(_runners(explorers or (None if places else "all"), view, notes))
@@ -150,20 +183,19 @@ def explore(
         raise SettingError(f"the walks hold those of {name} already: leave it out of --explorers")
 
     new_logs = folder / f".{LOGS}" if folder and logs and runners else None
-    try:
-        if new_logs:
-            shutil.rmtree(new_logs, ignore_errors=True)
-        found += _run(runners, courses, seed, new_logs, progress and bool(runners))
-        scores = scored(found)
-        result = Exploration(scores, [*notes, *cautions(scores)], drawn)
-        if folder:
-            page, table = result.page(), result.formatted("csv")
-            write_whole(folder / TABLE, f"{table}\n".encode(errors="replace"))
-            write_whole(folder / PAGE, page.encode(errors="replace"))
-        if folder and new_logs:
-            shutil.rmtree(folder / LOGS, ignore_errors=True)
-            new_logs.rename(folder / LOGS)
-    finally:
-        if new_logs:
-            shutil.rmtree(new_logs, ignore_errors=True)
+    with locked(folder) if folder else nullcontext():
+        for output in outputs:
+            if output.exists() and not overwrite:
+                raise StoredDataError(f"{output} exists already: choose another --out, or pass --overwrite")
+        try:
+            if new_logs:
+                shutil.rmtree(new_logs, ignore_errors=True)
+            found += _run(runners, courses, seed, new_logs, progress and bool(runners))
+            scores = scored(found)
+            result = Exploration(scores, [*notes, *cautions(scores)], drawn)
+            if folder:
+                _write(folder, result, new_logs)
+        finally:
+            if new_logs:
+                shutil.rmtree(new_logs, ignore_errors=True)
     return result

@@ -25,12 +25,12 @@ _WHOLE_WALKS = "Whole walks, by phase"
 _NEEDS = {
     "Steps to the gummy by explorer group": "This needs walks in a goal phase.",
     "DFS consistency, free against goal": "This needs walks in a free and a goal phase of one protocol.",
-    "Dense against sparse": "This needs walks under a protocol with apples, and under its like without.",
+    "Dense against sparse": "This needs walks with apples and without, in phases of like names and limits.",
 }
 _BY_GROUP, _FREE_AND_GOAL, _APPLES = _NEEDS
 _OVERVIEW = (
-    "± is half a 95% interval over participants, or over an agent's mazes. For coverage and consistency, an "
-    "agent's walk is cut to as many cells as people entered there, or with none, as a person can cross. "
+    "Brackets hold 95% intervals over participants, or an agent's mazes. For coverage and consistency, "
+    "an agent's walk is cut to as many cells as people entered there, or with none, as a person can cross. "
     "Cells to the gummy are those of the walks that reached it, and where some did not, the count says so."
 )
 _CHILDREN = " The children's figures are for low, medium and high explorers, in other mazes."
@@ -85,7 +85,8 @@ class Exploration:
             Finding("Overview", f"{explained} {_CHANCE}", overview, self.figure),
             Finding(
                 "People and agents at an equal number of cells",
-                "Each person's walk and the agent's in the same maze and phase are both cut to the shorter.",
+                "Each person's walk is set against each of the agent's in the same maze and phase, both cut "
+                "to the shorter. The interval allows for the spread of the people and of the agent's walks.",
                 summaries.equal_table(scores),
             ),
             Finding(_BY_GROUP, _ARRIVALS, contrasts.steps_by_group(scores)),

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from buildworld import Array, t_margin
+from buildworld import Array, Estimate, mean_interval, success_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_POINTS = 400
+MAX_EPISODES = 100  # that a seed's point counts for
 _COUNTERS = ("episodes", "iteration", "round", "steps")
+_SHARES = ("success", "accuracy", "understood", "rarest_action")
+"""How the names of metrics that are proportions begin."""
 
 Rows = Sequence[Mapping[str, float]]
 
@@ -22,6 +25,11 @@ class Curve(NamedTuple):
     mean: Array
     low: Array
     high: Array
+
+
+def _episodes_behind(shares: Array) -> float:
+    """Metrics do not say how many episodes they are over. Shares of n episodes are 1 / n apart or more."""
+    return float(min(MAX_EPISODES, 1 / np.diff(np.union1d(shares, [0, 1])).min()))
 
 
 def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
@@ -40,9 +48,15 @@ def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
         return None
     episodes = episodes[np.linspace(0, len(episodes) - 1, min(len(episodes), MAX_POINTS)).round().astype(int)]
     values = np.array([np.interp(episodes, *each) for each in series])
-    mean, margin = values.mean(axis=0), t_margin(values) if len(values) > 1 else 0
-    bounds = (0, 1) if metric == "success" else (-math.inf, math.inf)
-    return Curve(episodes, mean, np.clip(mean - margin, *bounds), np.clip(mean + margin, *bounds))
+    everything = np.concatenate([measures for _, measures in series])
+    if len(seeds) == 1:
+        points = [Estimate(value, value, value) for value in values[0]]
+    elif metric.startswith(_SHARES) and 0 <= everything.min() <= everything.max() <= 1:
+        total = len(seeds) * _episodes_behind(everything)  # each seed trains on episodes of its own
+        points = [success_interval(rates, total) for rates in values.T]
+    else:
+        points = list(map(mean_interval, values.T))
+    return Curve(episodes, *np.array(points).T)
 
 
 def curve_through(points: Mapping[Any, Any]) -> Curve:
@@ -58,6 +72,6 @@ def lazy_line_chart(*arguments: Any, **options: Any) -> "Figure":
 
 
 def curves_of(seeds: Sequence[Rows]) -> dict[str, Curve]:
-    """A curve for each metric that every seed has measured. The band is Student's t over the seeds."""
+    """A curve for each metric that every seed has measured. A single seed has no band."""
     metrics = dict.fromkeys(name for rows in seeds for row in rows for name in row if name not in _COUNTERS)
     return {metric: curve for metric in metrics if (curve := _curve(seeds, metric)) is not None}

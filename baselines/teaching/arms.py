@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from buildworld import Array, Estimate, t_margin
+from buildworld import Array, Estimate, difference_interval, mean_interval, success_interval
 
 from .config import NOBODY
+from .measures import FINAL_SIGNALS, TEST_EPISODES
 
 if TYPE_CHECKING:
     from ..runs.groups import Group
@@ -38,6 +39,8 @@ class Study:
         self.groups = {Arm(*(group.runs[0].config[name] for name in _VARIED)): group for group in groups}
         self.stock = max(arm.demonstrations for arm in self.groups)
         """The demonstrations a goal of the main arms."""
+        self.signals = min(FINAL_SIGNALS, next(iter(self.groups.values())).runs[0].config["budget"] // 2)
+        """The fewest that one seed's accuracy is over, at the end or in lessons."""
         self.main = [arm for arm in self.groups if arm.demonstrations == self.stock]
 
     def scores(self, arm: Arm, name: str) -> Scores:
@@ -61,8 +64,7 @@ def _estimate(values: Array) -> Estimate | float | None:
     """With Student's 95% interval, if there are two values or more."""
     if len(values) < 2:
         return float(values[0]) if len(values) else None
-    mean, margin = float(values.mean()), float(t_margin(values))
-    return Estimate(mean, mean - margin, mean + margin)
+    return mean_interval(values)
 
 
 def _paired(first: Scores, second: Scores) -> Array:
@@ -73,10 +75,24 @@ def mean(scores: Scores) -> Estimate | float | None:
     return _estimate(np.array(list(scores.values())))
 
 
-def share(scores: Scores) -> Estimate | float | None:
-    """A mean whose interval ends at 0 and 1."""
-    estimate = mean(scores)
-    return Estimate(*np.clip(estimate, 0, 1).tolist()) if isinstance(estimate, Estimate) else estimate
+def share(scores: Scores, size: int) -> Estimate | float | None:
+    """The mean of proportions, each over `size` cases that are its seed's own."""
+    rates = list(scores.values())
+    return success_interval(rates, size * len(rates)) if len(rates) > 1 else mean(scores)
+
+
+def share_difference(first: Scores, second: Scores, size: int) -> Estimate | float | None:
+    """Over the seeds that both have."""
+    ours, theirs = (share(dict(enumerate(side)), size) for side in _paired(first, second))
+    if isinstance(ours, Estimate) and isinstance(theirs, Estimate):
+        return difference_interval(ours, theirs)
+    return mean(less(first, second))
+
+
+def area(scores: Scores) -> Estimate | float | None:
+    """An area is 100 times a success rate."""
+    found = share({seed: score / 100 for seed, score in scores.items()}, TEST_EPISODES)
+    return Estimate(*(100 * each for each in found)) if isinstance(found, Estimate) else mean(scores)
 
 
 def averaged(first: Scores, second: Scores) -> Scores:

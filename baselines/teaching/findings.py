@@ -9,8 +9,22 @@ from buildworld.stacking import GOAL_CLASSES
 
 from ..runs import Finding
 from ..runs.groups import Group
-from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Scores, Study, averaged, less, mean, ratio, share, studies
+from .arms import (
+    NAIVE_PAIR,
+    PEDAGOGICAL_PAIR,
+    Scores,
+    Study,
+    area,
+    averaged,
+    less,
+    mean,
+    ratio,
+    share,
+    share_difference,
+    studies,
+)
 from .config import NOBODY, SCHEDULES
+from .measures import FINAL_SIGNALS
 from .signals import MODALITIES
 
 if TYPE_CHECKING:
@@ -37,10 +51,12 @@ _SUCCESS = {f"success_{name}": name.replace("_", " ") for name in ("over_goals",
 Rows = list[list[Any]]
 
 
-def _cell(name: str, scores: Scores) -> Any:
+def _cell(name: str, scores: Scores, signals: int) -> Any:
     if name in _SUCCESS:  # too many columns for intervals
         return sum(scores.values()) / len(scores) if scores else None
-    return mean(scores) if name in (*_AREAS, "lesson_signals") else share(scores)
+    if name in _AREAS:
+        return area(scores)
+    return mean(scores) if name == "lesson_signals" else share(scores, signals)
 
 
 def _by_arm(study: Study, names: Mapping[str, str]) -> Table:
@@ -49,7 +65,7 @@ def _by_arm(study: Study, names: Mapping[str, str]) -> Table:
             arm.pair,
             *((None, None) if arm.teacher == NOBODY else (arm.schedule, arm.demonstrations)),
             len(study.groups[arm].runs),
-            *(_cell(name, study.scores(arm, name)) for name in names),
+            *(_cell(name, study.scores(arm, name), study.signals) for name in names),
         ]
         for arm in study.groups
     ]
@@ -63,7 +79,7 @@ def _areas(study: Study, name: str) -> Table:
         old, new = (areas[schedule] for areas in PUBLISHED.values())
         if naive and pedagogical:
             published = f"{old}, {new}", f"{new / old:.2f}"
-            rows.append([schedule, mean(naive), mean(pedagogical), ratio(pedagogical, naive), *published])
+            rows.append([schedule, area(naive), area(pedagogical), ratio(pedagogical, naive), *published])
     return Table(["schedule", *_PAIRS, "ratio", "published areas", "published ratio"], rows)
 
 
@@ -84,7 +100,7 @@ def _schedules(study: Study) -> Table:
         named = zip((*_PAIRS, "the first pair less the second"), (naive, pedagogical, gains), strict=True)
         return {(what, pair): scores for pair, contrasts in named for what, scores in contrasts.items()}
 
-    published = by_pair([[{0: area} for area in areas.values()] for areas in PUBLISHED.values()])
+    published = by_pair([[{0: each} for each in areas.values()] for areas in PUBLISHED.values()])
     budget, practice = (
         by_pair([[study.of(pair, schedule, name) for schedule in SCHEDULES] for pair in PUBLISHED])
         for name in ("area", "area_practice")
@@ -103,9 +119,8 @@ def _accuracies(study: Study) -> Table:
         for when, name in (("at the end", f"accuracy_{modality}"), ("in lessons", "lesson_accuracy")):
             naive, pedagogical = (study.of(pair, modality, name) for pair in PUBLISHED)
             if naive and pedagogical:
-                rows.append(
-                    [modality, when, share(naive), share(pedagogical), mean(less(pedagogical, naive))]
-                )
+                shares = (share(each, study.signals) for each in (naive, pedagogical))
+                rows.append([modality, when, *shares, share_difference(pedagogical, naive, study.signals)])
     return Table(["modality", "when", *_PAIRS, "difference"], rows)
 
 
@@ -114,7 +129,8 @@ def _teachers(study: Study) -> Table:
     by_seeds = sorted(study.main, key=lambda arm: len(study.groups[arm].runs))
     tested = {arm.teacher: arm for arm in by_seeds if study.scores(arm, "ambiguity")}
     rows: Rows = [
-        [teacher, *(share(study.scores(arm, name)) for name in _TEACHING)] for teacher, arm in tested.items()
+        [teacher, *(share(study.scores(arm, name), FINAL_SIGNALS) for name in _TEACHING)]
+        for teacher, arm in tested.items()
     ]
     return Table(["teacher", *_TEACHING.values()], rows)
 
@@ -143,7 +159,7 @@ def _sections(study: Study) -> Iterator[tuple[str, str, Table]]:
     )
     yield (
         "Goal inference accuracy",
-        "The share of first guesses that are right, and its difference paired by seed.",
+        "The share of first guesses that are right, and its difference over the seeds that both pairs have.",
         _accuracies(study),
     )
     yield ("Inference in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _INFERENCE))
@@ -165,7 +181,7 @@ def findings(groups: Sequence[Group]) -> Iterator[Finding]:
         suffix = f" ({label})" if label else ""
         yield Finding(
             f"Learning curves{suffix}",
-            "Bands here, and brackets below, are Student's 95% intervals over seeds.",
+            "Bands here, and brackets below, are 95% intervals over seeds.",
             figure=partial(_curves, study),
         )
         yield from (

@@ -14,6 +14,8 @@ MIN_SEEDS_FOR_IQM = 10
 
 
 class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -22,12 +24,43 @@ class Estimate(NamedTuple):
         spec = spec or ".3f"
         return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
+    def clipped(self, low: float, high: float) -> "Estimate":
+        """With an interval that ends where the quantity's range does."""
+        return Estimate(self.value, max(low, self.low), min(high, self.high))
+
 
 def t_margin(values: Array) -> Any:
     """Half the width of Student's 95% interval for the mean over the first axis."""
     from scipy.special import stdtrit  # slow to import, and most programs never get here
 
     return stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
+
+
+def mean_interval(values: Array | list[float]) -> Estimate:
+    """Student's t interval for the mean of two values or more. It is not for proportions."""
+    mean, margin = float(np.mean(values)), float(t_margin(np.asarray(values)))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _adjusted_variance(values: Array | list[float]) -> float:
+    """Of the mean, with Korn and Graubard's adjustment for its degrees of freedom."""
+    return (float(t_margin(np.asarray(values))) / Z) ** 2
+
+
+def count_interval(counts: Array | list[float]) -> Estimate:
+    """Fay and Feuer's gamma interval for the mean of two or more counts, which may have a long tail.
+
+    Its upper end allows for one more count as large as the largest.
+    """
+    from scipy.special import gammaincinv
+
+    def quantile(mean: float, variance: float, level: float) -> float:
+        return float(gammaincinv(mean**2 / variance, level) * variance / mean) if variance else mean
+
+    mean, variance = float(np.mean(counts)), _adjusted_variance(counts)
+    more = max(float(np.max(counts)), 1.0) / len(counts)
+    high = quantile(mean + more, variance + more**2, 1 - TAIL)
+    return Estimate(mean, min(mean, quantile(mean, variance, TAIL)), high)
 
 
 def _clopper_pearson(rate: float, size: float) -> Estimate:
@@ -48,18 +81,21 @@ def success_interval(rates: Array | list[float], episodes: float) -> Estimate:
     rate = float(np.mean(rates))
     if np.ptp(rates) < EPSILON:
         return _clopper_pearson(rate, episodes) if episodes < np.inf else Estimate(rate, rate, rate)
-    seeds_variance = (float(t_margin(np.asarray(rates))) / Z) ** 2  # adjusted for its degrees of freedom
-    return _clopper_pearson(rate, 1 / (seeds_variance / (rate * (1 - rate)) + 1 / episodes))
+    return _clopper_pearson(rate, 1 / (_adjusted_variance(rates) / (rate * (1 - rate)) + 1 / episodes))
 
 
-def _gaffke_low(values: Array) -> float:
-    """A quantile of the mean of `values` and 0 under flat Dirichlet weights, by a moment-matched Beta."""
+def _gaffke_low(*samples: Array) -> float:
+    """The lower bound for the sum of the means of independent samples of shares.
+
+    Each mean is that of its sample and one more 0, under flat Dirichlet weights. The quantile of their sum
+    is taken from the Beta law with the same range, mean and variance.
+    """
     from scipy.special import betaincinv
 
-    if (top := values.max()) < EPSILON:
+    if (top := sum(sample.max() for sample in samples)) < EPSILON:
         return 0.0
-    scaled = np.append(values / top, 0)
-    mean, variance = scaled.mean(), scaled.var() / (len(scaled) + 1)
+    padded = [np.append(sample / top, 0) for sample in samples]
+    mean, variance = sum(each.mean() for each in padded), sum(each.var() / (len(each) + 1) for each in padded)
     weight = mean * (1 - mean) / variance - 1
     return float(top * betaincinv(mean * weight, (1 - mean) * weight, TAIL))
 
@@ -76,57 +112,52 @@ def bounded_interval(values: Array | list[float], low: float = 0.0, high: float 
     )
 
 
-def difference_interval(first: Estimate, second: Estimate, correlation: float = 0.0) -> Estimate:
-    """`first` less `second`, by MOVER (Newcombe; Zou and Donner). It stays within their intervals' reach."""
+def bounded_difference(
+    first: Array | list[float], second: Array | list[float], low: float = 0.0, high: float = 1.0
+) -> Estimate:
+    """The difference between the means of two independent samples: their Gaffke intervals, melded.
 
-    def margin(ours: float, theirs: float) -> float:
-        return math.sqrt(max(0.0, ours**2 + theirs**2 - 2 * correlation * ours * theirs))
+    Melding is the method of Fay, Proschan and Brittain. Unlike MOVER, it holds for two or three values.
+    """
+    span = high - low
+    ours, theirs = ((np.asarray(sample, np.float64) - low) / span for sample in (first, second))
+    below, above = _gaffke_low(ours, 1 - theirs) - 1, 1 - _gaffke_low(1 - ours, theirs)
+    return Estimate(float(np.mean(first) - np.mean(second)), span * below, span * above)
 
+
+def difference_interval(first: Estimate, second: Estimate) -> Estimate:
+    """`first` less an independent `second`, by Newcombe's square-and-add method (MOVER).
+
+    A difference of proportions stays between -1 and 1.
+    """
     value = first.value - second.value
-    below = margin(first.value - first.low, second.high - second.value)
-    above = margin(first.high - first.value, second.value - second.low)
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
     return Estimate(value, value - below, value + above)
 
 
-def _with_seeds(estimate: Estimate, over_seeds: Estimate, floor: float) -> Estimate:
-    """MOVER again, for two independent errors of one estimate."""
-    value = estimate.value
-    low = value - math.hypot(value - estimate.low, over_seeds.value - over_seeds.low)
-    high = value + math.hypot(estimate.high - value, over_seeds.high - over_seeds.value)
-    return Estimate(value, max(floor, low), min(1.0, high))
-
-
-def _difference_over_seeds(first: Array, second: Array) -> Estimate:
-    """Of rates by seed, as if known exactly. A few seeds cannot show a correlation, so none is used."""
-    return difference_interval(success_interval(first, np.inf), success_interval(second, np.inf))
+def widened(estimate: Estimate, other: Estimate) -> Estimate:
+    """With the margins of `other`, an independent error of the same estimate, squared and added."""
+    return difference_interval(estimate, Estimate(0.0, other.value - other.high, other.value - other.low))
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
-    """How much more often `first` succeeds than `second`, each given as [seeds, the same episodes].
-
-    Over episodes it is Bonett and Price's interval, which adds one disagreement in each direction.
-    """
-    by_episode = first.mean(axis=0) - second.mean(axis=0)
-    adjusted = np.append(by_episode, [-1, 1])
-    margin = Z * adjusted.std() / np.sqrt(len(adjusted))
-    value = float(by_episode.mean())
-    over_episodes = Estimate(
-        value, min(value, adjusted.mean() - margin), max(value, adjusted.mean() + margin)
-    )
-    return _with_seeds(over_episodes, _difference_over_seeds(first.mean(axis=1), second.mean(axis=1)), -1.0)
+    """How much more often `first` succeeds than `second`, each given as [seeds, the same episodes]."""
+    over_episodes = bounded_interval(first.mean(axis=0) - second.mean(axis=0), low=-1.0)
+    # A few seeds cannot show a correlation, so they are not paired.
+    ours, theirs = (success_interval(side.mean(axis=1), np.inf) for side in (first, second))
+    return widened(over_episodes, difference_interval(ours, theirs)).clipped(-1.0, 1.0)
 
 
 def trials_interval(success: Array) -> Estimate:
     """The mean of `success` [training seeds, trials, episodes]. A trial's episodes may all go one way."""
     over_trials = bounded_interval(success.mean(axis=(0, 2)))
-    return _with_seeds(over_trials, success_interval(success.mean(axis=(1, 2)), np.inf), 0.0)
+    return widened(over_trials, success_interval(success.mean(axis=(1, 2)), np.inf)).clipped(0.0, 1.0)
 
 
 def trials_difference(first: Array, second: Array) -> Estimate:
     """How much more often `first` succeeds than `second`, each [seeds, the same trials, episodes]."""
-    over_trials = bounded_interval(first.mean(axis=(0, 2)) - second.mean(axis=(0, 2)), low=-1.0)
-    over_seeds = _difference_over_seeds(first.mean(axis=(1, 2)), second.mean(axis=(1, 2)))
-    return _with_seeds(over_trials, over_seeds, -1.0)
+    return paired_difference(first.mean(axis=2), second.mean(axis=2))
 
 
 def interquartile_mean(rates: Array | list[float]) -> float | None:

@@ -12,6 +12,16 @@ from .statistics import Estimate
 
 Cell = str | int | float | Estimate | None
 
+_MATHEMATICAL = {
+    "−": "-",
+    "±": r"\pm",
+    "×": r"\times",
+    "·": r"\cdot",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "°": r"^\circ",
+    "µ": r"\mu",
+}
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -23,6 +33,9 @@ _LATEX = {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    **{sign: f"${command}$" for sign, command in _MATHEMATICAL.items()},
+    "–": "--",
+    "…": r"\dots{}",
 }
 
 

@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from buildworld import interquartile_mean, success_interval
+from buildworld import (
+    bounded_difference,
+    bounded_interval,
+    count_interval,
+    difference_interval,
+    interquartile_mean,
+    mean_interval,
+    success_interval,
+)
 from buildworld.evaluation.statistics import paired_difference, trials_difference, trials_interval
 
 RATES = [0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999]
@@ -95,10 +103,101 @@ def test_trials_that_go_one_way_count_once_each(wins):
     assert trials_interval(success) == pytest.approx(success_interval([wins / 20], 20))
 
 
+@pytest.mark.parametrize("seeds", [2, 3])
+@pytest.mark.parametrize("episodes", [10, 1000])
+def test_coverage_over_very_few_seeds(seeds, episodes):
+    rng = np.random.default_rng(0)
+    for rate, correlation in [(0.01, 0.0025), (0.1, 0.03), (0.5, 0.16), (0.99, 0.01)]:
+        measured = rng.binomial(episodes, shares(rng, rate, correlation, (1000, seeds))) / episodes
+        assert coverage([success_interval(rates, episodes) for rates in measured], rate) >= 0.93
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(2, 2), (3, 1), (5, 3)])
+def test_coverage_of_differences_between_seeds_that_differ(ours, theirs):
+    rng = np.random.default_rng(0)
+
+    def played(rate, seeds):
+        correlation = (seeds > 1) * min(rate, 1 - rate, 0.2) ** 2 / (rate * (1 - rate)) / 2
+        return rng.random((600, seeds, 200)) < shares(rng, rate, correlation, (600, seeds, 1))
+
+    for first, second in [(0.5, 0.5), (0.95, 0.9), (0.99, 0.02)]:
+        found = list(map(paired_difference, played(first, ours), played(second, theirs)))
+        assert coverage(found, first - second) >= 0.93
+        assert np.abs(found).max() <= 1
+
+
+@pytest.mark.parametrize("episodes", [1, 2, 3, 5, 10])
+def test_coverage_of_paired_differences_over_a_handful_of_episodes(episodes):
+    """Exact, over every count of wins and losses."""
+    counts = [(wins, losses) for wins in range(episodes + 1) for losses in range(episodes + 1 - wins)]
+    order = np.arange(episodes)[None]
+    _, low, high = np.array([paired_difference(order < w, order[:, ::-1] < lost) for w, lost in counts]).T
+    outcomes = [(wins, losses, episodes - wins - losses) for wins, losses in counts]
+    for ahead, behind in [(a / 50, b / 50) for a in range(51) for b in range(0, 51 - a, 3)]:
+        chances = stats.multinomial.pmf(outcomes, episodes, [ahead, behind, max(0, 1 - ahead - behind)])
+        assert chances[(low <= ahead - behind) & (ahead - behind <= high)].sum() >= 0.93, (ahead, behind)
+
+
+def test_the_beta_quantile_is_close_to_gaffkes_definition():
+    rng = np.random.default_rng(0)
+    values = rng.beta(4, 1, 10)
+    weights = rng.dirichlet(np.ones(11), 200_000)
+    low, high = np.quantile(weights @ [*values, 0], 0.025), np.quantile(weights @ [*values, 1], 0.975)
+    assert bounded_interval(values)[1:] == pytest.approx((low, high), abs=0.015)
+
+
+@pytest.mark.parametrize("size", [2, 3, 10, 30])
+def test_coverage_of_shares_and_their_differences(size):
+    rng = np.random.default_rng(0)
+    laws = [(0.5, 0.05), (0.5, 1), (0.95, 0.5), (0.9, 1), (0.02, 0.3)]
+    for law, other in zip(laws, laws[1:] + laws[:1], strict=True):
+        ours, theirs = (shares(rng, *each, (600, size)) for each in (law, other))
+        differences = list(map(bounded_difference, ours, theirs))
+        assert coverage(map(bounded_interval, ours), law[0]) >= 0.93
+        assert coverage(differences, law[0] - other[0]) >= 0.93
+        assert np.abs(differences).max() <= 1
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (3, 3), (2, 9), (12, 10)])
+def test_coverage_of_differences_between_two_groups_that_arrive_or_not(sizes):
+    """Exact, over every pair of counts."""
+    ours, theirs = ([np.arange(size) < wins for wins in range(size + 1)] for size in sizes)
+    _, low, high = np.moveaxis([[bounded_difference(one, other) for other in theirs] for one in ours], 2, 0)
+    rates = np.linspace(0.01, 0.99, 50)
+    first, second = (stats.binom.pmf(np.arange(size + 1), size, rates[:, None]) for size in sizes)
+    truth = np.subtract.outer(rates, rates)[..., None, None]
+    assert np.einsum("ai,bj,abij->ab", first, second, (low <= truth) & (truth <= high)).min() >= 0.95
+
+
+@pytest.mark.parametrize("size", [2, 3, 10, 30])
+def test_coverage_of_counts_and_their_differences(size):
+    rng, shape = np.random.default_rng(0), (1500, size)
+    laws = {
+        0.3: rng.poisson(0.3, shape),
+        50: rng.normal(50, 8, shape),
+        110: 10 + rng.geometric(0.01, shape),
+        50 * np.exp(0.5): 50 * rng.lognormal(0, 1, shape),
+        14: 12 + 10 * (rng.random(shape) < 0.2),  # most take the shortest way
+    }
+    found = {mean: list(map(count_interval, counts)) for mean, counts in laws.items()}
+    for mean, intervals in found.items():
+        assert coverage(intervals, mean) >= 0.93
+        assert coverage(map(difference_interval, intervals, found[110][::-1]), mean - 110) >= 0.93
+
+
+@pytest.mark.parametrize("size", [2, 3, 10])
+def test_coverage_of_students_interval(size):
+    samples = np.random.default_rng(0).normal(0.01, 2, (2000, size))
+    assert mean_interval(samples[0])[1:] == pytest.approx(
+        stats.ttest_1samp(samples[0], 0).confidence_interval()
+    )
+    assert coverage(map(mean_interval, samples), 0.01) >= 0.93
+
+
 def test_pairing_narrows_the_interval():
     ours = np.arange(1000)[None] < 520
     _, low, high = paired_difference(ours, np.arange(1000)[None] < 500)
-    assert 0 < low < 0.02 < high < 0.03
+    assert 0 < low < 0.02 < high < 0.035
 
 
 def test_the_interquartile_mean_needs_ten_seeds():

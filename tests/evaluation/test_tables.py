@@ -33,6 +33,12 @@ def test_names_stay_text(form, escaped):
     assert "\n\\end\n" not in text + "\n"
 
 
+def test_latex_spells_out_the_signs_that_tables_hold():
+    text = Table(["a − b"], [["3 ±1, 5 × 6 · ≤ ≥ 2 µs 90° a–b…"]], ["a − b"]).formatted("latex")
+    assert r"3 $\pm$1, 5 $\times$ 6" in text
+    assert text.isascii()
+
+
 def test_csv_defuses_formulas_and_keeps_numbers():
     assert list(csv.reader(TABLE.formatted("csv").splitlines()))[:3] == [
         ["name", "lead", "lead low", "lead high"],

@@ -3,16 +3,32 @@
 from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
+from buildworld.maze import STEPS_A_SECOND
+
 from ..walks.walk import PERSON, UNKNOWN, Walk
 from .scores import Score, counted, split
 
 
 def _on_endings(scores: Sequence[Score]) -> Iterator[str]:
     kept = counted(scores)
-    if false_starts := len(scores) - len(kept):
+    left_out = [score.walk for score in scores if not score.is_counted]
+    if false_starts := sum(not walk.finished for walk in left_out):
         yield (
             f"False starts: {false_starts}. Each was cut off and walked again, so only the tidy table has "
             "it, with finished = 0."
+        )
+    if again := [walk for walk in left_out if walk.finished]:
+        sittings = dict.fromkeys(
+            walk.participant + f" in {walk.sitting}" * bool(walk.sitting) for walk in again
+        )
+        yield (
+            f"Walks of a phase and maze that the person had finished before: {len(again)}, by "
+            f"{', '.join(sittings)}. The first counts, so only the tidy table has these, with counted = 0."
+        )
+    if any(score.limits for score in kept):
+        yield (
+            "Sittings of one protocol had different time limits, and are kept apart. A limit is in actions, "
+            f"of which a person has {STEPS_A_SECOND} a second."
         )
     if unfinished := sum(not score.walk.finished for score in kept):
         yield (

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
-from buildworld import Array, Estimate, t_margin
+from buildworld import Array, Estimate, bounded_interval
 
 from ...runs.figures import COLOURS, INK, MUTED, STYLE, WIDTH
 from ..walks.walk import PEOPLE
@@ -57,8 +57,9 @@ def _curves(axes: Axes, scores: Sequence[Score], colours: Mapping[str, str], tim
                 for same in split(own, lambda score: score.unit).values()
             ]
         )
-        mean, margin = units.mean(axis=0), t_margin(units) if len(units) > 1 else 0
-        axes.fill_between(x, mean - margin, mean + margin, color=colours[walker], alpha=0.14, linewidth=0)
+        mean, low, high = np.array(list(map(bounded_interval, units.T))).T
+        if len(units) > 1:
+            axes.fill_between(x, low, high, color=colours[walker], alpha=0.14, linewidth=0)
         axes.plot(x, mean, color=colours[walker], linewidth=2.2 if walker == PEOPLE else 1.4)
     axes.set(xlim=(0, x[-1]), ylim=(0, 1.03), xlabel="seconds" if timed else "cells entered")
     axes.grid(axis="y")

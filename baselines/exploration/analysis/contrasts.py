@@ -73,14 +73,21 @@ def free_against_goal(scores: Sequence[Score]) -> Table:
     return Table(("protocol", "walker", "n", *levels_named, "goal − free", "the same, less chance"), rows)
 
 
+def _are_alike(one: Sequence[Score], other: Sequence[Score]) -> bool:
+    """Their first phases have one name, and the phases of one name have one time limit."""
+    ours, theirs = ({each.part.phase: each.walk.stage.limit for each in side} for side in (one, other))
+    same_limits = all(theirs.get(phase, limit) == limit for phase, limit in ours.items())
+    return same_limits and first_of(one)[0].part.phase == first_of(other)[0].part.phase
+
+
 def conditions(scores: Sequence[Score]) -> list[tuple[list[Score], list[Score]]]:
-    """The walks of a protocol with apples and of one without, where their first phases have one name."""
+    """The walks of a protocol with apples and of one without, where they are alike in all else."""
     protocols = list(by_protocol(scores).values())
     dense = [same for same in protocols if any(score.walk.stage.apples for score in same)]
     return [
         (one, other)
         for one, other in product(dense, protocols)
-        if other not in dense and first_of(one)[0].part.phase == first_of(other)[0].part.phase
+        if other not in dense and _are_alike(one, other)
     ]
 
 

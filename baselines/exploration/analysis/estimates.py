@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Estimate, success_interval, t_margin
+from buildworld import Estimate, bounded_difference, bounded_interval, count_interval, difference_interval
 
 from .scores import Reading, Score
 
@@ -28,6 +28,8 @@ class Measure(NamedTuple):
 
     ratios: Callable[[Score], Iterable[tuple[float, float]]]
     is_share: bool = True
+    """Otherwise it counts steps."""
+    floor: float = 0.0
 
     def values(self, scores: Iterable[Score]) -> dict[Hashable, float]:
         sums: dict[Hashable, tuple[float, float]] = {}
@@ -44,11 +46,32 @@ class Measure(NamedTuple):
         return sum(above for above, _ in ratios) / total if total else None
 
     def mean(self, scores: Iterable[Score]) -> Value:
-        return mean(self.values(scores), self.is_share)
+        return self.mean_of(self.values(scores))
+
+    def mean_of(self, values: Values) -> Value:
+        sample = list(values.values())
+        if len(sample) < 2:
+            return float(sample[0]) if sample else None
+        return bounded_interval(sample, self.floor) if self.is_share else Count(*count_interval(sample))
 
     def difference(self, first: Iterable[Score], second: Iterable[Score]) -> Value:
-        found = difference(self.values(first), self.values(second))
-        return Count(*found) if isinstance(found, Estimate) and not self.is_share else found
+        return self.difference_of(self.values(first), self.values(second))
+
+    def difference_of(self, first: Values, second: Values) -> Value:
+        """The first mean less the second. Shares of the very same units are paired."""
+        ours, theirs = self.mean_of(first), self.mean_of(second)
+        if ours is None or theirs is None:
+            return None
+        if not isinstance(ours, Estimate) or not isinstance(theirs, Estimate):
+            return float(np.mean([*first.values()]) - np.mean([*second.values()]))
+        if not self.is_share:
+            return Count(*difference_interval(ours, theirs))
+        unpaired = bounded_difference([*first.values()], [*second.values()], self.floor)
+        gaps = [first[unit] - second[unit] for unit in first if unit in second]
+        reach = max(1.0, abs(unpaired.value), *map(abs, gaps))  # 1, unless chance levels are taken off
+        if len(gaps) == len(first) == len(second):
+            return bounded_interval(gaps, -reach, reach)
+        return unpaired.clipped(-reach, reach)
 
 
 def _plain(value: Callable[[Score], float | None], is_share: bool = False) -> Measure:
@@ -75,7 +98,7 @@ def chance(search: str = "dfs", paced: bool = False) -> Measure:
 def above_chance(search: str = "dfs") -> Measure:
     return _read(
         lambda each: (each.consistent[search] - each.chance[search] * each.scored, each.scored), False
-    )
+    )._replace(floor=-1.0)
 
 
 CELLS = _plain(lambda score: score.walk.cells)
@@ -91,46 +114,3 @@ def arrivals(scores: Iterable[Score]) -> str | None:
 
 def middle(value: Value) -> float | None:
     return value.value if isinstance(value, Estimate) else value
-
-
-def mean(values: Values, is_share: bool) -> Value:
-    """Student's t, kept within the measure's range."""
-    sample = np.array(list(values.values()))
-    if len(sample) < 2:
-        return float(sample[0]) if len(sample) else None
-    value, margin = float(sample.mean()), float(t_margin(sample))
-    low, high = max(value - margin, 0.0), value + margin
-    return Estimate(value, low, min(high, 1.0)) if is_share else Count(value, low, high)
-
-
-def share_reached(scores: Iterable[Score]) -> Value:
-    """Clopper–Pearson where each unit either arrived or did not, as t has no width when all agree."""
-    values = REACHED.values(scores)
-    if len(values) > 1 and set(values.values()) <= {0, 1}:
-        return success_interval([sum(values.values()) / len(values)], len(values))
-    return mean(values, is_share=True)
-
-
-def difference(first: Values, second: Values) -> Value:
-    """The first mean less the second. Paired t for the same units, and Welch's t for different ones.
-
-    Where only some units are in both, all are kept: the variance allows for the correlation among the
-    shared ones, and the degrees of freedom are those of the smaller side.
-    """
-    from scipy.special import stdtrit  # slow to import
-
-    if not first or not second:
-        return None
-    sides = [np.array(list(side.values())) for side in (first, second)]
-    value, sizes = float(sides[0].mean() - sides[1].mean()), np.array([len(first), len(second)])
-    if sizes.min() < 2:
-        return value
-    variances = np.array([side.var(ddof=1) for side in sides]) / sizes
-    variance, freedom = variances.sum(), sizes.min() - 1.0
-    shared = np.array([(first[unit], second[unit]) for unit in first if unit in second]).reshape(-1, 2)
-    if len(shared) > 1 and np.ptp(shared, axis=0).min() > 1e-12:
-        variance -= 2 * np.corrcoef(shared.T)[0, 1] * len(shared) * np.sqrt(variances.prod() / sizes.prod())
-    elif not len(shared) and variance:
-        freedom = variance**2 / (variances**2 / (sizes - 1)).sum()
-    margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance if variance > 1e-12 * variances.sum() else 0))
-    return Estimate(value, value - margin, value + margin)

@@ -1,5 +1,6 @@
 """Each walk's measures, with its place among the others."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -51,8 +52,10 @@ class Score:
     unit: Hashable = None
     """What intervals count: the participant, or an agent's maze."""
     group: str | None = None
-    is_false_start: bool = False
-    """Cut off, where the same walker finished that phase and maze another time. No summary counts it."""
+    limits: str = ""
+    """Its sitting's time limits, where the sittings of its protocol differ in them."""
+    is_counted: bool = True
+    """False for a false start, and for a person's later sitting in the same phase and maze."""
     peers: list["Score"] = field(default_factory=list)
     """For a walk that is not a person's, the people's in the same phase and maze."""
     _readings: dict[int, Reading] = field(default_factory=dict)
@@ -60,7 +63,7 @@ class Score:
     @property
     def part(self) -> Part:
         stage = self.walk.stage
-        return Part(stage.protocol, stage.phase, stage.kind)
+        return Part(f"{stage.protocol} {self.limits}".strip(), stage.phase, stage.kind)
 
     @cached_property
     def curve(self) -> Array:
@@ -127,7 +130,7 @@ def by_walker(scores: Iterable[Score]) -> dict[str, list[Score]]:
 
 
 def by_protocol(scores: Iterable[Score]) -> dict[str, list[Score]]:
-    return split(scores, lambda score: score.walk.stage.protocol)
+    return split(scores, lambda score: score.part.protocol)
 
 
 def by_part(scores: Iterable[Score]) -> dict[Part, list[Score]]:
@@ -155,6 +158,25 @@ def grouped_by(scores: Sequence[Score]) -> list[Score]:
     return [score for score in first_of(scores, "free") or first_of(scores) if score.walk.finished]
 
 
+def _part_by_limits(same: Sequence[Score]) -> None:
+    """Of one protocol. A sitting that stopped early goes with the others like it, if they all agree."""
+    by_phase = split(same, lambda score: score.part.phase)
+    varied = {phase for phase, own in by_phase.items() if len({each.walk.stage.limit for each in own}) > 1}
+    scores = {score.walk: score for score in same}
+    sittings = sittings_of(scores) if varied else []
+    limits = [
+        {(walk.stage.phase, walk.stage.limit): None for walk in sitting if walk.stage.phase in varied}
+        for sitting in sittings
+    ]
+    kinds = {frozenset(each): each for each in limits}
+    whole = [each for kind, each in kinds.items() if not any(kind < other for other in kinds)]
+    for sitting, own in zip(sittings, limits, strict=True):
+        alike = [each for each in whole if own.keys() <= each.keys()]
+        named = [f"{phase} {limit}" for phase, limit in (alike[0] if len(alike) == 1 else own)]
+        for walk in sitting:
+            scores[walk].limits = f"(limit: {', '.join(named) or 'not reached'})"
+
+
 def _place_units(own: Sequence[Score]) -> None:
     """A sitting may begin with a practice in one fixed maze, so an agent's unit is all of its mazes."""
     scores = {score.walk: score for score in own}
@@ -167,24 +189,46 @@ def _place_units(own: Sequence[Score]) -> None:
             scores[walk].unit = walk.participant if walk.source == PERSON else agents_unit
 
 
-def _mark_false_starts(own: Sequence[Score]) -> None:
-    for tries in split(own, lambda score: (score.walk.participant, score.walk.stage)).values():
-        for score in tries if any(each.walk.finished for each in tries) else ():
-            score.is_false_start = not score.walk.finished
+def _sitting_number(score: Score) -> int:
+    """As in `kid_2`, `2` or `session 2`. Sittings without one stay in the order that they were read in."""
+    found = re.search(r"(?<![\d/.:-])\d+$", score.walk.sitting)
+    return int(found[0]) if found else 0
+
+
+def _choose_counted(own: Sequence[Score]) -> None:
+    """A person who comes back knows the maze, so only the first sitting that finished a phase counts."""
+
+    def sitting(score: Score) -> Hashable:
+        """In a table, which has no view, a sitting may hold many trials of a search."""
+        walk = score.walk
+        return walk.sitting_key if walk.view or walk.stage.kind == "free" else walk.sitting
+
+    def attempt(score: Score) -> Hashable:
+        walk, stage = score.walk, score.walk.stage
+        return walk.participant, stage._replace(limit=0) if walk.source == PERSON else stage
+
+    for tries in split(own, attempt).values():
+        kept = [score for score in tries if score.walk.finished] or tries
+        if kept[0].walk.source == PERSON:
+            kept = split(kept, sitting)[sitting(min(kept, key=_sitting_number))]
+        for score in set(tries) - set(kept):
+            score.is_counted = False
 
 
 def counted(scores: Iterable[Score]) -> list[Score]:
-    return [score for score in scores if not score.is_false_start]
+    return [score for score in scores if score.is_counted]
 
 
 def scored(walks: Sequence[Walk]) -> list[Score]:
     """People come first."""
     scores = [Score(walk) for walk in sorted(walks, key=lambda walk: walk.source != PERSON)]
+    for same in by_protocol(scores).values():
+        _part_by_limits(same)
     for own in by_walker(scores).values():
-        _place_units(own)
-        _mark_false_starts(own)
+        _choose_counted(own)
         for same in by_protocol(own).values():
-            units = split(grouped_by(same), lambda score: score.unit)
+            _place_units(same)
+            units = split(grouped_by(counted(same)), lambda score: score.unit)
             coverages = [float(np.mean([score.curve[-1] for score in each])) for each in units.values()]
             groups = dict(zip(units, explorer_groups(coverages), strict=True))
             for score in same:

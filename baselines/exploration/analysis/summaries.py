@@ -1,11 +1,12 @@
 """The tables of measures: by walk, by phase, by search, and people beside agents."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from buildworld import Estimate, Table
+from buildworld import Estimate, Table, mean_interval, widened
 from buildworld.maze import SEARCHES
 
 from ..walks.walk import PERSON
@@ -14,15 +15,16 @@ from .estimates import (
     ACTIONS_TO_GOAL,
     CELLS,
     CELLS_TO_GOAL,
+    REACHED,
+    Measure,
     Value,
     arrivals,
     chance,
     consistency,
     coverage,
     middle,
-    share_reached,
 )
-from .scores import Part, Score, by_part, by_protocol, by_walker, first_of
+from .scores import Part, Score, by_part, by_protocol, by_walker, first_of, split
 
 
 def _rounded(value: float | None) -> float | None:
@@ -55,6 +57,8 @@ def record_of(score: Score) -> dict[str, Any]:
     return record | {
         "paced_steps": _rounded(sum(reading.cells for reading in paced) / len(paced)),
         "paced_coverage": _rounded(coverage(paced=True).pooled([score])),
+        "limit": stage.limit,
+        "counted": int(score.is_counted),
     }
 
 
@@ -69,7 +73,7 @@ def phases_table(scores: Sequence[Score]) -> Table:
     rows = [
         (
             *(part, walker, len(CELLS.values(own)), len(own), sum(not each.walk.finished for each in own)),
-            *(CELLS.mean(own), coverage().mean(own), share_reached(own)),
+            *(CELLS.mean(own), coverage().mean(own), REACHED.mean(own)),
             *(CELLS_TO_GOAL.mean(own), ACTIONS_TO_GOAL.mean(own)),
         )
         for part, walker, own in _cohorts(scores)
@@ -94,20 +98,43 @@ def _cut(score: Score, cells: int, unit: object) -> Score:
     return Score(walk, unit, _readings={cells: score.reading(cells)})
 
 
+def _lead(measure: Measure, pairs: Mapping[Score, Sequence[tuple[Score, Score]]]) -> Value:
+    """The agent less the people, from the cut pairs of each of the agent's walks.
+
+    The people in a maze share its walks there, so their luck is an error of its own. It shows in how the
+    difference varies between the agent's first walk of every maze, its second, and so on.
+    """
+
+    def gap(walks: Iterable[Score]) -> Value:
+        agents, people = zip(*(pair for walk in walks for pair in pairs[walk]), strict=True)
+        return measure.difference(agents, people)
+
+    over_people = gap(pairs)
+    if not isinstance(over_people, Estimate) or all(len(walk.peers) == 1 for walk in pairs):
+        return over_people
+    by_maze = split(pairs, lambda walk: walk.walk.stage.layout).values()
+    gaps = [middle(gap(repeat)) for repeat in zip(*by_maze, strict=False)]
+    known = [each for each in gaps if each is not None]
+    if len(known) < 2:
+        return over_people.value
+    return widened(over_people, mean_interval(known)).clipped(-1.0, 1.0)
+
+
+def _cut_pair(agent: Score, person: Score) -> tuple[Score, Score]:
+    cells = min(person.walk.cells, agent.walk.cells)
+    return _cut(agent, cells, person.unit), _cut(person, cells, person.unit)
+
+
 def equal_table(scores: Sequence[Score]) -> Table:
-    """Each person's walk and each agent's in the same maze, both cut to the shorter."""
+    """Each person's walk and each of an agent's in the same maze, both cut to the shorter."""
     rows = []
     for part, walker, own in _cohorts([score for score in scores if score.peers]):
-        pairs = [
-            [_cut(each, min(person.walk.cells, agent.walk.cells), person.unit) for each in (agent, person)]
-            for agent in own
-            for person in agent.peers
-        ]
-        agents, people = zip(*pairs, strict=True)
+        pairs = {agent: [_cut_pair(agent, person) for person in agent.peers] for agent in own}
+        agents, people = zip(*chain.from_iterable(pairs.values()), strict=True)
         for name, measure, level in (("coverage", coverage(), None), ("dfs", consistency(), chance())):
             means = (middle(measure.mean(each)) for each in (people, agents))
             row = part, walker, len(CELLS.values(people)), round(CELLS.pooled(people) or 0), name, *means
-            rows.append((*row, measure.difference(agents, people), level and middle(level.mean(people))))
+            rows.append((*row, _lead(measure, pairs), level and middle(level.mean(people))))
     return Table(
         ("phase", "agent", "n", "cells", "measure", "people", "the agent", "agent − people", "chance"), rows
     )
@@ -116,7 +143,7 @@ def equal_table(scores: Sequence[Score]) -> Table:
 def _brief(value: Value, scale: int = 1) -> str:
     if not isinstance(value, Estimate):
         return "-" if value is None else f"{value * scale:.0f}"
-    return f"{value.value * scale:.0f} ±{max(value.value - value.low, value.high - value.value) * scale:.0f}"
+    return f"{Estimate(*(each * scale for each in value)):.0f}"
 
 
 def _overview_cell(name: str, own: Sequence[Score]) -> str:
@@ -160,7 +187,7 @@ def overview_table(scores: Sequence[Score]) -> Table:
 
 def groups_table(scores: Sequence[Score]) -> Table:
     people = {
-        (score.walk.stage.protocol, score.walk.participant): score.group
+        (score.part.protocol, score.walk.participant): score.group
         for score in scores
         if score.walk.source == PERSON
     }

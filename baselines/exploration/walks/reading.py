@@ -17,7 +17,7 @@ _LOG, _TABLES = ".jsonl", (".csv", ".tsv")
 
 def _walks_in(file: Path, layouts: Path | None, protocols: Sequence[Protocol]) -> list[Walk]:
     if file.suffix.lower() != _LOG:
-        return list(tabulated_walks(read_sheet(file), layouts, protocols))
+        return tabulated_walks(read_sheet(file), layouts, protocols)
     if not file.stat().st_size:
         raise NoWalksError(f"{file} is empty")
     trajectory = read_trajectory(file)
@@ -42,7 +42,7 @@ def read_walks(
 ) -> tuple[dict[Path, list[Walk]], list[str]]:
     """Each file's walks by its resolved path, and a note on each file in a folder that holds none."""
     found: dict[Path, list[Walk]] = {}
-    notes = []
+    notes, faults = [], []
     for place in places:
         if not place.exists():
             raise StoredDataError(f"there is no file or folder {place}")
@@ -52,7 +52,11 @@ def read_walks(
                 found[file.resolve()] = found.get(file.resolve()) or _walks_in(file, layouts, protocols)
             except NoWalksError as reason:
                 empty.append(str(reason))
+            except StoredDataError as fault:
+                faults.append(fault)
         if len(empty) == len(files) and (place.is_dir() or len(places) == 1 or place.suffix != _LOG):
             raise StoredDataError(empty[0] if empty else f"{place} holds no log ({_LOG}) and no CSV")
         notes += [f"Left out: {reason.partition(': call one')[0]}." for reason in empty]
+    if faults:
+        raise faults[0] if len(faults) == 1 else StoredDataError("\n".join(map(str, faults)))
     return found, notes

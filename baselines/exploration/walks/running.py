@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from buildworld import (
     Run,
     UnfitError,
     derive_seed,
-    load_agent,
+    fresh_agent,
     load_object,
     plain_spec,
     user_traceback,
@@ -75,7 +76,8 @@ class Runner:
     """An explorer, with the view that it is given."""
 
     name: str
-    agent: Any
+    fresh: Callable[[], Any]
+    """Makes an agent that has never walked."""
     view: Mapping[str, Any]
 
     @classmethod
@@ -84,10 +86,13 @@ class Runner:
         if isinstance(spec, str) and spec == "oracle":
             raise UnfitError("the oracle reads the map, so it is no explorer: buildworld compare scores it")
         seen: dict[str, Any] = {"view": view} | _own_view(spec)
-        return cls(name, load_agent(spec, buildworld.make(MAZE, **seen).problem, "builder"), seen)
+        fresh = partial(fresh_agent, spec, buildworld.make(MAZE, **seen).problem, "builder")
+        fresh()  # refuses a bad one before any other has walked
+        return cls(name, fresh, seen)
 
     def walk(self, course: Course, seed: int, sitting: str, logs: Path | None) -> Iterator[Walk]:
-        """`reset` is called once, and then the explorer keeps what it remembers from phase to phase."""
+        """A fresh explorer is reset once, and then keeps what it remembers from phase to phase."""
+        agent = self.fresh()
         for index, stage in enumerate(course):
             maze: dict[str, Any] = {"layout": stage.layout, "phase": stage.kind, "apples": stage.apples}
             env = buildworld.make(MAZE, **maze, horizon=stage.limit, **self.view)
@@ -97,13 +102,15 @@ class Runner:
             new_maze = index == 0 or stage.layout != course[index - 1].layout
             briefing = Briefing(stage.phase, stage.kind != "free", new_maze)
             with buildworld.record(env, file, metadata=who | about) if file else nullcontext():
-                cells = self._phase(env, stage, briefing, None if index else derive_seed(seed) % 2**32)
+                cells = self._phase(agent, env, stage, briefing, None if index else derive_seed(seed) % 2**32)
             known = {"sitting_key": sitting, "view": self.view["view"], "finished": True}
             yield Walk.of(stage, np.array(cells), by_action=True, seconds=None, **who, **known)
 
-    def _phase(self, env: Any, stage: Stage, briefing: Briefing, seed: int | None) -> list[tuple[int, int]]:
+    def _phase(
+        self, agent: Any, env: Any, stage: Stage, briefing: Briefing, seed: int | None
+    ) -> list[tuple[int, int]]:
         observation, info = env.reset(seed=0)
-        agent, cells, ended = self.agent, [info["cell"]], False
+        cells, ended = [info["cell"]], False
         after_step: Callable[..., None] | None = getattr(agent, "after_step", None)
 
         def failure(detail: str) -> AgentFailedError:

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,10 @@ class NoWalksError(StoredDataError):
     """A table that has no column of moves or cells."""
 
 
+class RowError(Exception):
+    """With a line and its fault. `Sheet.noting` gathers them, so that one run names them all."""
+
+
 class Row(NamedTuple):
     line: int
     values: dict[str, str]
@@ -46,9 +51,44 @@ class Sheet(NamedTuple):
     others: list[str]
     """The names of the columns that are not used."""
     rows: list[Row]
+    faults: dict[int, str]
+    """The first of each line."""
 
     def fault(self, line: int, fault: object) -> StoredDataError:
+        """For one that leaves the rest unreadable."""
         return StoredDataError(f"{self.path}, line {line}: {fault}")
+
+    def note(self, line: int, fault: object) -> None:
+        self.faults.setdefault(line, str(fault))
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except RowError as error:
+            self.note(*error.args)
+
+    def refuse_faults(self) -> None:
+        lines: dict[str, list[int]] = {}
+        for line, fault in sorted(self.faults.items()):
+            lines.setdefault(fault, []).append(line)
+        if lines:
+            raise StoredDataError(
+                "\n".join(f"{self.path}, {_spans(each)}: {fault}" for fault, each in lines.items())
+            )
+
+
+def _spans(lines: Sequence[int]) -> str:
+    runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda at: at[1] - at[0])]
+    spans = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+    return f"line {spans}" if len(lines) == 1 else f"lines {spans}"
+
+
+def _tidied(field: str) -> str:
+    """Without the differences that no one can see: kinds of spaces, and ways to encode an accent."""
+    if not field.isascii():
+        field = re.sub("[\u200b\u200e\u200f\u2060\ufeff]", "", unicodedata.normalize("NFC", field))
+    return " ".join(field.split())
 
 
 def _plain(name: str) -> str:
@@ -80,7 +120,7 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]
     """Each with the number of its first line."""
     reader, first = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for fields in reader:
-        yield first, [field.strip() for field in fields]
+        yield first, list(map(_tidied, fields))
         first = reader.line_num + 1
 
 
@@ -121,7 +161,7 @@ def read_sheet(path: Path) -> Sheet:
         raise NoWalksError(f"{path} holds the measures of walks, and not the walks")
     columns = _columns(names)
     others = [name for at, name in enumerate(header) if name and at not in columns.values()]
-    sheet = Sheet(path, top + 1, columns, others, [])
+    sheet = Sheet(path, top + 1, columns, others, [], {})
     for at in columns.values():
         if names.count(names[at]) > 1:
             raise sheet.fault(top + 1, f"two columns are called {header[at]!r}: rename one")
@@ -132,7 +172,7 @@ def read_sheet(path: Path) -> Sheet:
             continue
         if len(fields) > len(names):
             if columns.get("path") != len(names) - 1:
-                raise sheet.fault(
+                sheet.note(
                     line, f"{len(fields)} fields, where the header has {len(names)}: put text in quotes"
                 )
             fields[len(names) - 1 :] = [" ".join(fields[len(names) - 1 :])]

@@ -1,21 +1,23 @@
 """Walks from a lab's own CSV, with one row a walk or one row a step."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 from buildworld import SettingError, StoredDataError, one_of
 from buildworld.maze import PHASES, PROTOCOLS, Layout, PathError, Protocol
 
-from .sheet import Row, Sheet
-from .tracing import Item, items_of, number, trace
+from .sheet import Row, RowError, Sheet
+from .tracing import NOT_KNOWN, Item, items_of, number, times_of, trace
 from .walk import AGENT, PERSON, Stage, Walk
 
 LAYOUT_FOLDERS = ("mazes", "layouts")
 _LAYOUT_SUFFIXES = ("", ".txt", ".csv", ".tsv", ".map", ".maze")
-_KEY = ("participant", "protocol", "sitting", "maze", "phase", "trial", "source")
+_COUNTERS = ("sitting", "trial")
+_KEY = ("participant", "protocol", "maze", "phase", "source", *_COUNTERS)
 _SOURCES = {
     **dict.fromkeys(("person", "human", "child", "adult"), PERSON),
     **dict.fromkeys(("agent", "model", "simulated"), AGENT),
@@ -74,71 +76,159 @@ def _shipped_protocols() -> list[Protocol]:
     return [Protocol.load(name) for name in PROTOCOLS]
 
 
-def _ordered(sheet: Sheet, rows: Rows) -> Rows:
-    numbered = [(number(sheet, row.line, "step", row.values["step"]), row, items) for row, items in rows]
-    numbered.sort(key=lambda each: each[0])
-    for (step, row, _), (later, again, _) in pairwise(numbered):
-        if step == later:
-            raise sheet.fault(
-                again.line, f"step {step} is on line {row.line} too: tell walks apart with a column trial"
-            )
-    return [(row, items) for _, row, items in numbered]
+def _ordered(sheet: Sheet, walks: Sequence[Rows]) -> list[Rows]:
+    """By their step numbers, which begin alike in every walk or go on from another's last."""
+    steps: dict[int, float] = {}
+    for row in sheet.rows:
+        with sheet.noting():
+            steps[row.line] = number(row.line, "step", row.values["step"])
+    ordered = [
+        sorted(rows, key=lambda each: steps[each[0].line])
+        for rows in walks
+        if all(row.line in steps for row, _ in rows)
+    ]
+    beginnings = {min([1, *steps.values()]), *(steps[rows[-1][0].line] + 1 for rows in ordered)}
+    advice = "add its row, or if none is lost, drop the column step"
+    for rows in ordered:
+        numbered = [(steps[row.line], row.line) for row, _ in rows]
+        if (first := numbered[0][0]) not in beginnings:
+            sheet.note(numbered[0][1], f"this walk begins at step {first}, so a step is missing: {advice}")
+        for (step, line), (later, next_line) in pairwise(numbered):
+            if later == step:
+                sheet.note(
+                    next_line, f"step {step} is on line {line} too: tell walks apart with a column trial"
+                )
+            elif later != step + 1:
+                sheet.note(next_line, f"the step before this one is missing: {advice}")
+    return ordered
+
+
+def _check_filled(sheet: Sheet, by_step: bool) -> None:
+    """A blank may mean "as above", as under a merged cell, or "none". So it is taken for neither."""
+    for name in (name for name in _KEY if name in sheet.columns and (by_step or name != "trial")):
+        owners = [row.values.get("participant") if name in _COUNTERS else None for row in sheet.rows]
+        filled = {owner for owner, row in zip(owners, sheet.rows, strict=True) if row.values[name]}
+        above = ""
+        for owner, row in zip(owners, sheet.rows, strict=True):
+            if not row.values[name] and (owner in filled or name not in ("protocol", *_COUNTERS)):
+                sheet.note(row.line, f"the {name} is missing: fill it in on every row")
+                row.values[name] = above  # so that the rest of its walk is not blamed too
+            above = row.values[name]
+
+
+def _spell_alike(sheet: Sheet, layout_file: Callable[[str | None], Path]) -> None:
+    """So that two spellings of one value do not cut a walk in two."""
+    for line, values in sheet.rows:
+        for name in values.keys() & {"protocol", *_COUNTERS}:
+            text = re.sub(r"^(\d+)\.0+$", r"\1", values[name])
+            values[name] = "" if text.casefold() in NOT_KNOWN and text.casefold() != "none" else text
+        try:
+            if values.get("maze"):
+                values["maze"] = layout_file(values["maze"]).name
+            if values.get("source"):
+                values["source"] = _SOURCES[one_of("source", values["source"].casefold(), _SOURCES)]
+        except SettingError as error:
+            sheet.note(line, error)
+
+
+def _key(row: Row, names: Sequence[str] = _KEY) -> tuple[str, ...]:
+    participant, *others = (row.values.get(name, "") for name in names)
+    return participant, *map(str.casefold, others)
+
+
+def _check_splits(sheet: Sheet, walks: Sequence[Rows]) -> None:
+    """Of a table with one row a step, where a wrong cell does not spoil a walk but begins another."""
+    spellings: dict[str, str] = {}
+    for line, values in sheet.rows:
+        name = values.get("participant", "")
+        if (other := spellings.setdefault(name.casefold().lstrip("0"), name)) != name:
+            sheet.note(line, f"the participant {name!r} is {other!r} above: spell one person's id one way")
+    alike: dict[tuple[str, ...], list[Rows]] = {}
+    for rows in walks:
+        alike.setdefault(_key(rows[0][0], _KEY[: -len(_COUNTERS)]), []).append(rows)
+    for same in alike.values():
+        if len(same) > 1 and all(len(rows) == 1 for rows in same):
+            for name in _COUNTERS[::-1]:
+                for [(row, _)] in same if len({rows[0][0].values.get(name) for rows in same}) > 1 else ():
+                    sheet.note(
+                        row.line, f"every row has a {name} of its own: if it counts steps, call it step"
+                    )
 
 
 def _grouped(sheet: Sheet) -> list[Rows]:
     """The rows of each walk. Without step numbers, a walk goes on until its participant begins another."""
-    rows: Rows = [(row, items_of(sheet, row)) for row in sheet.rows]
-    for row, _ in rows:
-        for name in _KEY:
-            if row.values.get(name) == "" and name not in ("protocol", "sitting", "trial"):
-                raise sheet.fault(row.line, f"the {name} is missing: fill it in on every row")
+    rows: Rows = []
+    for row in sheet.rows:
+        items: Sequence[Item] = ()
+        with sheet.noting():
+            items = items_of(row)
+        rows.append((row, items))
     if not any(items for _, items in rows):
+        sheet.refuse_faults()
         raise sheet.fault(sheet.header_line, "the column of moves or cells is empty on every row")
-    if any(len(items) > 1 for _, items in rows):
-        if "step" in sheet.columns or 2 * sum(len(items) == 1 for _, items in rows) > len(rows):
-            several = next(row for row, items in rows if len(items) > 1)
-            raise sheet.fault(several.line, "several steps in one row, where the table has one row a step")
+    several = [row for row, items in rows if len(items) > 1]
+    by_step = (
+        not several or "step" in sheet.columns or 2 * sum(len(each) == 1 for _, each in rows) > len(rows)
+    )
+    _check_filled(sheet, by_step)
+    if not by_step:
         return [[each] for each in rows]
+    for row in several:
+        sheet.note(row.line, "several steps in one row, where the table has one row a step")
     walks: list[Rows] = []
     under_way: dict[object, tuple[tuple[str, ...], Rows]] = {}
     for row, items in rows:
-        key = tuple(row.values.get(name, "") for name in _KEY)
-        key = (key[0], *map(str.casefold, key[1:]))
+        key = _key(row)
         holder = key if "step" in sheet.columns else key[0]
         if holder not in under_way or under_way[holder][0] != key:
             walks.append([])
             under_way[holder] = key, walks[-1]
         under_way[holder][1].append((row, items))
-    return [_ordered(sheet, each) for each in walks] if "step" in sheet.columns else walks
+    _check_splits(sheet, walks)
+    return _ordered(sheet, walks) if "step" in sheet.columns else walks
 
 
-def tabulated_walks(sheet: Sheet, layouts: Path | None, protocols: Sequence[Protocol]) -> Iterator[Walk]:
-    """They are people's, unless a column `source` says otherwise."""
+def tabulated_walks(sheet: Sheet, layouts: Path | None, protocols: Sequence[Protocol]) -> list[Walk]:
+    """They are people's, unless a column `source` says otherwise. One error names every faulty walk."""
     if "participant" not in sheet.columns and sheet.others:
         raise sheet.fault(
             sheet.header_line,
             f"no column is called participant, among {', '.join(sheet.others)}: name one so",
         )
-    files, layout_in = _layout_files(sheet, layouts), cache(Layout.from_file)
-    table = sheet.path.resolve()
+    layout_file = cache(partial(_layout_file, files=_layout_files(sheet, layouts)))
+    layout_in, table = cache(Layout.from_file), sheet.path.resolve()
     taken: Counter[tuple[object, ...]] = Counter()
-    for rows in _grouped(sheet):
+
+    def walk_of(rows: Rows) -> Walk:
         line, values = rows[0][0]
         try:
-            file = _layout_file(values.get("maze"), files)
+            file = layout_file(values.get("maze"))
             stage = _stage(values, file.stem, layout_in(file), protocols)
             walked = stage.walked
-            source = _SOURCES[one_of("source", values.get("source", PERSON).casefold(), _SOURCES)]
         except SettingError as error:
-            raise sheet.fault(line, error) from None
+            raise RowError(line, error) from None
         participant, sitting = values.get("participant", sheet.path.stem), values.get("sitting", "")
         # A sitting is one maze. A phase that is walked again there begins another.
         place = table, participant, stage.protocol, sitting, file
         taken[*place, stage.phase] += 1
         key = *place, taken[*place, stage.phase]
-        cells, lines, by_action, seconds = trace(sheet, rows, walked)
+        cells, lines, by_action, seconds = trace(rows, walked, times)
+        source = values.get("source", PERSON)
         who = {"participant": participant, "source": source, "sitting": sitting, "sitting_key": key}
         try:
-            yield Walk.of(stage, cells, by_action=by_action, seconds=seconds, view=None, finished=True, **who)
+            return Walk.of(
+                stage, cells, by_action=by_action, seconds=seconds, view=None, finished=True, **who
+            )
         except PathError as error:
-            raise sheet.fault(lines[error.index], f"{error.fault} (in {file})") from None
+            raise RowError(lines[error.index], f"{error.fault} (in {file})") from None
+
+    _spell_alike(sheet, layout_file)
+    grouped, walks = _grouped(sheet), []
+    # A row that holds a whole walk has no time for each step.
+    times = times_of(sheet) if len(grouped) < len(sheet.rows) else {}
+    for rows in grouped:
+        if not any(row.line in sheet.faults for row, _ in rows):
+            with sheet.noting():
+                walks.append(walk_of(rows))
+    sheet.refuse_faults()
+    return walks

@@ -98,4 +98,4 @@ def test_the_best_protocol_is_chosen_by_its_own_task_and_not_by_the_shapes(store
             score = {"of": run.files, "evaluation": evaluation, "success": rate, "success_last": rate}
             (run.path / f"evaluations/{shape}.json").write_text(json.dumps(stamped("evaluation", score)))
     best = found(tmp_path)["Each protocol on the shapes"].table.rows[0]
-    assert best == ["abig", 1, 0.9, 2, success_interval([0.7], 100), 0.6]
+    assert best == ["abig", 1, 0.9, 2, success_interval([0.7], 50), 0.6]

@@ -125,10 +125,7 @@ def test_they_are_ordinary_agents_and_name_their_view(command):
 
 def test_a_users_explorer_is_reset_once_and_told_of_phases_and_rewards():
     class Own:
-        view = "rays"
-
-        def __init__(self):
-            self.calls, self.earned = [], 0
+        view, calls, rewards = "rays", [], []
 
         def reset(self, seed):
             self.calls.append("reset")
@@ -141,12 +138,12 @@ def test_a_users_explorer_is_reset_once_and_told_of_phases_and_rewards():
             return 0
 
         def after_step(self, observation, reward, terminated, truncated):
-            self.earned += reward
+            self.rewards.append(reward)
 
     own, phases = Own(), protocol('phase = "free"\nlimit = 4', "apples = true", top='layout = "SAG"')
     rows = explore(explorers={"mine": own}, protocol=phases, mazes=2).rows
     assert own.calls == 2 * ["reset", Briefing("free", False, True), Briefing("goal", True, False)]
-    assert own.earned == pytest.approx(2.2)
+    assert sum(own.rewards) == pytest.approx(2.2)
     assert {(row["participant"], row["source"], row["view"]) for row in rows} == {("mine", "agent", "rays")}
     assert (rows[1]["steps_to_goal"], rows[1]["actions_to_goal"]) == (2, 8)
 

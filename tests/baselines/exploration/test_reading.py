@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,12 @@ def test_a_move_into_a_wall_is_an_action_and_a_walk_that_never_arrives_has_no_st
         ",b,\"['east', 'r', 'ArrowDown', 'drr']\",m1",
         lines("participant,maze,cells", '{},m1,"{}"', CELLS.items()),
         lines("participant,maze,move", "{},m1,{}", MOVES),
+        lines("participant,maze,move", "{},m1,{}", MOVES).replace("m1,up", "M1.txt,up"),
+        lines("participant,maze,move", "{},m1,{}", MOVES).replace("a,m1,up", "a\xa0\u200b,m1,up"),
+        lines("participant,maze,move,trial", "{},m1,{},1", MOVES).replace("up,1", "up,1.0"),
+        lines("participant,maze,move,source", "{},m1,{},child", MOVES).replace("up,child", "up,person"),
+        lines("participant,maze,move,seconds,trial", "{},m1,{},NA,NA", MOVES),
+        lines("step,participant,maze,move", "{0},{1[0]},m1,{1[1]}", enumerate(MOVES, 1)),
         lines("participant,maze,row,col,action", "{0},m1,{2},{3}.0,forward", STEPS + STEPS[-1:]),
         lines("participant;maze;step;x;y", "{0};m1;{1};{3};{2}", STEPS[::-1]),
         lines("participant,maze,row,col", "{0},m1,{2},{3}", sorted(STEPS, key=lambda step: step[1])),
@@ -87,6 +94,17 @@ def test_a_table_as_people_save_it_gives_the_same_result(read, text):
         ("participant,maze,row,col\na,m1,0,0\na,m1,0,", "line 3: the column must be a number"),
         ("participant,maze,step,move\na,m1,1,down\na,m1,1,down", "line 3: step 1 is on line 2 too"),
         ("participant,maze,move,seconds\na,m1,down,2\na,m1,down,1", "line 3: the seconds go back"),
+        ("participant,maze,trial,move\na,m1,1,down\na,m1,,down\na,m1,,up", "lines 3-4: the trial is missing"),
+        ("participant,maze,condition,moves\na,m1,dense,rr\nb,m1,,rr", "line 3: the protocol is missing"),
+        ("participant,maze,trial,move\na,m1,1,down\na,m1,2,down", "lines 2-3: .*trial .*call it step"),
+        ("participant,maze,step,move\na,m1,1,down\na,m1,3,down", "line 3: the step before .* missing"),
+        ("participant,maze,step,move\na,m1,2,down\na,m1,3,down", "line 2: .*begins at step 2"),
+        ("participant,maze,move\nann,m1,down\nAnn,m1,down", "line 3: the participant 'Ann' is 'ann' above"),
+        ('participant,maze,move,seconds\na,m1,down,3\na,m1,down,"1,200"', "line 3: .*thousands or decimals"),
+        (
+            "participant,maze,move,seconds\na,m1,down,3\na,m1,down,soon",
+            "line 3: the seconds must be a number",
+        ),
         ("participant,maze,move\na,m1,down\na,m1,rd\na,m1,up", "line 3: several steps"),
         ("participant,maze,phase,moves\na,m1,practice,down", "line 2: .*--protocol"),
         ("participant,moves,maze\na,up,down,m1", "line 2: 4 fields"),
@@ -107,6 +125,49 @@ def test_a_table_as_people_save_it_gives_the_same_result(read, text):
 def test_a_fault_in_a_table_is_named(read, text, named):
     with pytest.raises(buildworld.StoredDataError, match=f"walks.csv.*{named}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("early", "last", "seconds"),
+    [
+        ("1", "1,200.5", 1200.5),
+        ("1", "1.200,5", 1200.5),
+        ("1", "1\xa0200,5", 1200.5),
+        ("0.5", "1,200", 1200),
+        ("0,512", "1,200", 1.2),
+        ("0,5", "1.200", 1200),
+        ("1", "1.200", 1.2),
+        ("1", "1,2E+03", 1200),
+        ("NA", "7", None),
+    ],
+)
+def test_seconds_are_read_in_any_convention(read, early, last, seconds):
+    steps = zip("rrddrr", [early] * 5 + [last], strict=True)
+    [row] = read(lines("participant;maze;move;seconds", "a;m1;{};{}", steps))
+    assert (row["reached"], row["seconds_to_goal"]) == (1, seconds)
+
+
+def test_a_no_break_space_inside_a_name_is_a_space(read):
+    [row] = read("participant,maze,row,col\nA B,m1,0,0\nA\xa0B,m1,0,1\nA B,m1,0,2")
+    assert (row["participant"], row["steps"]) == ("A B", 2)
+
+
+@pytest.mark.parametrize("by_step", [False, True])
+def test_one_run_names_every_bad_walk_of_every_file(read, tmp_path, by_step):
+    rows, bad = [], []
+    for who in range(3084):
+        is_bad = who % 163 == 7
+        maze, cell = [("m1", "0 3"), ("m1", "0 x"), (f"m{who}", "0 1")][who % 3] if is_bad else ("m1", "0 1")
+        cells = ["0 0", cell] if by_step else [f"0 0 {cell}"]
+        rows += [f"p{who},{maze},{each}" for each in cells]
+        bad += [len(rows) + 1] * is_bad
+    (tmp_path / "walks.csv").write_text("\n".join(["participant,maze,cells", *rows]))
+    (tmp_path / "zoo.csv").write_text(WALKS.replace("up", "forward"))
+    with pytest.raises(buildworld.StoredDataError, match=r"zoo\.csv, line 2: unknown move") as refusal:
+        explore(tmp_path)
+    spans = ", ".join(re.findall(r"walks\.csv, lines? ([-\d, ]+):", str(refusal.value))).split(", ")
+    assert len(bad) == 19
+    assert sorted(int(span.split("-")[-1]) for span in spans) == bad
 
 
 def test_a_table_may_name_phases_conditions_times_and_agents(read):
@@ -175,14 +236,64 @@ def test_a_false_start_is_in_no_summary_and_a_cut_walk_in_no_group(tmp_path):
 
     sitting("a2", [0, 0, 3, 0, 0])
     sitting("b1", [0, 0, 2, 2, 2])
-    clean = explore(tmp_path, explorers="dfs")
+    clean = explore(tmp_path, explorers="dfs", repeats=1)
     sitting("a1", [0])
-    result = explore(tmp_path, explorers="dfs")
+    result = explore(tmp_path, explorers="dfs", repeats=1)
     assert [row["finished"] for row in result.rows] == [0, 1, 1, 1]
     assert [each.table for each in result.findings] == [each.table for each in clean.findings]
     assert "False starts: 1" in str(result)
     sitting("c1", [0])
     assert [row["group"] for row in explore(tmp_path).rows] == ["high", "high", "low", None]
+
+
+def sit(folder, name, *phases):
+    """Each phase is its actions and its limit."""
+    for index, (phase, (actions, limit)) in enumerate(zip(("free", "goal"), phases, strict=False)):
+        about = {"participant": name.split("_")[0], "source": "person", "sitting": name, "protocol": "own"}
+        about |= {"phase": phase, "phase_index": index}
+        record(folder / name / f"{index}.jsonl", actions, about, phase=phase, horizon=limit)
+
+
+def whole_walks(result, column):
+    found = next(each.table for each in result.findings if each.title.startswith("Whole walks"))
+    return {row[0]: row[found.header.index(column)] for row in found.rows}
+
+
+def test_of_a_child_who_starts_again_the_first_exploration_counts(tmp_path):
+    sit(tmp_path, "kid_2", ([0, 0, 0, 0], 4), ([0], 4))
+    sit(tmp_path, "kid_10", ([2, 2, 2, 2], 4), ([0, 0, 2, 2], 4))
+    result = explore(tmp_path)
+    assert whole_walks(result, "cells entered") == {"own: free": 4, "own: goal": 2}
+    assert {(row["sitting"], row["phase"]) for row in result.rows if row["counted"]} == {
+        ("kid_2", "free"),
+        ("kid_10", "goal"),
+    }
+    assert any("finished before: 1, by kid in kid_10" in note for note in result.notes)
+
+
+def test_in_a_table_too_the_first_exploration_counts_and_trials_of_a_search_all_do(read):
+    rows = read("participant,maze,phase,moves\na,m1,free,rr\na,m1,goal,rr\na,m1,free,dd\na,m1,goal,dd")
+    assert [row["counted"] for row in rows] == [1, 1, 0, 1]
+    rows = read("participant,maze,session,moves\na,m1,2,rr\na,m1,1,rr\na,m1,1,dd")
+    assert [row["counted"] for row in rows] == [0, 1, 1]
+
+
+def test_sittings_with_different_time_limits_are_kept_apart(tmp_path):
+    sit(tmp_path, "a_1", ([0] * 4, 4), ([0] * 3, 3))
+    sit(tmp_path, "b_1", ([0] * 2, 2), ([0] * 2, 2))
+    sit(tmp_path, "c_1", ([0] * 2, 2))
+    result = explore(tmp_path)
+    assert whole_walks(result, "n") == {
+        "own (limit: free 4, goal 3): free": 1,
+        "own (limit: free 4, goal 3): goal": 1,
+        "own (limit: free 2, goal 2): free": 2,
+        "own (limit: free 2, goal 2): goal": 1,
+    }
+    assert "different time limits" in str(result)
+    beside = explore(tmp_path, explorers="dfs", repeats=2)
+    assert [len(score.peers) for score in beside.scores[5:]] == [1, 1, 1, 1, 2, 1, 2, 1]
+    assert all(peer.walk.stage == score.walk.stage for score in beside.scores for peer in score.peers)
+    assert beside.page()
 
 
 def test_two_layouts_of_one_label_are_noted(tmp_path):
@@ -209,7 +320,7 @@ def test_any_other_recording_is_read_and_is_not_taken_for_a_persons(tmp_path):
 @pytest.mark.reference
 def test_the_adults_folder_gives_the_expected_rows_and_our_search_scores_100(command):
     folder = Path(os.environ["BUILDWORLD_REFERENCE_DATA"], "human_mazes")
-    status, out, _ = command("explore", folder, "--explorers", "dfs", "--format", "csv")
+    status, out, _ = command("explore", folder, "--explorers", "dfs", "--repeats", 1, "--format", "csv")
     rows = list(csv.DictReader(out.splitlines()))
     expected = list(csv.DictReader((folder / "expected.csv").read_text().splitlines()))
     assert (status, len(rows), len(expected)) == (0, 330, 300)

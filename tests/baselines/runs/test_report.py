@@ -71,15 +71,16 @@ def test_the_table_sums_up_the_seeds_with_an_iqm_from_ten_of_them():
     assert [row[name] for name in columns] == pytest.approx([10, 0.6, 0, 3.8 / 6, 0.295, 19])
 
 
-def test_a_band_is_students_t_over_the_seeds():
+def test_a_band_is_one_for_proportions_round_success_and_students_round_a_loss():
     values = [0.4, 0.5, 0.45, 0.6]
     for seed, value in enumerate(values):
         store("a", seed, metrics=f"iteration,episodes,success,loss\n1,10,{value},{-value}\n")
     curves = rows()[0]["curves"]
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     assert list(curves) == ["success", "loss"]
-    assert curves["success"]["low"] + curves["success"]["high"] == pytest.approx([low, high])
-    assert curves["loss"]["low"] == pytest.approx([-high])
+    band = success_interval(values, 4 * 20)[1:]  # the values are 1 / 20 apart
+    assert curves["success"]["low"] + curves["success"]["high"] == pytest.approx(band)
+    assert curves["loss"]["low"] + curves["loss"]["high"] == pytest.approx([-high, -low])
 
 
 def test_seeds_that_measured_at_other_moments_are_averaged_where_they_overlap():

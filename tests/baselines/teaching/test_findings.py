@@ -62,10 +62,18 @@ def test_differences_are_those_that_the_published_table_gives(found):
     )
 
 
-def test_the_interval_of_a_difference_is_that_of_the_paired_t_test(found):
-    difference = found["Goal inference accuracy"].table.rows[0][-1]
-    expected = ttest_rel(ACCURACIES["pedagogical"], ACCURACIES["naive"]).confidence_interval()
+def test_a_difference_of_areas_has_the_interval_of_the_paired_t_test(found):
+    rows = {tuple(row[:2]): row[2] for row in found["Schedules"].table.rows}
+    expected = ttest_rel(34.3 * LUCK, 31.2 * LUCK).confidence_interval()
+    difference = rows["demonstrations first less instructions first", "naive + literal"]
     np.testing.assert_allclose(difference[1:], expected)
+
+
+def test_accuracies_and_areas_get_intervals_for_proportions(found):
+    *_, naive, pedagogical, difference = found["Goal inference accuracy"].table.rows[0]
+    assert naive == buildworld.success_interval(ACCURACIES["naive"], 3 * 700)
+    assert difference == buildworld.difference_interval(pedagogical, naive)
+    assert all(0 < row[1].low < row[1].high < 100 for row in found["Area under the curve"].table.rows)
 
 
 def test_each_pair_has_its_curves_beside_the_learner_with_no_teacher(found):
