@@ -28,9 +28,24 @@ OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
 """How each rule is compiled."""
 
 
+class _Mark:
+    """Travels with a notebook's rule that is sent to a worker by value, and registers it there."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _marked, (self._function, OPTIONS[self._function])
+
+
+def _marked(function: Callable[..., Any], options: dict[str, Any]) -> _Mark:
+    return _Mark(register(function, options))
+
+
 def register(function: Function, options: dict[str, Any]) -> Function:
     if function not in OPTIONS and not isinstance(function, numba.core.dispatcher.Dispatcher):
         OPTIONS[function] = options
+        vars(function)["_mark"] = _Mark(function)
         register_jitable(**options)(function)
     return function
 

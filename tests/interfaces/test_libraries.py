@@ -97,7 +97,7 @@ class Subject:
 
 
 TELLER = Subject("buildworld/FetchTell-v0", "architect")
-"""Its episodes are one step long, so it has the probes that count no steps, and a test of its own."""
+"""Its episodes are one step long, so it gets only the probes that count no steps."""
 SUBJECTS = [
     *(Subject(f"buildworld/{id}", role) for id in PAIRED for role in ("architect", "builder")),
     *(Subject(f"buildworld/{id}") for id in SOLO),
@@ -323,12 +323,13 @@ PICTURE_WRAPPERS = {
     "AddRenderObservation": lambda env: wrappers.AddRenderObservation(env, render_only=False),
     "AddWhiteNoise": drawn(wrappers.AddWhiteNoise, 0.1),
     "GrayscaleObservation": drawn(wrappers.GrayscaleObservation),
+    "HumanRendering": wrappers.HumanRendering,
     "ObstructView": drawn(wrappers.ObstructView, 0.1, 50),
     "RenderCollection": wrappers.RenderCollection,
 }
 UNTRIED = {
     *("AtariPreprocessing", "ArrayConversion", "JaxToNumpy", "JaxToTorch", "NumpyToTorch"),
-    *("HumanRendering", "RecordVideo", "ResizeObservation"),
+    *("RecordVideo", "ResizeObservation"),
 }
 """These need Atari, JAX, array-api-compat, OpenCV or MoviePy."""
 
