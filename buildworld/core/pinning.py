@@ -115,7 +115,8 @@ class _Copier:
 
 
 def _blank(function: FunctionType, namespace: dict[str, Any]) -> FunctionType:
-    namespace.setdefault("__name__", function.__globals__.get("__name__", ""))
+    if "__name__" in function.__globals__:  # Numba imports the module of this name
+        namespace["__name__"] = function.__globals__["__name__"]
     cells = tuple(CellType() for _ in function.__closure__ or ())
     return FunctionType(function.__code__, namespace, closure=cells)
 

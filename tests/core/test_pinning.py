@@ -140,3 +140,7 @@ def test_only_our_own_rules_have_a_name_on_disk():
 def test_the_rules_of_each_id_are_kept_on_disk(id):
     world = buildworld.make_batch(id, 1).problem.world
     assert key_of(world.rules, getattr(world.signal, "start", None)) is not None
+
+
+def test_a_rule_that_belongs_to_no_module_compiles():
+    assert problem_with(eval("lambda state: 3", {})).model.moves_to_go(np.zeros(1)) == 3
