@@ -12,7 +12,12 @@ from .agents.protocol import Agent as Agent, BatchAgent as BatchAgent, Shipped a
 from .agents.runs import Run as Run, trainer as trainer
 from .agents.scripted import RandomAgent as RandomAgent
 from .core.arrays import Array as Array, Observation as Observation
-from .core.assignments import assignments as assignments, load_typed as load_typed, plain_value as plain_value
+from .core.assignments import (
+    assignments as assignments,
+    load_typed as load_typed,
+    parse_toml as parse_toml,
+    plain_value as plain_value,
+)
 from .core.checks import one_of as one_of, whole_number as whole_number
 from .core.code import (
     load_object as load_object,

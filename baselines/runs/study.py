@@ -4,7 +4,6 @@ import inspect
 import itertools
 import json
 import math
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -67,11 +66,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SettingError("there is no such file")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return buildworld.parse_toml(path.read_text(encoding="utf-8"))
     except UnicodeDecodeError:
         raise SettingError("this is not UTF-8 text, which TOML requires: save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise SettingError(f"this is not valid TOML: {error}") from None
 
 
 def _refuse_repeats(name: str, values: list[Any]) -> None:

@@ -1,7 +1,9 @@
-"""Settings as people type them: `name=value`, where a value or an id may name their own code."""
+"""Settings as people type them: TOML, or `name=value`, where a value or an id may name their own code."""
 
 import ast
 import re
+import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,21 +13,40 @@ from .errors import SettingError
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def plain_value(text: str) -> Any:
-    """A Python literal if it is one, and otherwise the text itself."""
+def parse_toml(text: str) -> dict[str, Any]:
+    """An error quotes its line, and names a character there that a word processor may have put in."""
+    text = text.removeprefix("\ufeff")
     try:
-        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        message = f"this is not valid TOML: {error}"
+    if place := re.search(r"line (\d+), column (\d+)\)$", message):
+        line = text.split("\n")[int(place[1]) - 1].rstrip("\r")
+        message += f": {line[:80]!r}"
+        if not (character := line[int(place[2]) - 1 :][:1]).isascii():
+            message += f". Replace its {unicodedata.name(character, 'character').lower()} with a plain one"
+    raise SettingError(message)
+
+
+def plain_value(text: str) -> Any:
+    """A Python literal if all of it is one, and otherwise the text itself."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        # In brackets, a # cannot drop the rest as a comment.
+        return text if text.strip() in ("", "...") else ast.literal_eval(f"({text})")
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return text
 
 
 def setting_value(text: str) -> Any:
     """As `plain_value`, and also `5x6` for a size and `place,grasp` for a list of names."""
+    if size := re.fullmatch(r"(\d+)\s*[xX×]\s*(\d+)", text):
+        return [int(side) for side in size.groups()]
     value = plain_value(text)
-    if isinstance(value, str) and re.fullmatch(r"\d+[x×]\d+", value.lower()):
-        return [int(side) for side in re.split("[x×]", value.lower())]
-    if isinstance(value, str) and ("," in value or value.startswith("[")):
-        return [plain_value(item.strip()) for item in value.strip("[]()").split(",")]
+    is_bare_line = value == text and "\n" not in text
+    if is_bare_line and ("," in text or text.startswith("[")):
+        return [plain_value(item.strip()) for item in text.strip("[](), ").split(",")]
     return value
 
 

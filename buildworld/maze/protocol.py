@@ -1,13 +1,13 @@
 """A study's phases, read from TOML."""
 
 import os
-import tomllib
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..core.assignments import parse_toml
 from ..core.checks import one_of, whole_number
 from ..core.errors import SettingError, unknown
 from ..core.problem import MAX_HORIZON
@@ -106,11 +106,11 @@ class Protocol:
     def from_toml(cls, text: str, path: Path = Path("protocol")) -> "Protocol":
         """`path` names the text in messages, and the files that it names are looked for beside it."""
         try:
-            top = _lowered(tomllib.loads(text.removeprefix("\ufeff")), (*_KEYS, "phases"))
+            top = _lowered(parse_toml(text), (*_KEYS, "phases"))
             name, tables = _text("name", top.pop("name", path.stem)), top.pop("phases", None)
             if not (isinstance(tables, list) and tables and all(isinstance(each, dict) for each in tables)):
                 raise SettingError("there are no phases: begin each with a line [[phases]]")
-        except (tomllib.TOMLDecodeError, RecursionError, SettingError) as error:
+        except (RecursionError, SettingError) as error:
             raise SettingError(f"{path}: {error}") from None
         phases: dict[str, Phase] = {}
         for number, table in enumerate(tables, 1):
