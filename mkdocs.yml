@@ -48,6 +48,7 @@ nav:
   - Guides:
       - Interfaces: interfaces.md
       - Comparing: compare.md
+      - Intervals: intervals.md
       - Training with your own library: training.md
       - Sweeps and reports: studies.md
       - Reading a protocol: protocol.md
