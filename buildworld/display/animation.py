@@ -82,7 +82,7 @@ def _write_mp4(path: Path, frames: Iterator[Array], fps: float) -> None:
     even = (np.pad(each, [(0, each.shape[0] % 2), (0, each.shape[1] % 2), (0, 0)], "edge") for each in frames)
     first = next(even)
     source = f"-f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{first.shape[0]} -r {fps} -i -"
-    options = f"-v error -xerror {source} -c:v libx264 -crf 10 -pix_fmt yuv420p"
+    options = f"-y -v error -xerror {source} -c:v libx264 -crf 10 -pix_fmt yuv420p"
     # Its complaints go to a file, as it would stall on a full pipe.
     with TemporaryFile() as complaints:
         command = [_ffmpeg(), *options.split(), str(path.absolute())]

@@ -106,7 +106,7 @@ class LineWriter:
 
     def add(self, kind: str, /, **values: Any) -> None:
         self._number += 1
-        text = _compact({"line": self._number, "kind": kind, **values})
+        text = f'{{"line":{self._number},"kind":"{kind}",{_compact(values)[1:]}'
         self._check = zlib.crc32(text.encode(), self._check)
         self._waiting.append(f'{text[:-1]},"check":"{self._check:08x}"}}\n')
 

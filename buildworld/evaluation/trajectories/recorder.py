@@ -19,9 +19,11 @@ from ...core.stored import __version__
 from ...core.world import ARCHITECT, BUILDER
 from .lines import LineWriter, digest
 
+_NUMPY = (np.ndarray, np.generic)
+
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _NUMPY):
         return value.tolist()
     if isinstance(value, Mapping | range):
         return dict(value) if isinstance(value, Mapping) else list(value)
@@ -65,15 +67,16 @@ def simulator_of(problem: Problem) -> str | None:
 
 def _each_row(game: Game, value: Any) -> list[Any]:
     """A value of the game's as a plain one for each row."""
-    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    plain = value.tolist() if isinstance(value, _NUMPY) else value
     return plain if game.rows is not None and value is not None else [plain] * (game.rows or 1)
 
 
-def _state(game: Game, states: Array, row: int, in_full: bool = False) -> dict[str, str]:
-    state = states if game.rows is None else states[row]
-    if in_full:
-        return {"state": digest(state), "state_bytes": b64encode(state.data).decode()}
-    return {"state": digest(state)}
+def _of_row(game: Game, states: Array, row: int) -> Array:
+    return states if game.rows is None else states[row]
+
+
+def _in_full(state: Array) -> dict[str, str]:
+    return {"state_bytes": b64encode(state.data).decode()}
 
 
 class _Open(NamedTuple):
@@ -129,7 +132,7 @@ class Recorder:
             first, offset = (seed[row], 0) if each_has_a_seed else (seed, row)
             own_seed = None if first is None else str(int(first) + offset)
             start = {"seed": own_seed, "stream": f"{streams[row]:016x}", **shared}
-            self.open[row] = _Open(start | _state(game, game.states, row), now)
+            self.open[row] = _Open(start | {"state": digest(_of_row(game, game.states, row))}, now)
 
     def _number(self, row: int) -> int:
         episode = self.open[row]
@@ -157,7 +160,8 @@ class Recorder:
             self._write_signals(game, sent)
         else:
             for row, episode in self.open.items():
-                self.open[row] = _Open(*episode[:-2], sent[row], self._times(episode).get("time"))
+                waiting = sent[row], self._times(episode).get("time") if self._timed else None
+                self.open[row] = _Open._make(episode[:-2] + waiting)
         if game.some_ended:
             terminated, truncated = _each_row(game, game.terminated), _each_row(game, game.truncated)
             for row in list(self.open):
@@ -166,38 +170,38 @@ class Recorder:
                     self._end(row, "early" if self.is_filler else ending)
 
     def _write_signals(self, game: TeachingGame, actions: list[Any]) -> None:
+        kind = "filler_signal" if self.is_filler else "signal"
         for row, episode in self.open.items():
-            self.lines.add(
-                "filler_signal" if self.is_filler else "signal",
-                episode=self._number(row),
-                step=game.steps - 1,
-                action=actions[row],
-                **_state(
-                    game, game.own_states, row, "simulator" in episode.start and isinstance(game, ShowingGame)
-                ),
-                **self._times(episode),
-            )
+            state = _of_row(game, game.own_states, row)
+            signal = {"step": game.steps - 1, "action": actions[row], "state": digest(state)}
+            if "simulator" in episode.start and isinstance(game, ShowingGame):
+                signal |= _in_full(state)
+            self.lines.add(kind, episode=self._number(row), **signal, **self._times(episode))
 
     def _write_moves(self, game: Game, messages: list[Any], reward: Any) -> None:
         actions, rewards = _each_row(game, game.builder_action), _each_row(game, reward)
         success, is_filler = _each_row(game, game.success), self.is_filler
         for row, episode in self.open.items():
-            start, began, _, moves, filler, *_ = episode
-            number = self._number(row)
-            self.lines.add(
-                "filler_move" if is_filler else "move",
-                episode=number,
-                move=moves + filler,
-                message=messages[row],
-                action=actions[row],
-                reward=rewards[row],
-                success=success[row],
-                **_state(game, game.states, row, "simulator" in start),
-                **self._times(episode),
-            )
-            self.open[row] = _Open(
-                start, began, number, moves + (not is_filler), filler + is_filler, success[row]
-            )
+            start, began, number, moves, filler, _, _, _ = episode
+            if number is None:
+                number = self._number(row)
+            state = _of_row(game, game.states, row)
+            move = {
+                "episode": number,
+                "move": moves + filler,
+                "message": messages[row],
+                "action": actions[row],
+                "reward": rewards[row],
+                "success": success[row],
+                "state": digest(state),
+            }
+            if "simulator" in start:
+                move |= _in_full(state)
+            if self._timed:
+                move |= self._times(episode)
+            self.lines.add("filler_move" if is_filler else "move", **move)
+            moves, filler = moves + (not is_filler), filler + is_filler
+            self.open[row] = _Open._make((start, began, number, moves, filler, success[row], None, None))
 
     def typed(self, text: str, understood: bool) -> None:
         """Keep the words that a person entered."""
