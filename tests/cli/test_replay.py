@@ -194,7 +194,7 @@ def test_a_task_of_your_own_is_named_again(run):
 
 def test_a_world_of_your_own_is_named_again(run, monkeypatch):
     monkeypatch.setattr(registry, "_worlds", dict(registry._worlds))
-    monkeypatch.setattr("pettingzoo.register", lambda *arguments: None)
+    monkeypatch.setattr("pettingzoo.register", lambda *arguments, **named: None)
     Path("replayed_world.py").write_text(
         "import buildworld.grid.world as grid, buildworld\nbuildworld.register('Mine-v0', grid.build_world)"
     )
