@@ -1,12 +1,14 @@
 # The public names. Each is loaded on its first use.
 from . import grid as grid, maze as maze, stacking as stacking, testing as testing
-from .agents.completing import has_batched as has_batched, plays_batches as plays_batches
+from .agents.completing import copied as copied, has_batched as has_batched, plays_batches as plays_batches
+from .agents.learning import Experience as Experience
 from .agents.loading import (
     construct as construct,
     fresh_agent as fresh_agent,
-    identity_of as identity_of,
+    is_own_code as is_own_code,
     load_agent as load_agent,
     load_run as load_run,
+    run_named_by as run_named_by,
 )
 from .agents.protocol import Agent as Agent, BatchAgent as BatchAgent, Shipped as Shipped
 from .agents.runs import Run as Run, trainer as trainer
@@ -43,11 +45,17 @@ from .core.errors import (
     UserCodeError as UserCodeError,
 )
 from .core.files import locked as locked, write_whole as write_whole
-from .core.fingerprints import fingerprint as fingerprint
 from .core.model import Model as Model
+from .core.output import printing_to_stderr as printing_to_stderr
 from .core.problem import Problem as Problem
 from .core.registry import ids as ids
-from .core.stored import __version__ as __version__, stamped as stamped, unstamped as unstamped
+from .core.stored import (
+    __version__ as __version__,
+    check_resume as check_resume,
+    needs_resume as needs_resume,
+    stamped as stamped,
+    unstamped as unstamped,
+)
 from .core.streams import Stream as Stream, derive_seed as derive_seed, seeded_streams as seeded_streams
 from .core.world import (
     Button as Button,

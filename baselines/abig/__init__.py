@@ -1,7 +1,8 @@
 """Architect-Builder Iterated Guiding: a pair invents a protocol, and the builder never sees a reward."""
 
+from buildworld import Experience
+
 from .config import Config
-from .frames import Experience
 from .measures import Measures, measure, sample_scenes
 from .parts import load, read_protocols, trainable_problem
 from .studies import findings

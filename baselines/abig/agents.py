@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Array, BatchAgent, Model, Observation
+from buildworld import Array, BatchAgent, Experience, Model, Observation
 
 from ..network import Network, predict, sample
 from .cloning import clone
 from .config import Config
-from .frames import Experience
 from .lookahead import Search
 from .search import TreeSearch
 from .uct import PlainUCT

@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from buildworld import AgentError, Array
+from buildworld import AgentError, Array, Experience
 
 from ..network import Network
 from .backprop import Backprop
 from .config import Config
-from .frames import Experience
 from .lessons import Lesson, Pupil
 
 Weigh = Callable[[Array, Array], Array]

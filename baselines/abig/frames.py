@@ -2,15 +2,7 @@
 
 from typing import NamedTuple
 
-from buildworld import Agent, Array, Episodes, Problem, rollouts
-
-
-class Experience(NamedTuple):
-    """All that a builder lives through in a frame, move by move: no goal, and no reward."""
-
-    scenes: Array
-    messages: Array
-    actions: Array
+from buildworld import Agent, Array, Episodes, Experience, Problem, rollouts
 
 
 class Frame(NamedTuple):

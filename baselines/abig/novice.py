@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Dict, Discrete, Space
 
-from buildworld import Array, Observation, UnfitError
-
-from .frames import Experience
+from buildworld import Array, Experience, Observation, UnfitError
 
 SHARPNESS = 4
 DOUBT = 0.01

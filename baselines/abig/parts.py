@@ -17,7 +17,8 @@ from buildworld import (
     StoredDataError,
     UnfitError,
     construct,
-    load_agent,
+    copied,
+    fresh_agent,
     load_object,
     make,
 )
@@ -78,7 +79,7 @@ def _spaces(problem: Problem) -> tuple[Any, Any]:
 
 
 def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) -> Architect:
-    planner = None if _is_ours(config.planner) else _resolved(config.planner)
+    planner = None if _is_ours(config.planner) else copied(_resolved(config.planner))
     if isinstance(planner, type):
         planner = construct(planner, problem, "architect")
     if planner is not None and not callable(planner):
@@ -95,7 +96,7 @@ def make_builder(problem: Problem, config: Config, seed: int, variant: Variant =
     if not hasattr(kind, "imitate"):
         raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
     seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
-    return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
+    return fresh_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
 
 
 def can_be_stored(agent: Any) -> bool:

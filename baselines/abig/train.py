@@ -2,8 +2,7 @@
 
 import sys
 from dataclasses import fields
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
@@ -11,7 +10,8 @@ from tqdm import tqdm
 import buildworld
 from buildworld import Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
 
-from ..runs.recorder import Recorder, planned_run
+from ..runs.harness import Train, train_function
+from ..runs.recorder import Recorder
 from .config import Config
 from .frames import Frame, play
 from .history import History
@@ -28,30 +28,7 @@ from .parts import (
 )
 
 
-def train(
-    id: str = "BuildWorld-v0",
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train a pair into the run folder `out`, or resume the run that is there."""
-    problem = trainable_problem(id, config, **settings)
-    return iterate(ABIG, problem, config, out, seed, overwrite, progress)
-
-
-def iterate(
-    variant: Variant,
-    problem: Problem,
-    config: Config,
-    out: str | Path,
-    seed: int,
-    overwrite: bool,
-    progress: bool,
-) -> Run:
+def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     if {each.name for each in fields(config)} != {each.name for each in fields(variant.config)}:
         own = f"{variant.config.__module__.removesuffix('.config')}.Config"
         raise SettingError(f"{variant.name} needs a {own}: this one has other settings")
@@ -65,12 +42,9 @@ def iterate(
     guide = babbler if config.control == "no-intent" else variant.guide(architect, problem.messages, config)
     iterations = 0 if config.control == "untrained" else config.iterations
 
-    recorder = Recorder(planned_run(out, variant.name, problem, config, seed), overwrite)
-    if recorder.finished:
-        return recorder.run
     if not restore("builder", builder, recorder.checkpoint):
         recorder.metrics.clear()
-    if progress and not can_be_stored(builder):
+    if recorder.progress and not can_be_stored(builder):
         tqdm.write("the builder has no weights() and load_weights(), so the run will not hold it", sys.stderr)
 
     def frame(name: str, speaker: buildworld.Agent, episodes: int, iteration: int) -> Frame:
@@ -81,16 +55,14 @@ def iterate(
         architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
 
     done = len(recorder.metrics)
-    history = History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
-    with tqdm(range(done, iterations), variant.name, iterations, initial=done, disable=not progress) as bar:
-        for iteration in bar:
-            if guide is not babbler:  # without intent, nothing reads the model before the evaluation
-                modelling_frame(iteration)
-            guided = frame("guiding", guide, config.guiding_episodes, iteration)
-            metrics = _metrics(iteration, guided, config, int(problem.no_action())) | history.add(builder)
-            builder.imitate(guided.seen_by_builder)
-            recorder.save(metrics, weights_of("builder", builder) | {PROTOCOLS: history.protocols})
-            bar.set_postfix(success=f"{guided.success:.2f}", refresh=False)
+    history = History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), recorder.progress)
+    for iteration in recorder.progress_bar(done, iterations):
+        if guide is not babbler:  # without intent, nothing reads the model before the evaluation
+            modelling_frame(iteration)
+        guided = frame("guiding", guide, config.guiding_episodes, iteration)
+        metrics = _metrics(iteration, guided, config, int(problem.no_action())) | history.add(builder)
+        builder.imitate(guided.seen_by_builder)
+        recorder.save(metrics, weights_of("builder", builder) | {PROTOCOLS: history.protocols})
 
     modelling_frame(iterations)
     bits = history.add(builder)
@@ -106,3 +78,11 @@ def _metrics(iteration: int, guided: Frame, config: Config, actions: int) -> dic
         "success": guided.success,
         "rarest_action": float(np.bincount(taken, minlength=actions).min() / len(taken)),
     }
+
+
+def train_function_of(variant: Variant) -> Train[Config]:
+    loop = partial(learn, variant)
+    return train_function(variant.name, "BuildWorld-v0", variant.config(), trainable_problem, loop)
+
+
+train = train_function_of(ABIG)

@@ -1,31 +1,19 @@
 """abig-plus as a trainer: ABIG's loop, given our parts."""
 
-from pathlib import Path
 from typing import Any
 
 from buildworld import Problem, Run
 
 from .. import shipping
-from ..abig.parts import Variant, load_variant, trainable_problem
-from ..abig.train import iterate
+from ..abig.parts import Variant, load_variant
+from ..abig.train import train_function_of
 from .agents import Architect, Builder, guide
 from .config import Config
 
 PLUS = Variant("abig-plus", Config, Architect, Builder, guide)
 
 
-def train(
-    id: str = "BuildWorld-v0",
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train a pair into the run folder `out`, or resume the run that is there."""
-    return iterate(PLUS, trainable_problem(id, config, **settings), config, out, seed, overwrite, progress)
+train = train_function_of(PLUS)
 
 
 def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:

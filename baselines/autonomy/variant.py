@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from .. import abig_plus
 from ..abig import Experience
 from ..abig.agents import Builder as PlainBuilder
 from ..abig.cloning import clone
-from ..abig.parts import load_variant, trainable_problem
-from ..abig.train import iterate
+from ..abig.parts import load_variant
+from ..abig.train import train_function_of
 from ..abig_plus import agents
 from ..abig_plus.variant import PLUS
 from ..limits import check_below, check_whole
@@ -109,20 +108,7 @@ class Builder(agents.Builder):
 AUTONOMY = PLUS._replace(name="abig-autonomy", config=Config, builder=Builder)
 
 
-def train(
-    id: str = "BuildWorld-v0",
-    config: Config = Config(),
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train a pair into the run folder `out`, or resume the run that is there."""
-    return iterate(
-        AUTONOMY, trainable_problem(id, config, **settings), config, out, seed, overwrite, progress
-    )
+train = train_function_of(AUTONOMY)
 
 
 def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:

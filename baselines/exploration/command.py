@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 import tyro
 
+from buildworld import printing_to_stderr
+
 from .exploring import PAGE, TABLE, explore
 
 
@@ -56,9 +58,9 @@ class Explore:
     def run(self) -> None:
         form = "json" if self.json else self.format
         printing = ("format", "json", "all_tables")
-        result = explore(
-            **{name: value for name, value in vars(self).items() if name not in printing}, progress=True
-        )
+        options = {name: value for name, value in vars(self).items() if name not in printing}
+        with printing_to_stderr():
+            result = explore(**options, progress=True)
         print(result.formatted(form, self.all_tables))
         for note in result.notes if form in ("json", "csv") else ():
             print(note, file=sys.stderr)

@@ -1,17 +1,16 @@
 """The loop of SAC with hindsight replay."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from tqdm import tqdm
 
 import buildworld
 from buildworld import Problem, Run, SettingError
 from buildworld.stacking import SCENE_SIZE
 
-from ..runs.recorder import Recorder, planned_run
+from ..runs.harness import train_function
+from ..runs.recorder import Recorder
 from .agent import SIZES
 from .config import Config, Learning
 from .scores import goal_scores
@@ -21,41 +20,25 @@ from .views import ACTIONS, FEATURES
 MAX_BYTES = 2**32
 
 
-def train(
-    id: str = ID,
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train a builder into the run folder `out`, or resume the run that is there."""
+def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     from ..descent import check_device  # these need the [baselines] extra
     from .learner import Learner
 
-    problem = trainable_problem(id, config, **settings)
     check_device(config.device)
-    recorder = Recorder(planned_run(out, "gcrl", problem, config, seed), overwrite)
-    if recorder.finished:
-        return recorder.run
     learner, done, recent = Learner(problem, config, seed), 0, []
     if recorder.checkpoint:
         learner.restore(recorder.checkpoint)
         done = int(recorder.metrics[-1]["round"])
 
-    with tqdm(range(done, config.rounds), "SAC", config.rounds, initial=done, disable=not progress) as bar:
-        for round in bar:
-            earned = learner.remember(learner.explore(round))
-            learner.update(round)
+    for round in recorder.progress_bar(done, config.rounds):
+        earned = learner.remember(learner.explore(round))
+        learner.update(round)
 
-            recent.append((learner.batch.success, earned))
-            if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
-                (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
-                metrics = {"round": round + 1, "episodes": learner.replay.added, "success": success}
-                recorder.save(metrics | ({"legible": legible} if config.bonus else {}), learner.checkpoint())
-                bar.set_postfix(success=f"{success:.2f}", refresh=False)
+        recent.append((learner.batch.success, earned))
+        if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
+            (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
+            metrics = {"round": round + 1, "episodes": learner.replay.added, "success": success}
+            recorder.save(metrics | ({"legible": legible} if config.bonus else {}), learner.checkpoint())
 
     policy = learner.sac.policy()
     scores = goal_scores(problem, policy.act_batch, seed)
@@ -84,3 +67,6 @@ def trainable_problem(id: str, config: Learning, **settings: Any) -> Problem:
     if config.start_from is not None:
         starting_weights(config)  # refuses a bad one
     return problem
+
+
+train = train_function("gcrl", ID, Config(), trainable_problem, learn)

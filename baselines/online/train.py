@@ -1,10 +1,8 @@
 """The online loop."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
 
@@ -13,7 +11,8 @@ from ..abig.frames import play
 from ..abig.history import History
 from ..abig.parts import MAX_FRAME_BYTES, PROTOCOLS
 from ..abig_plus.agents import Babbling
-from ..runs.recorder import Recorder, planned_run
+from ..runs.harness import train_function
+from ..runs.recorder import Recorder
 from .config import Config
 from .pair import Pair
 
@@ -47,25 +46,12 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     return problem
 
 
-def train(
-    id: str = "BuildWorld-v0",
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train a pair into the run folder `out`, or resume it. Its final score is on the first task again."""
-    first = trainable_problem(id, config, **settings)
-    recorder = Recorder(planned_run(out, "abig-online", first, config, seed), overwrite)
-    if recorder.finished:
-        return recorder.run
+def learn(first: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
+    """The final score is on the first task again."""
     pair, stages = Pair(first, config, seed), _stages(first, config)
     pair.resume(recorder.checkpoint)
     done, total = len(recorder.metrics), len(stages) * config.iterations
-    history = History(first, seed, done, recorder.checkpoint.get(PROTOCOLS), progress)
+    history = History(first, seed, done, recorder.checkpoint.get(PROTOCOLS), recorder.progress)
     ends = list(recorder.checkpoint.get(ENDS, ()))
     babbling = 1.0 if config.control == "no-intent" else config.babbling
 
@@ -74,7 +60,7 @@ def train(
             problem, pair.architect, pair.builder, episode_seeds(seed, config.scored_episodes, "scored")
         ).success
 
-    for iteration in tqdm(range(done, total), "abig-online", total, initial=done, disable=not progress):
+    for iteration in recorder.progress_bar(done, total):
         stage, within = divmod(iteration, config.iterations)
         problem = stages[stage]
         if within == 0 or iteration == done:
@@ -96,3 +82,6 @@ def train(
     scores |= {f"end_of_task_{stage + 1}": float(end) for stage, end in enumerate(ends)}
     weights = pair.weights() | {PROTOCOLS: history.protocols}
     return recorder.finish(first, pair.architect, pair.builder, weights, scores)
+
+
+train = train_function("abig-online", "BuildWorld-v0", Config(), trainable_problem, learn)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import tyro
 
-from buildworld import Estimate, Run, Table
+from buildworld import Estimate, Run, Table, printing_to_stderr
 
 from .reporting import report
 from .sweeping import SweepFailedError, sweep
@@ -37,6 +37,8 @@ class Sweep:
     """Train on the Dask cluster at this address, such as tcp://host:8786."""
     overwrite: bool = False
     """Train every run again, whatever its folder holds."""
+    resume: bool = False
+    """Reuse what --out holds although it depends on your own code, for which you vouch."""
     dry_run: bool = False
     """Check the file and list its runs, and train nothing."""
 
@@ -49,6 +51,7 @@ class Sweep:
                 jobs=self.jobs,
                 scheduler=self.scheduler,
                 overwrite=self.overwrite,
+                resume=self.resume,
                 dry_run=self.dry_run,
             )
         except SweepFailedError as failure:
@@ -79,8 +82,10 @@ class Report:
 
     def run(self) -> None:
         form = "json" if self.json else self.format
-        result = report(self.folders, self.out, overwrite=self.overwrite)
-        print(result.formatted(form))
+        with printing_to_stderr():
+            result = report(self.folders, self.out, overwrite=self.overwrite)
+            text = result.formatted(form)
+        print(text)
         for note in result.notes if form in ("json", "csv") else ():
             print(note, file=sys.stderr)
         if self.out is not None:

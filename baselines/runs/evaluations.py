@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from buildworld import (
     Run,
     StoredDataError,
     episode_seeds,
-    load_agent,
+    fresh_agent,
     load_run,
+    needs_resume,
     rollouts,
     stamped,
     unstamped,
@@ -37,8 +38,10 @@ class Evaluation:
     episodes: int
     pair: list[str] | None = None
     """The architect and the builder that play in place of the run's own."""
-    code: str | None = None
-    """A fingerprint of the user's own tasks and agents, if it has any."""
+    own_code: list[str] = field(default_factory=list)
+    """The user's own tasks and agents."""
+    inputs: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The `files` of each run folder in `pair`."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,6 +71,7 @@ def _read(file: Path, run: Run) -> Score | None:
         raise StoredDataError(f"{error}. Delete it, and a sweep scores it again") from None
     if content["of"] != run.files:
         return None
+    content["evaluation"].pop("code", None)  # format 1. The study says what is the user's own.
     return Score(Evaluation(**content["evaluation"]), content["success"], content["success_last"])
 
 
@@ -76,23 +80,25 @@ def read_scores(run: Run) -> list[Score]:
     return [score for file in files if (score := _read(file, run)) is not None]
 
 
-def is_scored(evaluation: Evaluation, run: Run) -> bool:
+def is_scored(evaluation: Evaluation, run: Run, resume: bool) -> bool:
     file = evaluation.file(run)
     score = _read(file, run) if file.exists() else None
-    if score is not None and score.evaluation.code != evaluation.code:
-        raise StoredDataError(f"your own code has changed since {file} was scored: delete it to score again")
-    return score is not None
+    if score is None or score.evaluation.inputs != evaluation.inputs:
+        return False
+    if evaluation.own_code and not resume:
+        raise StoredDataError(f"{needs_resume(file, evaluation.own_code)}. To score it again, delete it")
+    return True
 
 
 def named_pair(pair: list[str], problem: Problem) -> dict[str, Any]:
     specs = dict(zip(_OWN_PARTS, pair, strict=True))
-    return {role: load_agent(specs[role], problem, role) for role in problem.roles}
+    return {role: fresh_agent(specs[role], problem, role) for role in problem.roles}
 
 
 def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -> Any:
     """A stored name is never imported, so the user's own part or partner comes from the study's `config`."""
     if run.config.get("role", role) != role:
-        return load_agent(config.get("partner", "oracle"), problem, role)
+        return fresh_agent(config.get("partner", "oracle"), problem, role)
     parts = {name: config[name] for name in config.keys() & _OWN_PARTS[role]}
     own = {name: spec for name, spec in parts.items() if not str(spec).isidentifier()}  # ours have bare names
     return load_run(run, problem, role, **own)

@@ -11,6 +11,7 @@ from buildworld import (
     Run,
     SettingError,
     StoredDataError,
+    needs_resume,
     trainer,
 )
 
@@ -66,14 +67,16 @@ def verified(run: Run) -> Run:
     return run
 
 
-def existing_run(planned: Run) -> Run | None:
-    """The same run, finished or not, if its folder holds it already. Anything else there is refused."""
+def existing_run(planned: Run, resume: bool) -> Run | None:
+    """The same run, finished or not, if its folder holds work on it. Anything else there is refused."""
     folder, advice = planned.path, "choose another --out, or pass --overwrite"
     if not (folder / MANIFEST).exists():
         if folder.is_file() or any((folder / name).exists() for name in (METRICS, WEIGHTS, CHECKPOINT)):
             raise StoredDataError(f"{folder} holds other results, and no {MANIFEST}: {advice}")
         return None
     found = read_run(folder)
+    if found.result is None and [path.name for path in folder.glob("[!.]*")] == [MANIFEST]:
+        return None  # it never reached a checkpoint
     for part in ("algorithm", "id", "seed", "settings", "config"):
         theirs, ours = getattr(found, part), getattr(planned, part)
         pairs = (
@@ -84,13 +87,9 @@ def existing_run(planned: Run) -> Run | None:
         for name, (stored, asked) in pairs.items():
             if stored != asked:
                 raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
-    if found.code != planned.code:
-        raise StoredDataError(
-            f"your own code or partner has changed since the run in {folder} was begun: {advice}"
-        )
+    for name, files in found.inputs.items():
+        if planned.inputs.get(name) != files:
+            raise StoredDataError(f"the {name} has changed since the run in {folder} was begun: {advice}")
+    if (own_code := planned.own_code or found.own_code) and not resume:
+        raise needs_resume(folder, own_code)
     return verified(found)
-
-
-def holds_no_work(folder: Path) -> bool:
-    """Whether a folder has only the manifest of a run that never reached a checkpoint."""
-    return [path.name for path in folder.glob("[!.]*")] == [MANIFEST] and Run.read(folder).result is None

@@ -1,6 +1,7 @@
 """Finding run folders, and grouping the runs that differ only by their seeds."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Estimate, Run, StoredDataError, interquartile_mean, success_interval
+from buildworld import Estimate, Run, StoredDataError, interquartile_mean, plain_spec, success_interval
 
 from .curves import Curve, curves_of
-from .folders import MANIFEST, read_metrics, read_run, verified
+from .folders import MANIFEST, WEIGHTS, read_metrics, read_run, verified
 from .identities import identity, recipe
 
 Factor = tuple[str, str]
@@ -77,13 +78,22 @@ class Group:
         return curves_of([read_metrics(run) for run in self.runs])
 
 
+def _code(run: Run) -> str | None:
+    """What else runs must share to be seeds of one thing. For the user's code, only their folder can tell."""
+    parts = (
+        [f"{', '.join(run.own_code)} in {plain_spec(f'{run.path.parent}{os.sep}')}"] if run.own_code else []
+    )
+    parts += [f"{name} {files.get(WEIGHTS, ''):.8}" for name, files in run.inputs.items()]
+    return ", ".join(parts) or None
+
+
 def _factors(run: Run) -> dict[Factor, Any]:
     return {
         ("settings", "env"): run.id,
         **{("settings", name): value for name, value in run.settings.items()},
         ALGORITHM: run.algorithm,
         **{("config", name): value for name, value in run.config.items()},
-        _CODE: run.code and run.code[:8],
+        _CODE: _code(run),
     }
 
 
@@ -107,7 +117,7 @@ def _scored(run: Run) -> Run:
 def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
     """The finished runs in and below `folders`, each once, and a note on each that is left out."""
     found: dict[Path, Path] = {}
-    for folder in map(Path, folders):
+    for folder in (Path(each).expanduser() for each in folders):
         if not folder.is_dir():
             raise StoredDataError(f"there is no folder {folder}")
         # Before Python 3.13 `rglob` cannot follow links, so links directly in the folder are looked into.
@@ -121,7 +131,7 @@ def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
     for run in map(read_run, found.values()):
         if run.result is None:
             notes.append(f"{run.path} is unfinished, and is left out")
-        elif (first := runs.setdefault(f"{identity(run)} {run.code}", _scored(run))) is not run:
+        elif (first := runs.setdefault(f"{identity(run)} {_code(run)}", _scored(run))) is not run:
             how = "is the same run as" if run.files == first.files else "has the settings and seed of"
             notes.append(f"{run.path} {how} {first.path}, and is left out")
     return list(runs.values()), notes
@@ -141,7 +151,7 @@ def _varies(factor: Factor, described: Sequence[Mapping[Factor, Any]]) -> bool:
 def grouped(runs: Iterable[Run]) -> list[Group]:
     members: dict[str, list[Run]] = {}
     for run in sorted(runs, key=lambda run: run.seed):
-        members.setdefault(f"{recipe(run)} {run.code}", []).append(run)
+        members.setdefault(f"{recipe(run)} {_code(run)}", []).append(run)
     described = [_factors(seeds[0]) for seeds in members.values()]
     factors = dict.fromkeys(factor for each in described for factor in each)
     differing = [factor for factor in factors if _varies(factor, described)]

@@ -3,21 +3,12 @@
 import dataclasses
 import json
 import os
-from functools import partial
-from numbers import Number
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from buildworld import (
-    Problem,
-    Run,
-    derive_seed,
-    fingerprint,
-    identity_of,
-    plain_spec,
-)
+from buildworld import Problem, Run, derive_seed, is_own_code, plain_spec, run_named_by
 
 
 def stored_form(value: Any) -> Any:
@@ -34,37 +25,21 @@ def stored_form(value: Any) -> Any:
     return plain_spec(stored) if isinstance(stored, str) else stored
 
 
-def _lasting(value: Any) -> Any:
-    """Of an object that acts only the class counts, as it may change while it plays."""
-    if isinstance(value, tuple):
-        return [_lasting(each) for each in value]
-    acts = callable(value) or hasattr(value, "act") or hasattr(value, "act_batch")
-    is_code = isinstance(value, type | partial) or hasattr(value, "__code__")
-    return type(value) if acts and not is_code else value
-
-
-def _own_code(problem: Problem, config: Any) -> str | None:
-    """A fingerprint of the user's world, tasks, parts and partner, if there are any."""
-    world, *code = problem.code()
-    code += [] if world.__module__.startswith("buildworld.") else [world]
-    parts = (identity_of(getattr(config, each.name)) for each in dataclasses.fields(config))
-    code += [_lasting(part) for part in parts if not isinstance(part, str | Number | None)]
-    return fingerprint(code, unreadable="unreadable") if code else None
-
-
 def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
     """The run that these arguments describe, with the plain values that its folder will hold."""
     derive_seed(seed)  # refuses a bad one
-    plain = {each.name: stored_form(getattr(config, each.name)) for each in dataclasses.fields(config)}
-    return Run(
-        path=Path(out),
+    values = {each.name: getattr(config, each.name) for each in dataclasses.fields(config)}
+    run = Run(
+        path=Path(out).expanduser(),
         algorithm=algorithm,
         id=problem.id,
         settings=problem.settings,
-        config=plain,
+        config={name: stored_form(value) for name, value in values.items()},
         seed=int(seed),
-        code=_own_code(problem, config),
+        inputs={name: used.files for name, value in values.items() if (used := run_named_by(value))},
     )
+    parts = [name for name, value in values.items() if is_own_code(value)]
+    return dataclasses.replace(run, own_code=[algorithm] * run.has_own_algorithm + problem.own_code + parts)
 
 
 def recipe(run: Run) -> str:

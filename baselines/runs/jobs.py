@@ -13,13 +13,14 @@ from buildworld import (
     Problem,
     Run,
     SettingError,
-    fingerprint,
-    identity_of,
+    is_own_code,
     load_typed,
+    run_named_by,
     trainer,
 )
 
 from .evaluations import WITHDRAWN, Evaluation, evaluate, named_pair
+from .folders import CHECKPOINT, METRICS
 from .identities import planned_run
 
 CRASHED = "its process crashed, or was killed for using too much memory"
@@ -74,7 +75,7 @@ class Job:
         return planned_run(self.folder, self.algorithm, self._problem({}), self._configured(), self.seed)
 
     def checked(self, evaluation: Evaluation, run: Run) -> Evaluation:
-        """The evaluation with its code's fingerprint. One that could not be played is refused here."""
+        """The evaluation with what it depends on. One that could not be played is refused here."""
         problem, changes = self._problem(evaluation.settings), dict(evaluation.changes)
         if WITHDRAWN in changes:
             if not problem.has_channel:
@@ -87,19 +88,24 @@ class Job:
             name: value for name, value in problem.settings.items() if changes.get(name, ...) == value
         }
         run.check_fit(problem)
-        code = planned_run(self.folder, self.algorithm, problem, self._configured(), self.seed).code
-        if evaluation.pair:
-            named_pair(evaluation.pair, problem)
-            code = fingerprint([code, *map(identity_of, evaluation.pair)], unreadable="unreadable")
-        return Evaluation(changes, evaluation.episodes, evaluation.pair, code)
+        pair = evaluation.pair or []
+        if pair:
+            named_pair(pair, problem)
+        own_code = problem.own_code + [spec for spec in pair if is_own_code(spec)]
+        inputs = {spec: used.files for spec in pair if (used := run_named_by(spec))}
+        return Evaluation(changes, evaluation.episodes, evaluation.pair, own_code, inputs)
 
     def _work(self) -> None:
         id, settings = load_typed(self.env, self.settings)
         for evaluation in self.evaluations:
             evaluate(evaluation, Run.read(self.folder), self._problem(evaluation.settings), self.config)
         if not self.evaluations:
-            train = trainer(self.algorithm).train
-            train(id, self._configured(), out=Path(self.folder), seed=self.seed, progress=False, **settings)
+            train, out = trainer(self.algorithm).train, Path(self.folder)
+            # The sweep has refused any work that may not be reused.
+            resuming = (
+                {"resume": True} if any((out / name).exists() for name in (CHECKPOINT, METRICS)) else {}
+            )
+            train(id, self._configured(), out=out, seed=self.seed, progress=False, **resuming, **settings)
 
     def attempt(self) -> Outcome:
         """Train, resume or score. Only a full disk raises, since it would fail every other run too."""

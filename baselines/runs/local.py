@@ -2,47 +2,38 @@
 
 import os
 import signal
-import threading
-import time
 from collections.abc import Generator, Iterable, Sequence
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from .jobs import CRASHED, Job, Outcome
+from .orphans import end_with
 
-_WATCH_SECONDS = 0.05
 
-
-def _follow(parent: int) -> None:
-    """Make a worker end when the sweep does. Loky's would otherwise train on after a `kill -9`."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
-
+def _start_worker(parent: int, pool: str) -> None:
+    """`pool` is new in each sweep, or joblib would reuse workers that have an old folder and imports."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the sweep too, which ends its workers
-    if os.name == "posix":  # on Windows a process keeps its parent's id for good
-        threading.Thread(target=watch, daemon=True).start()
+    end_with(parent)
 
 
-def _in_workers(jobs: Iterable[Job], workers: int) -> Generator[Outcome, None, None]:
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(),)):
+def _in_workers(jobs: Iterable[Job], workers: int, pool: str) -> Generator[Outcome, None, None]:
+    starting = {"initializer": _start_worker, "initargs": (os.getpid(), pool)}
+    with parallel_config("loky", inner_max_num_threads=1, **starting):
         # Given one worker, joblib would train in this process.
         parallel = Parallel(max(workers, 2), return_as="generator_unordered", batch_size=1)
     yield from parallel(delayed(Job.attempt)(job) for job in jobs)
 
 
-def _alone(job: Job) -> Outcome:
+def _alone(job: Job, pool: str) -> Outcome:
     try:
-        [outcome] = _in_workers([job], 1)
+        [outcome] = _in_workers([job], 1, pool)
     except TerminatedWorkerError:
         return Outcome(job.folder, CRASHED)
     return outcome
 
 
-def train_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Outcome, None, None]:
+def train_locally(jobs: Sequence[Job], workers: int | None, pool: str) -> Generator[Outcome, None, None]:
     """Each job's outcome as it ends. One worker means this process, where a debugger works."""
     workers = workers or cpu_count()
     if workers == 1:
@@ -51,10 +42,10 @@ def train_locally(jobs: Sequence[Job], workers: int | None) -> Generator[Outcome
     waiting = {job.folder: job for job in jobs}
     while waiting:
         try:
-            for outcome in _in_workers(list(waiting.values()), min(workers, len(waiting))):
+            for outcome in _in_workers(list(waiting.values()), min(workers, len(waiting)), pool):
                 del waiting[outcome.folder]
                 yield outcome
         except TerminatedWorkerError:
             # One death ends the whole pool. Jobs start in order, so the first that wait were training.
             for folder in list(waiting)[:workers]:
-                yield _alone(waiting.pop(folder))
+                yield _alone(waiting.pop(folder), pool)

@@ -1,5 +1,6 @@
 """Packing a job with the user's own files, for a worker that shares no disk with the caller."""
 
+import hashlib
 import os
 import sys
 import sysconfig
@@ -7,12 +8,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from buildworld import Run
+import buildworld
+from buildworld import run_named_by
 
 from .folders import MANIFEST
 from .jobs import Job
 
 _OURS = ("buildworld", "buildworld_baselines")
+
+
+def installation() -> str:
+    """What a worker must share with the caller. Checkouts that differ can have one version number."""
+    source = hashlib.sha256()
+    for package in Path(buildworld.__file__).parent, Path(__file__).parents[1]:
+        for file in sorted([*package.rglob("*.py"), *package.rglob(MANIFEST)], key=Path.as_posix):
+            source.update(file.read_text(encoding="utf-8").encode())
+    return f"BuildWorld {buildworld.__version__} (source {source.hexdigest():.8})"
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class Parcel:
     """By their paths below a folder that holds them all."""
     cwd: str
     """Where the caller's working directory lies below that folder."""
+    installation: str
+    """The caller's."""
 
     def unpack(self, root: Path) -> Path:
         """Lay the files out as they were, and return the directory to train in."""
@@ -50,7 +63,7 @@ class Packer:
     """Packs jobs that have been checked, so that the code they name is imported already."""
 
     def __init__(self) -> None:
-        self._cwd = Path.cwd()
+        self._cwd, self._installation = Path.cwd(), installation()
         self._named: dict[str, tuple[str, set[Path]]] = {}
         self._contents: dict[Path, bytes] = {}
 
@@ -64,9 +77,9 @@ class Packer:
             return f"{self._relative(path)}:{name}", {path, *_imported_from(path.parent)}
         if source in sys.modules:
             return text, _imported_from(self._cwd)
-        if os.path.isfile(Path(text, MANIFEST)):  # noqa: PTH113 - Path raises on text too long for a name
-            path = Path(text).resolve()
-            return self._relative(path), {path / name for name in (MANIFEST, *Run.read(path).files)}
+        if run := run_named_by(text):
+            path = run.path.resolve()
+            return self._relative(path), {path / name for name in (MANIFEST, *run.files)}
         return text, set()
 
     def _portable(self, value: Any, needed: set[Path]) -> Any:
@@ -91,4 +104,5 @@ class Packer:
             replace(job, env=env, settings=settings, config=config),
             {path.relative_to(root).as_posix(): self._contents[path] for path in needed},
             self._cwd.relative_to(root).as_posix(),
+            self._installation,
         )

@@ -6,9 +6,12 @@ import io
 import json
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from tqdm import tqdm
 
 from buildworld import (
     Agent,
@@ -17,7 +20,9 @@ from buildworld import (
     Problem,
     Run,
     StoredDataError,
+    check_resume,
     episode_seeds,
+    locked,
     rollouts,
     success_interval,
     write_whole,
@@ -31,6 +36,8 @@ __all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer need
 EVALUATION_EPISODES = 1000
 EVERY_ROW_UP_TO = 500
 _CLOCKS = {"seconds": time.perf_counter, "processor_seconds": time.process_time}
+_PARTIAL = ".partial-*"
+"""What `write_whole` leaves if it is killed."""
 _TRAINERS = "trainer/"
 """Keeps the trainer's names in a checkpoint apart from ours."""
 
@@ -47,31 +54,57 @@ def _checksum(arrays: Mapping[str, Array]) -> Array:
 
 
 class Recorder:
-    """Opens a run folder, and takes up its checkpoint if it has one.
+    """The one writer of a run folder, until it finishes or its `with` block ends.
 
-    A checkpoint is a single file, replaced in one step, so no moment of a crash leaves it half written.
+    It takes up the folder's checkpoint, and changes nothing before training begins. A checkpoint is a single
+    file, replaced in one step, so no moment of a crash leaves it half written.
     """
 
-    def __init__(self, planned: Run, overwrite: bool = False) -> None:
+    def __init__(
+        self, planned: Run, overwrite: bool = False, *, resume: bool = False, progress: bool = True
+    ) -> None:
         import safetensors  # noqa: F401 - without the extra, fail now and not at the first checkpoint
 
-        found = None if overwrite else existing_run(planned)
-        self.run = found or planned
+        check_resume(resume, overwrite)
+        self.progress = progress
+        """Whether to show a progress bar and remarks."""
         self.metrics: list[dict[str, float]] = []
         """A row for each checkpoint so far."""
         self.checkpoint: dict[str, Array] = {}
         """The arrays of the checkpoint to resume from, if there is one."""
         self._began = {name: clock() for name, clock in _CLOCKS.items()}
-        if found is None:
+        self._bar: Any = None
+        with ExitStack() as opening:
+            opening.enter_context(locked(planned.path))
+            found = None if overwrite else existing_run(planned, resume)
+            self.run, self._is_written = found or planned, found is not None
+            if self.finished:
+                self._remove(CHECKPOINT, _PARTIAL)
+            elif found is not None and (planned.path / CHECKPOINT).exists():
+                self._resume(planned.path / CHECKPOINT)
+            self._held = ExitStack() if self.finished else opening.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._held.close()
+
+    def begin(self) -> None:
+        """Make the folder this run's. `progress_bar`, `save` and `finish` do so themselves."""
+        if not self._is_written:
             # In this order, a crash at any point leaves a folder that the same command can take up.
             self._remove(CHECKPOINT)
-            planned.write()
-            self._remove(METRICS, WEIGHTS)
-        elif self.finished:
-            self._remove(CHECKPOINT)
-        elif (planned.path / CHECKPOINT).exists():
-            self._resume(planned.path / CHECKPOINT)
-        self._remove(".partial-*")  # what `write_whole` leaves if it is killed
+            self.run.write()
+            self._remove(METRICS, WEIGHTS, _PARTIAL)
+            self._is_written = True
+
+    def progress_bar(self, done: int, total: int) -> Any:
+        """A tqdm over `range(done, total)`, which shows the `success` of each `save`."""
+        self.begin()
+        bar = tqdm(range(done, total), self.run.algorithm, total, initial=done, disable=not self.progress)
+        self._bar = self._held.enter_context(bar)
+        return bar
 
     def _remove(self, *patterns: str) -> None:
         for pattern in patterns:
@@ -112,7 +145,10 @@ class Recorder:
 
     def save(self, metrics: Mapping[str, float], arrays: Mapping[str, Array]) -> None:
         """Add a row of metrics, with `episodes` and `success` among them, and all that resuming needs."""
+        self.begin()
         self.metrics.append(stored_form(dict(metrics)))
+        if self._bar is not None and "success" in metrics:
+            self._bar.set_postfix(success=f"{metrics['success']:.2f}", refresh=False)
         if len(self.metrics) % (1 + len(self.metrics) // EVERY_ROW_UP_TO):
             return  # a checkpoint holds all rows, so writing each of very many would take quadratic time
         progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, **self._spent()})
@@ -137,6 +173,8 @@ class Recorder:
         result["success_last"] = float(episodes.held_last.mean())
         result |= scores or {}
         result |= self._spent()
+        self.begin()
         self.run = self.run.finish(result, {WEIGHTS: _packed(weights), METRICS: self._metrics_file()})
-        self._remove(CHECKPOINT)
+        self._remove(CHECKPOINT, _PARTIAL)
+        self._held.close()
         return self.run

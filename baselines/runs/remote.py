@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,30 +16,39 @@ from pathlib import Path
 from buildworld import Run
 
 from .jobs import CRASHED, Job, Outcome
-from .parcel import Parcel
+from .orphans import end_with
+from .parcel import Parcel, installation
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
 _WATCH_SECONDS = 0.5
-_ERROR = "error.txt"
+_JOB, _ERROR = "job.json", "error.txt"
 
 
 def train_parcel(parcel: Parcel) -> Outcome:
     from distributed import get_worker  # slow to import, and the run's own process has no use for it
 
     worker, folder = get_worker(), parcel.job.folder
+    if (own := installation()) != parcel.installation:
+        return Outcome(
+            folder,
+            f"{worker.address} has {own}, and the caller {parcel.installation}: install the same on both",
+        )
     task = worker.state.tasks[worker.get_current_task()]
     # Dask clears the directory of a worker that was killed.
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as name:
         scratch = Path(name).absolute()
         job = replace(parcel.job, folder=str(scratch / "run"))
-        command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
+        (scratch / _JOB).write_text(json.dumps(asdict(job)), encoding="utf-8")
+        script = f"from {__name__} import main; main()"
+        command = [sys.executable, "-P", "-c", script, str(scratch / _JOB), str(os.getpid())]
         cwd = parcel.unpack(scratch / "files")
-        variables = os.environ | _ONE_THREAD
-        with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, cwd=cwd, env=variables) as child:
-            print(json.dumps(asdict(job)), file=child.stdin, flush=True)
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, cwd=cwd, env=os.environ | _ONE_THREAD
+        ) as child:
             while child.poll() is None and task.state != "cancelled":
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_WATCH_SECONDS)
+            child.kill()
         if (scratch / _ERROR).exists():
             return Outcome(folder, (scratch / _ERROR).read_text(encoding="utf-8"))
         if child.returncode:
@@ -49,14 +57,9 @@ def train_parcel(parcel: Parcel) -> Outcome:
         return Outcome(folder, None, run.result, {name: run.file(name) for name in run.files})
 
 
-def _end_with_input() -> None:
-    """Standard input closes when the worker dies, or gives the run up."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
-
-
 def main() -> None:
-    job = Job(**json.loads(input()))
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    job_file, worker = sys.argv[1:]
+    end_with(int(worker))
+    job = Job(**json.loads(Path(job_file).read_bytes()))
     if (error := job.attempt().error) is not None:
         Path(job.folder).with_name(_ERROR).write_text(error, encoding="utf-8")

@@ -107,19 +107,28 @@ def report(
 ) -> Report:
     """Report on the runs in and below `folders`. With `out`, also write the HTML page there."""
     paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
+    out = None if out is None else Path(out).expanduser()
     if not paths:
         raise SettingError("name a folder to report on: a run folder, or one that holds some")
-    if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
+    if out is not None and out.suffix.lower() not in (".html", ".htm"):
         raise SettingError(
             f"--out is the HTML page, and {out} does not end in .html: for a table use --format"
         )
-    if out is not None and Path(out).exists() and not overwrite:
+    if out is not None and out.exists() and not overwrite:
         raise StoredDataError(f"{out} exists already: choose another --out, or pass --overwrite")
     runs, notes = find_runs(paths)
     if not runs:
         raise StoredDataError(f"no run has finished, of {len(notes)} found ({notes[0]}): train them first")
     names = list(dict.fromkeys(path.resolve().name for path in paths))
-    result = Report(", ".join(names[:3]) + (", …" if names[3:] else ""), grouped(runs), notes)
+    groups = grouped(runs)
+    own = dict.fromkeys(
+        str(group.runs[0].path.parent) for group in groups if group.runs[1:] and group.runs[0].own_code
+    )
+    if own:
+        notes.append(
+            f"Runs of your own code are taken to have the same code within a folder: {', '.join(own)}"
+        )
+    result = Report(", ".join(names[:3]) + (", …" if names[3:] else ""), groups, notes)
     if out is not None:
-        write_whole(Path(out), result.page().encode(errors="replace"))
+        write_whole(out, result.page().encode(errors="replace"))
     return result

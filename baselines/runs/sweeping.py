@@ -1,11 +1,12 @@
 """Sweeps: every run of a study, trained once and scored once on each of its evaluations."""
 
 import itertools
+import secrets
 import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +19,14 @@ from buildworld import (
     Run,
     SettingError,
     StoredDataError,
+    check_resume,
+    locked,
     naming_extras,
     whole_number,
 )
 
 from .evaluations import EVALUATIONS, Evaluation, is_scored
-from .folders import MANIFEST, existing_run, holds_no_work, read_run
+from .folders import CHECKPOINT, MANIFEST, existing_run, read_run
 from .identities import identity
 from .jobs import Job, Outcome
 from .names import folder_name
@@ -112,7 +115,7 @@ def _stored_runs(out: Path) -> dict[str, Path]:
 
 def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[_Planned]:
     try:
-        content = study if isinstance(study, Mapping) else read_toml(Path(study))
+        content = study if isinstance(study, Mapping) else read_toml(Path(study).expanduser())
         named = _named_runs(checked_study(content), out)
     except SettingError as error:
         raise SettingError(f"{'the study' if isinstance(study, Mapping) else study}: {error}") from None
@@ -129,7 +132,9 @@ def _plan(study: str | Path | Mapping[str, Any], out: Path) -> list[_Planned]:
 
 
 @contextmanager
-def _training(waiting: Sequence[Job], jobs: int | None, scheduler: str | None) -> Iterator[Iterator[Outcome]]:
+def _training(
+    waiting: Sequence[Job], jobs: int | None, scheduler: str | None, pool: str
+) -> Iterator[Iterator[Outcome]]:
     """The outcomes to come. Training starts when the first is asked for, and stops with the block."""
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
@@ -137,7 +142,7 @@ def _training(waiting: Sequence[Job], jobs: int | None, scheduler: str | None) -
         if scheduler is None:
             from .local import train_locally
 
-            outcomes = train_locally(waiting, jobs)
+            outcomes = train_locally(waiting, jobs, pool)
         else:
             with naming_extras("sweep --scheduler"):
                 from .cluster import connected, train_on_cluster
@@ -146,13 +151,25 @@ def _training(waiting: Sequence[Job], jobs: int | None, scheduler: str | None) -
         yield stack.enter_context(closing(outcomes))
 
 
-def _unscored(plan: Sequence[_Planned], runs: Mapping[str, Run]) -> list[Job]:
+def _unscored(plan: Sequence[_Planned], runs: Mapping[str, Run], resume: bool) -> list[Job]:
     jobs = (
-        replace(job, evaluations=[each for each in evaluations if not is_scored(each, runs[job.folder])])
+        replace(
+            job, evaluations=[each for each in evaluations if not is_scored(each, runs[job.folder], resume)]
+        )
         for job, _, evaluations in plan
         if runs[job.folder].result is not None
     )
     return [job for job in jobs if job.evaluations]
+
+
+def _reused(plan: Sequence[_Planned], runs: Mapping[str, Run], unscored: Sequence[Job]) -> str:
+    finished = [each for each in plan if runs[each.job.folder].result is not None]
+    begun = sum(run.result is None and (run.path / CHECKPOINT).exists() for run in runs.values())
+    scores = sum(len(each.evaluations) for each in finished) - sum(len(job.evaluations) for job in unscored)
+    return (
+        f"reused {len(finished):,} of {len(plan):,} runs, the checkpoints of {begun:,} more, "
+        f"and {scores:,} evaluations"
+    )
 
 
 def _follow(
@@ -172,9 +189,21 @@ def _follow(
             else:
                 if outcome.result is not None:
                     run.finish(outcome.result, outcome.files)
-                runs[outcome.folder] = Recorder(run).run
+                runs[outcome.folder] = Recorder(run, resume=True).run
             bar.update()
     return failures
+
+
+def _open_folders(runs: Sequence[Run], overwrite: bool) -> None:
+    """All at the start: a report then names what is missing, and one --overwrite is enough."""
+    for run in runs:  # first, so that nothing has changed if one of them is refused
+        with Recorder(run, overwrite, resume=not overwrite):
+            pass
+    for run in runs:
+        with Recorder(run, overwrite, resume=not overwrite) as recorder:
+            if overwrite and (run.path / EVALUATIONS).exists():
+                shutil.rmtree(run.path / EVALUATIONS)
+            recorder.begin()
 
 
 def sweep(
@@ -184,38 +213,38 @@ def sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     dry_run: bool = False,
     progress: bool = True,
 ) -> list[Run]:
     """Train the runs of a study that `out` does not hold yet, score its evaluations, and return all runs.
 
-    `study` is a TOML file, or what such a file holds. With `dry_run` nothing is trained or written, and
-    the runs still to train have no `result`. If any run fails, `SweepFailedError` comes after the others.
+    `study` is a TOML file, or what such a file holds. Work that depends on your own code is reused only
+    with `resume`. With `dry_run` nothing is trained or written, and the runs still to train have no `result`.
+    If any run fails, `SweepFailedError` comes after the others.
     """
     if jobs is not None:
         whole_number("jobs", jobs, 1, MAX_JOBS)
         if scheduler is not None:
             raise SettingError("--jobs counts local cores, and a cluster uses all its workers: give only one")
-    plan = _plan(study, Path(out))
-    runs = {
-        job.folder: run if overwrite or holds_no_work(run.path) else existing_run(run) or run
-        for job, run, _ in plan
-    }
-    _unscored(plan, runs)  # refuses a damaged score before anything trains
-    if dry_run:
-        return list(runs.values())
+    check_resume(resume, overwrite)
+    out, pool = Path(out).expanduser(), secrets.token_hex()
     failures: dict[Path, str] = {}
-    if waiting := [each.job for each in plan if runs[each.job.folder].result is None]:
-        with _training(waiting, jobs, scheduler) as outcomes:
-            # All folders are opened now: a report then names what is missing, and one --overwrite is enough.
-            for run in (runs[job.folder] for job in waiting):
-                if overwrite and (run.path / EVALUATIONS).exists():
-                    shutil.rmtree(run.path / EVALUATIONS)
-                Recorder(run, overwrite or holds_no_work(run.path))
-            failures |= _follow("sweep", outcomes, runs, len(waiting), progress)
-    if waiting := _unscored(plan, runs):
-        with _training(waiting, jobs, None) as outcomes:
-            failures |= _follow("evaluate", outcomes, runs, len(waiting), progress)
+    with nullcontext() if dry_run else locked(out):
+        plan = _plan(study, out)
+        runs = {job.folder: run if overwrite else existing_run(run, resume) or run for job, run, _ in plan}
+        unscored = _unscored(plan, runs, resume)  # refuses a score that cannot count before anything trains
+        if resume:
+            print(f"{_reused(plan, runs, unscored)} from {out}", file=sys.stderr)
+        if dry_run:
+            return list(runs.values())
+        if waiting := [each.job for each in plan if runs[each.job.folder].result is None]:
+            with _training(waiting, jobs, scheduler, pool) as outcomes:
+                _open_folders([runs[job.folder] for job in waiting], overwrite)
+                failures |= _follow("sweep", outcomes, runs, len(waiting), progress)
+        if waiting := _unscored(plan, runs, resume):
+            with _training(waiting, jobs, None, pool) as outcomes:
+                failures |= _follow("evaluate", outcomes, runs, len(waiting), progress)
     if failures:
         raise SweepFailedError([run for run in runs.values() if run.path not in failures], failures)
     return list(runs.values())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import AgentError, Array, Problem, construct, has_batched, load_object
+from buildworld import AgentError, Array, Problem, construct, copied, has_batched, load_object
 from buildworld.stacking import GOALS
 
 from ..gcrl.views import ACTIONS
@@ -29,7 +29,7 @@ def require(seat: str, agent: Any, methods: Sequence[str]) -> None:
 
 def own_agent(seat: str, spec: Any, problem: Problem, seed: int) -> Any:
     """The user's, from a spec, a class or a live object."""
-    agent = load_object(spec) if isinstance(spec, str) else spec
+    agent = copied(load_object(spec) if isinstance(spec, str) else spec)
     if isinstance(agent, type):
         agent = construct(agent, problem, "builder", **_wanted(agent, problem=problem, seed=seed))
     require(seat, agent, METHODS[seat])

@@ -3,18 +3,17 @@
 import os
 from collections import Counter
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from buildworld import Problem, Run, SettingError, derive_seed, one_of
 
 from ..gcrl import trainable_problem as learnable_problem
 from ..gcrl.config import Learning
 from ..gcrl.stored import ID
-from ..runs.recorder import Recorder, planned_run
+from ..runs.harness import train_function
+from ..runs.recorder import Recorder
 from . import measures
 from .agents import Builder
 from .config import NOBODY, SCHEDULES, Config
@@ -26,22 +25,8 @@ from .speech import SPEAKERS
 from .teachers import ENDLESS, Teacher, load_teacher
 
 
-def train(
-    id: str = ID,
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Teach a learner into the run folder `out`, or resume the run that is there."""
-    problem = trainable_problem(id, config, **settings)
+def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     teacher, learner = _teacher(problem, config, seed), _learner(problem, config, seed)
-    recorder = Recorder(planned_run(out, "teaching", problem, config, seed), overwrite)
-    if recorder.finished:
-        return recorder.run
     rows = recorder.metrics
     if recorder.checkpoint:
         learner.restore(recorder.checkpoint)
@@ -52,7 +37,7 @@ def train(
 
     recent: Counter[str] = Counter()
     total = config.lessons if teacher else config.budget
-    with tqdm(desc="lessons", total=total, initial=lessons, disable=not progress) as bar:
+    with recorder.progress_bar(lessons, total) as bar:
         while lessons < total:  # each costs at least 2 with a teacher, so the budget is then spent too
             counts = _hold_round(problem, teacher, learner, config, spent, derive_seed(seed, "round", round))
             recent.update(counts)
@@ -70,7 +55,6 @@ def train(
                 rows.append(row)
             else:
                 recorder.save(row, learner.checkpoint())
-            bar.set_postfix(success=f"{row['success']:.2f}", refresh=False)
 
     stored = teacher.agent.weights() if teacher and type(teacher.agent) is Teacher else {}
     weights, scores = learner.weights() | stored, _scores(problem, teacher, learner, config, rows, seed)
@@ -166,3 +150,6 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     if not _is_code(config.teacher):
         _teacher(problem, config, 0)  # refuses a bad one
     return problem
+
+
+train = train_function("teaching", ID, Config(), trainable_problem, learn)

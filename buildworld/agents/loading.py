@@ -1,15 +1,18 @@
 """From a spec to an agent."""
 
+import hashlib
 import inspect
+import json
 import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from ..core.code import import_source, load_object, names_code, naming_extras, plugins, user_traceback
+import numpy as np
+
+from ..core.code import holds_code, is_ours, load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
-from ..core.fingerprints import source_digest
 from ..core.problem import Problem
 from .completing import completed, copied
 from .oracle import Insider
@@ -23,13 +26,13 @@ def _shipped(name: str) -> Any:
     return SCRIPTED.get(name) or plugins("agents")[name].load()
 
 
-def _names() -> list[str]:
+def agent_names() -> list[str]:
     return list(dict.fromkeys([*SCRIPTED, *plugins("agents")]))
 
 
 def shipped_agents() -> dict[str, Shipped]:
     """The named agents that describe themselves: ours, and those of other installed packages."""
-    return {name: _shipped(name) for name in _names() if isinstance(_shipped(name), Shipped)}
+    return {name: _shipped(name) for name in agent_names() if isinstance(_shipped(name), Shipped)}
 
 
 def problem_of(env: Any) -> Problem:
@@ -69,7 +72,7 @@ def load(
         return from_code(spec)
     text = os.fspath(spec)
     with naming_extras(text):
-        if isinstance(spec, str) and text in _names():
+        if isinstance(spec, str) and text in agent_names():
             if not isinstance(_shipped(text), Shipped):
                 return from_code(_shipped(text))
             return _from_name(text, problem, role, arguments)
@@ -81,7 +84,7 @@ def load(
         raise AgentError(f"say which agent in {text} you mean, as in {text}:{role.title()}")
     if Path(text).name == MANIFEST or os.sep in text or not isinstance(spec, str):
         raise AgentError(f"there is no run folder {text}")
-    raise AgentError(f"{unknown('agent', text, _names())}; or give a run folder, or file.py:name")
+    raise AgentError(f"{unknown('agent', text, agent_names())}; or give a run folder, or file.py:name")
 
 
 def load_run(run: Run, problem: Problem, role: str, /, **arguments: Any) -> Agent:
@@ -165,15 +168,26 @@ def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any
     raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
 
 
-def identity_of(spec: Any) -> Any:
-    """What must stay the same for stored results to remain this agent's."""
-    if isinstance(spec, BatchAgent) and spec.origin:
-        return spec.origin.run.files, spec.origin.arguments
-    if not isinstance(spec, str | os.PathLike):
-        return spec
-    text = os.fspath(spec)
-    if os.path.isfile(Path(text, MANIFEST).expanduser()):  # noqa: PTH113 - Path raises on too long a name
-        return Run.read(Path(text).expanduser()).files
-    if names_code(text):
-        return load_object(text), source_digest(import_source(text.rpartition(":")[0]))
-    return text
+def run_named_by(spec: Any) -> Run | None:
+    """The run in the folder that a spec or a setting names, if it names one."""
+    if not isinstance(spec, str | os.PathLike) or spec in agent_names():
+        return None
+    folder = os.path.expanduser(spec)  # noqa: PTH111 - Path raises on text that is no path
+    return Run.read(folder) if os.path.isfile(Path(folder, MANIFEST)) else None  # noqa: PTH113
+
+
+def is_own_code(spec: Any) -> bool:
+    """Whether a spec or a setting brings any code but ours, for which no checksum can vouch."""
+    if isinstance(spec, str) and spec in plugins("agents"):
+        return not is_ours("agents", spec)
+    return run.has_own_algorithm if (run := run_named_by(spec)) else holds_code(spec)
+
+
+def checksum_of(agent: Agent, arguments: Mapping[str, Any]) -> str:
+    """Of the run that an agent was loaded from, if any, and of those of its arguments that are plain."""
+    files = {}
+    if isinstance(origin := getattr(agent, "origin", None), Origin):
+        files, arguments = origin.run.files, origin.arguments
+    plain = {name: value for name, value in arguments.items() if not holds_code(value)}
+    text = json.dumps([files, sorted(plain.items())], default=lambda value: np.asarray(value, str).tolist())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.code import plugins
+from ..core.code import is_ours, plugins
 from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
 from ..core.files import write_whole
+from ..core.format_1 import format_1_code
 from ..core.problem import Problem
 from ..core.registry import with_defaults
 from ..core.stored import as_stored, stamped, unstamped
@@ -21,7 +22,8 @@ _KINDS: dict[str, Any] = {
     "settings": dict,
     "config": dict,
     "seed": int,
-    "code": str | None,
+    "own_code": list,
+    "inputs": dict,
     "result": dict | None,
     "files": dict,
 }
@@ -39,6 +41,15 @@ def _digest(name: str, content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n") if name.endswith(".csv") else content).hexdigest()
 
 
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Its `code` is one checksum of the lists in a config, the runs that it names and the user's code."""
+    code, config = content.pop("code"), content.get("config")
+    lists = (
+        [value for value in config.values() if isinstance(value, list)] if isinstance(config, dict) else []
+    )
+    return content | {"own_code": [] if code in (None, format_1_code(lists)) else [f"checksum {code:.8}"]}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """One training run. All but `path` is stored in `run.json`."""
@@ -51,8 +62,10 @@ class Run:
     config: dict[str, Any]
     """The algorithm's."""
     seed: int
-    code: str | None = None
-    """A fingerprint of the user's own world, tasks and parts, if the run has any."""
+    own_code: list[str] = field(default_factory=list)
+    """The user's world or algorithm, and the settings that bring their code, which no checksum covers."""
+    inputs: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each setting that names a run folder, such as a partner's, that run's `files`."""
     result: dict[str, Any] | None = None
     """The final scores, or None until the run has finished."""
     files: dict[str, str] = field(default_factory=dict)
@@ -60,17 +73,22 @@ class Run:
 
     @classmethod
     def read(cls, path: str | Path) -> "Run":
-        manifest = Path(path) / MANIFEST
+        path = Path(path).expanduser()
+        manifest = path / MANIFEST
         if not manifest.is_file():
             raise StoredDataError(f"{path} is not a run folder: it has no {MANIFEST}")
         content = unstamped("run", manifest.read_bytes(), manifest)
         try:
-            run = cls(path=Path(path), **content)
+            run = cls(path=path, **_from_format_1(content) if "code" in content else content)
         except TypeError as error:
             raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
         if faulty := next(run._faulty_fields(), None):
             raise StoredDataError(f"{manifest} is damaged: its {faulty} is not what a run has there")
         return replace(run, settings=as_stored(with_defaults(run.id, run.settings)))
+
+    @property
+    def has_own_algorithm(self) -> bool:
+        return not is_ours("trainers", self.algorithm)
 
     def _faulty_fields(self) -> Iterator[str]:
         yield from (name for name, kind in _KINDS.items() if not isinstance(getattr(self, name), kind))

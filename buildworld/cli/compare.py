@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Annotated, Literal
 import tyro
 
 from ..core.assignments import plain_value
+from ..core.output import printing_to_stderr
 from ..evaluation.compare import compare
 from ..evaluation.results import Comparison
 from ..evaluation.rollouts import AgentFailedError
@@ -39,9 +39,11 @@ class Compare:
     builder_args: Assignments = ()
     """Arguments for the builder's constructor."""
     episodes: int = 1000
-    """Scored episodes in each row."""
+    """Scored episodes in each row, or in each trial."""
+    trials: int | None = None
+    """Play this many fresh copies of each agent, for --episodes each. For agents that learn."""
     warmup: int = 0
-    """Unscored episodes before each of your pairs is scored."""
+    """Unscored episodes that each of your pairs, and each control, plays first."""
     seed: int = 0
     """Chooses the episodes."""
     controls: bool = True
@@ -53,13 +55,13 @@ class Compare:
     errors_fail: bool = False
     """Count an agent's error as a failed episode, and go on."""
     out: Path | None = None
-    """A folder that keeps each episode as it finishes. The same command then resumes."""
+    """A folder that keeps each episode as it finishes, so that the comparison can resume."""
     record: Path | None = None
     """A file for the trajectory of the first pair's episodes. It resumes along with --out."""
     overwrite: bool = False
     """Start again, whatever --out and --record hold."""
-    resume_anyway: bool = False
-    """Resume although an agent has changed, such as after fixing a crash."""
+    resume: bool = False
+    """Reuse the episodes in --out although they depend on your own code. You vouch that it plays the same."""
     format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
     """How to print the result."""
     json: bool = False
@@ -73,7 +75,7 @@ def _show(comparison: Comparison, form: str) -> None:
 
 
 def _played(command: Compare) -> Comparison:
-    with redirect_stdout(sys.stderr):  # what an agent prints is no part of the result
+    with printing_to_stderr():
         problem = typed_problem(command.id, command.set)
         return compare(
             problem.id,
@@ -82,6 +84,7 @@ def _played(command: Compare) -> Comparison:
             architect_args=typed_values(command.architect_args, plain_value),
             builder_args=typed_values(command.builder_args, plain_value),
             episodes=command.episodes,
+            trials=command.trials,
             seed=command.seed,
             warmup=command.warmup,
             controls=command.controls,
@@ -91,7 +94,7 @@ def _played(command: Compare) -> Comparison:
             out=command.out,
             record=command.record,
             overwrite=command.overwrite,
-            resume_anyway=command.resume_anyway,
+            resume=command.resume,
             **problem.given,
         )
 

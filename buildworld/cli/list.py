@@ -1,7 +1,7 @@
 """`buildworld list`"""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..agents.loading import shipped_agents
@@ -20,6 +20,12 @@ def _summary(thing: object) -> str:
     return (inspect.getdoc(thing) or "").partition("\n")[0]
 
 
+def _print_columns(summaries: Mapping[str, str]) -> None:
+    width = max(map(len, summaries), default=0)
+    for name, summary in summaries.items():
+        print(f"  {name:<{width}}  {summary}")
+
+
 def main(words: Sequence[str]) -> None:
     parse(List, "list", words)
     print("Environments")
@@ -28,11 +34,10 @@ def main(words: Sequence[str]) -> None:
         print(f"  {id}  {_summary(registry.builder_of(id))}")
         print("    " + " ".join(f"{name}={value}".replace(" ", "") for name, value in settings.items()))
     print("\nAgents")
-    described = shipped_agents()
-    for name in dict.fromkeys([*described, *plugins("agents")]):
-        print(
-            f"  {name:<11}{described[name].summary if name in described else plugins('agents')[name].value}"
-        )
+    described = {name: agent.summary for name, agent in shipped_agents().items()}
+    _print_columns(
+        described
+        | {name: _summary(point.load()) for name, point in plugins("agents").items() if name not in described}
+    )
     print("\nAlgorithms, for buildworld train")
-    for name in plugins("trainers"):
-        print(f"  {name:<11}{_summary(trainer(name))}")
+    _print_columns({name: _summary(trainer(name)) for name in plugins("trainers")})

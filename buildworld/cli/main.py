@@ -1,6 +1,7 @@
 """Choosing a command, and turning a user's mistakes into short messages."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -45,14 +46,14 @@ def _run(words: Sequence[str]) -> None:
 
 
 def main(words: Sequence[str] | None = None) -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # on Windows a redirected one has a legacy code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _run(sys.argv[1:] if words is None else words)
     except (BuildWorldError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
-        print(
-            "interrupted: whatever is in --out is kept, and train, sweep and compare resume from there",
-            file=sys.stderr,
-        )
+        print("interrupted: what --out holds is kept, and --resume goes on from there", file=sys.stderr)
         sys.exit(INTERRUPTED)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from ..agents.learning import learning
 from ..agents.loading import load
 from ..core.assignments import plain_value
 from ..core.checks import whole_number
@@ -92,7 +93,7 @@ def _render(command: Render) -> None:
         arguments = typed_values(command.architect_args, plain_value)
         architect = load(command.architect or "oracle", problem, ARCHITECT, arguments)
     builder = load(command.builder, problem, BUILDER, typed_values(command.builder_args, plain_value))
-    parts = rollouts(problem, architect, builder, seeds)
+    parts = rollouts(problem, architect, learning(builder, problem, BUILDER), seeds)
     if command.record is not None:
         parts = _recorded(command, problem, command.record, parts)
     episodes = Episodes.joined(list(parts))

@@ -23,7 +23,7 @@ class Train:
     """What every algorithm takes. Its own `Config` adds the rest."""
 
     out: Path | None = None
-    """The run folder, such as runs/abig-place-0 by default. An unfinished run in it is resumed."""
+    """The run folder, such as runs/abig-place-0 by default. The same command goes on with the run in it."""
     env: str | None = None
     """An environment's id, or file.py:Id for a world of your own. Each algorithm has its default."""
     task: str | None = None
@@ -34,6 +34,8 @@ class Train:
     """Fixes the whole run."""
     overwrite: bool = False
     """Start again, whatever the run folder holds."""
+    resume: bool = False
+    """Reuse what the run folder holds although it depends on your own code, for which you vouch."""
 
 
 def _default_folder(algorithm: str, problem: Problem, config: Any, seed: int) -> Path:
@@ -66,7 +68,7 @@ def main(words: Sequence[str]) -> None:
         command = _parsed(name, algorithm, algorithm.Config(preset=command.config.preset), words[1:])
     id = command.env or inspect.signature(algorithm.train).parameters["id"].default
     problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
-    out = command.out or _default_folder(name, problem, command.config, command.seed)
+    out = (command.out or _default_folder(name, problem, command.config, command.seed)).expanduser()
     stored = (out / MANIFEST).is_file() and not command.overwrite and Run.read(out).result is not None
     with naming_extras(f"train {name}"):
         run = algorithm.train(
@@ -75,6 +77,7 @@ def main(words: Sequence[str]) -> None:
             out=out,
             seed=command.seed,
             overwrite=command.overwrite,
+            **{"resume": True} if command.resume else {},
             **problem.given,
         )
     success = Estimate(*(run.result[key] for key in ("success", "low", "high")))

@@ -10,14 +10,17 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from inspect import ismodule
+from numbers import Number
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from .errors import BuildWorldError, MissingExtraError, SettingError, UserCodeError, unknown
 
@@ -30,6 +33,17 @@ _sources: dict[Path, bytes] = {}
 def names_code(text: str) -> bool:
     """Whether `text` has the form `file.py:name` or `module:name`."""
     return re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*", text) is not None
+
+
+def holds_code(value: Any) -> bool:
+    """Whether a value is, names or contains anything but plain data."""
+    if isinstance(value, str):
+        return names_code(value)
+    if isinstance(value, Mapping):
+        return any(not isinstance(key, str | int) or holds_code(each) for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return any(map(holds_code, value))
+    return not (value is None or isinstance(value, Number | range | os.PathLike | np.ndarray | np.generic))
 
 
 def plain_spec(text: str) -> str:
@@ -118,8 +132,14 @@ def plugins(group: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=f"buildworld.{group}")}
 
 
+def is_ours(group: str, name: str) -> bool:
+    """Whether BuildWorld itself adds this plug-in."""
+    package = plugins(group)[name].dist if name in plugins(group) else None
+    return package is not None and package.name == "buildworld"
+
+
 _EXTRAS = {
-    "baselines": ("torch", "stable_baselines3", "safetensors", "joblib"),
+    "baselines": ("torch", "stable_baselines3", "safetensors", "joblib", "psutil"),
     "cluster": ("dask", "distributed"),
     "minari": ("minari", "h5py"),
     "mujoco": ("mujoco",),

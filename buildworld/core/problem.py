@@ -11,6 +11,7 @@ from gymnasium.spaces import Dict, Discrete
 
 from .arrays import Array
 from .checks import flag, one_of, share, whole_number
+from .code import holds_code
 from .errors import SettingError, UnknownSettingError, unknown
 from .spaces import ActionSpace, architect_space, builder_space, own_copy
 from .world import ARCHITECT, BUILDER, ROLES, Showing, World
@@ -106,15 +107,11 @@ class Problem:
         spaces = world.state_space, world.scene_space, world.goal_space, world.architect_scene_space
         return shown + sum(space.low.nbytes for space in spaces if space is not None)
 
-    def code(self) -> list[Any]:
-        """What the stored settings do not show: the world's function, and the tasks of the user's own."""
-        values = (
-            each
-            for value in self.given.values()
-            for each in (value if isinstance(value, list | tuple) else [value])
-        )
-        plain = (str, int, float, list, tuple, range, np.ndarray, np.generic, type(None))
-        return [self._build, *(each for each in values if not isinstance(each, plain))]
+    @property
+    def own_code(self) -> list[str]:
+        """The user's own world, and the settings that hold their code, of which only the names are stored."""
+        world = [] if self._build.__module__.startswith("buildworld.") else [self.id]
+        return world + [name for name, value in self.given.items() if holds_code(value)]
 
     def changed(self, **settings: Any) -> "Problem":
         return Problem(self.id, self._build, self.given | settings)

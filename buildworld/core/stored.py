@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from .errors import StoredDataError
+from .errors import SettingError, StoredDataError
 
 FORMAT_VERSION = 2
 __version__ = version("buildworld")
@@ -20,6 +20,19 @@ class StoredText(str):
 
 def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: StoredText(value) if isinstance(value, str) else value for name, value in settings.items()}
+
+
+def needs_resume(where: object, own_code: Sequence[str]) -> StoredDataError:
+    """Nothing can tell whether a user's code has changed, so what rests on it is never reused unasked."""
+    return StoredDataError(
+        f"{where} holds work that depends on your own code ({', '.join(own_code)}), which may have changed: "
+        "pass --resume to reuse it, or --overwrite to start again (resume=True or overwrite=True in Python)"
+    )
+
+
+def check_resume(resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise SettingError("--resume reuses what is stored, and --overwrite discards it: give only one")
 
 
 def _checksum(record: Mapping[str, Any]) -> str:

@@ -3,25 +3,46 @@
 import itertools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ..agents.loading import load, shipped_agents
+from ..agents.completing import plays_batches
+from ..agents.learning import SelfImitating, learning
+from ..agents.loading import agent_names, checksum_of, is_own_code, load, shipped_agents
 from ..agents.protocol import Agent, BatchAgent, Origin
 from ..core.code import plain_spec
 from ..core.errors import MissingExtraError, SettingError, UnfitError
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, ROLES
 
+MUTED, SHUFFLED = "muted", "shuffled"
 
-@dataclass(frozen=True, eq=False)
+
 class Player:
-    name: str
-    agent: Agent
+    """Makes a fresh agent for each condition. The first is made at once, to be checked and described."""
 
-    @property
-    def note(self) -> str | None:
-        return self.agent.note if isinstance(self.agent, BatchAgent) else None
+    def __init__(
+        self, name: str, spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any]
+    ) -> None:
+        self.name, self.role = name, role
+        self._spec, self._problem, self._arguments = spec, problem, arguments
+        self._unused = [agent := self._new()]
+        self.learns = isinstance(agent, SelfImitating)
+        self.plays_batches = plays_batches(agent)
+        self.is_own_code = any(map(is_own_code, [spec, *arguments.values()]))
+        self.checksum = checksum_of(agent, arguments)
+        self.run = origin.run if isinstance(origin := getattr(agent, "origin", None), Origin) else None
+        self.reference = agent.reference if isinstance(agent, BatchAgent) else None
+        self.note = agent.note if isinstance(agent, BatchAgent) else None
+        if self.learns:
+            self.note = "learns between episodes"
+
+    def _new(self) -> Agent:
+        agent = load(self._spec, self._problem, self.role, self._arguments, fresh=True)
+        return learning(agent, self._problem, self.role)
+
+    def fresh(self) -> Agent:
+        return self._unused.pop() if self._unused else self._new()
 
 
 @dataclass(frozen=True)
@@ -37,11 +58,15 @@ class Entry:
     shuffled: bool = False
     """Whether a control hears its pair's messages, each in another episode, or none."""
 
+    def teacher(self, pair: int) -> Player | None:
+        """The architect of the warm-up, which a control has too."""
+        architects = (self.control_of or self).architects
+        return architects[pair] if architects else None
+
     @property
     def reference(self) -> dict[str, Any] | None:
         """The scores over training seeds, where this is a shipped pair as it was trained."""
-        agents = [player.agent for player in (*self.architects, *self.builders)]
-        references = [agent.reference if isinstance(agent, BatchAgent) else None for agent in agents]
+        references = [player.reference for player in (*self.architects, *self.builders)]
         as_trained = self.kind != "control" and self.name == self.builders[0].name
         return references[0] if as_trained and all(references) else None
 
@@ -50,6 +75,44 @@ class Entry:
 class Lineup:
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def add(self, entry: Entry, at: int | None = None) -> None:
+        """Scores are stored by the row's name, so no two rows have the same."""
+        taken = {each.name for each in self.entries}
+        names = itertools.chain([entry.name], (f"{entry.name} #{number}" for number in itertools.count(2)))
+        entry = replace(entry, name=next(name for name in names if name not in taken))
+        self.entries.insert(len(self.entries) if at is None else at, entry)
+
+    def add_controls(self, shuffle: bool, warmed_up: bool) -> None:
+        pairs = [entry for entry in self.entries if entry.kind == "pair"]
+        controls = []
+        for pair in pairs:
+            label = "" if len(pairs) == 1 else f"{pair.name}, "
+            if warmed_up or len(pairs) == 1:
+                controls.append(Entry(label + MUTED, "control", (), pair.builders, pair))
+            elif all(pair.builders != each.builders for each in controls):
+                # With no warm-up, a muted builder plays the same whoever its architect is.
+                name = f"{_group_name(list(dict.fromkeys(pair.builders)))}, {MUTED}"
+                controls.append(Entry(name, "control", (), pair.builders, pair))
+            if shuffle:
+                controls.append(Entry(label + SHUFFLED, "control", (), pair.builders, pair, shuffled=True))
+        for at, control in enumerate(controls, len(pairs)):
+            self.add(control, at)
+
+    @property
+    def players(self) -> list[Player]:
+        return list(
+            dict.fromkeys(each for entry in self.entries for each in entry.architects + entry.builders)
+        )
+
+    @property
+    def own_code(self) -> list[str]:
+        return list(dict.fromkeys(player.name for player in self.players if player.is_own_code))
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """A name can stand for the user's agent, which comes first, and for a baseline."""
+        return {f"{player.role} {player.name}": player.checksum for player in reversed(self.players)}
 
 
 def as_specs(given: Any) -> list[Any]:
@@ -72,14 +135,15 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
     for spec in specs if len(specs) > 1 else ():
         if isinstance(spec, str) and spec in shipped_agents():
             raise SettingError(f"{spec} is not one of several runs. {advice}")
-    runs = [
-        origin.run
-        for player in players
-        if isinstance(origin := getattr(player.agent, "origin", None), Origin)
-    ]
+    runs = [player.run for player in players if player.run]
     for run, other in itertools.combinations(runs, 2):
         ours, theirs = (
-            {"algorithm": each.algorithm, "code": each.code, **each.settings, **each.config}
+            {
+                "algorithm": each.algorithm,
+                **each.settings,
+                **each.config,
+                "the runs they build on": each.inputs,
+            }
             for each in (run, other)
         )
         differing = [name for name in ours if ours[name] != theirs.get(name, ours[name]) and name != "device"]
@@ -89,10 +153,13 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
 
 
 def _players(specs: list[Any], problem: Problem, role: str, arguments: Mapping[str, Any]) -> list[Player]:
-    names = [name_of(spec) for spec in specs]
+    ours, names = {*agent_names(), MUTED, SHUFFLED}, []
+    for spec in specs:
+        name = name_of(spec)
+        is_ours = isinstance(spec, str) and spec in agent_names()
+        names.append(f"{name} (yours)" if name in ours and not is_ours else name)
     names = [f"{name} #{at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
-    agents = [load(spec, problem, role, arguments) for spec in specs]
-    return [Player(name, agent) for name, agent in zip(names, agents, strict=True)]
+    return [Player(name, spec, problem, role, arguments) for name, spec in zip(names, specs, strict=True)]
 
 
 def _group_name(players: list[Player]) -> str:
@@ -131,28 +198,15 @@ class _Shipped:
         return self._loaded[name, role]
 
 
-def _controls(pairs: list[Entry], shuffle: bool) -> list[Entry]:
-    controls: dict[str, Entry] = {}
-    for pair in pairs:
-        alone = len(pairs) == 1
-        # A muted builder plays the same whoever its architect is.
-        name = "muted" if alone else f"{_group_name(list(dict.fromkeys(pair.builders)))}, muted"
-        controls[name] = controls.get(name) or Entry(name, "control", (), pair.builders, pair)
-        if shuffle:
-            name = "shuffled" if alone else f"{pair.name}, shuffled"
-            controls[name] = Entry(name, "control", (), pair.builders, pair, shuffled=True)
-    return list(controls.values())
-
-
 def line_up(
     problem: Problem,
     specs: Mapping[str, list[Any]],
     arguments: Mapping[str, Mapping[str, Any]],
     *,
     controls: bool,
-    shuffle: bool,
     baselines: bool,
 ) -> Lineup:
+    """The user's pairs, and the shipped ones."""
     lineup = Lineup()
     shipped = _Shipped(problem, lineup.notes)
     named = {name: each for name, each in shipped_agents().items() if each.plays(problem)}
@@ -160,27 +214,26 @@ def line_up(
     for role in ROLES:
         _refuse_unlike(specs[role], own[role])
     if problem.solo and own[BUILDER]:
-        lineup.entries.append(Entry(_group_name(own[BUILDER]), "pair", (), tuple(own[BUILDER])))
+        lineup.add(Entry(_group_name(own[BUILDER]), "pair", (), tuple(own[BUILDER])))
     elif all(own.values()):
-        lineup.entries.append(_pair(own[ARCHITECT], own[BUILDER]))
+        lineup.add(_pair(own[ARCHITECT], own[BUILDER]))
     elif any(own.values()):
         empty = BUILDER if own[ARCHITECT] else ARCHITECT
         partners = [name for name, each in named.items() if each.partner and empty in each.roles]
         for name in sorted(partners, key=lambda name: name == "random"):
             if partner := shipped(name, empty):
-                lineup.entries.append(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
-    if controls and not problem.solo:
-        lineup.entries += _controls(lineup.entries, shuffle)
+                lineup.add(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
+    present = [[player.name for player in entry.architects + entry.builders] for entry in lineup.entries]
     for name, each in named.items():
         architect = name if ARCHITECT in each.roles and not problem.solo else each.pairs_with
         label = f"{architect} + {name}" if each.pairs_with else name
         if BUILDER not in each.roles or not (controls if each.control else baselines):
             continue
-        if any(entry.name == label for entry in lineup.entries):
+        if ([architect, name] if architect else [name]) in present:
             continue
         architects = shipped(architect, ARCHITECT) if architect else []
         if (architects or not architect) and (builders := shipped(name, BUILDER)):
-            lineup.entries.append(Entry(label, "baseline", tuple(architects), tuple(builders)))
+            lineup.add(Entry(label, "baseline", tuple(architects), tuple(builders)))
     return lineup
 
 
@@ -194,4 +247,7 @@ def cross_line_up(
     if not given:
         raise SettingError("cross-play needs agents to pair: give several run folders as the architect")
     architects, builders = (_players(specs[role] or given, problem, role, arguments[role]) for role in ROLES)
-    return Lineup([_pair([architect], [builder]) for architect in architects for builder in builders])
+    lineup = Lineup()
+    for architect, builder in itertools.product(architects, builders):
+        lineup.add(_pair([architect], [builder]))
+    return lineup

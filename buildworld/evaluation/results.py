@@ -1,6 +1,7 @@
 """What a comparison found, as plain data and as tables."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +12,18 @@ from ..core.checks import one_of
 from .beliefs import NOT_ASKED
 from .journal import KEPT, Journal
 from .lineup import Entry
-from .statistics import Estimate, interquartile_mean, paired_difference, success_interval
+from .statistics import (
+    Estimate,
+    interquartile_mean,
+    paired_difference,
+    success_interval,
+    trials_difference,
+    trials_interval,
+)
 from .tables import Cell, Table
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
+MAX_SHOWN_EPISODES = 8
 
 
 class Comparison(dict[str, Any]):
@@ -45,6 +54,8 @@ class Comparison(dict[str, Any]):
             "first row's lead": [
                 Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
             ],
+            **_by_episode(rows),
+            "trials": [row.get("trials") for row in rows],
             "episodes": [row["episodes"] for row in rows],
             "seeds": [row["seeds"] for row in rows] if any(row["seeds"] > 1 for row in rows) else [],
             "errors": [row["errors"] for row in rows] if any(row["errors"] for row in rows) else [],
@@ -70,22 +81,36 @@ def _success(row: dict[str, Any]) -> Estimate:
     return Estimate(row["success"], row["low"], row["high"])
 
 
+def _by_episode(rows: list[dict[str, Any]]) -> dict[str, list[Cell]]:
+    """Success in each episode of the trials, or in an even spread of them if they are many."""
+    episodes = len(rows[0].get("by_episode", ())) if rows else 0
+    shown = np.linspace(0, episodes - 1, min(episodes, MAX_SHOWN_EPISODES)).round().astype(int)
+    return {f"ep. {at + 1}": [row["by_episode"][at] for row in rows] for at in shown}
+
+
 def _note(row: dict[str, Any]) -> str:
     if reference := row["reference"]:
         return f"mean of {reference['seeds']} seeds: {_success(reference):.2f}"
     return row["note"] or ""
 
 
-def _scores(entry: Entry, journal: Journal, episodes: int) -> dict[str, Array] | None:
-    """[seeds, episodes] of each score, as far as the seeds that have begun have all come."""
+def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str, Array] | None:
+    """[seeds, episodes] or [seeds, trials, episodes] of each score, as far as all seeds that began came."""
     counts = [count for pair in range(len(entry.builders)) if (count := journal.count(entry.name, pair))]
     if not counts:
         return None
-    length, names = min(episodes, *counts), [name for name in KEPT if name != "messages"]
+    length, pairs = min(math.prod(shape), *counts), range(len(counts))
     return {
-        name: np.stack([journal.column(name, entry.name, pair)[:length] for pair in range(len(counts))])
-        for name in names
+        name: np.stack(
+            [journal.column(name, entry.name, pair)[:length].reshape(-1, *shape[1:]) for pair in pairs]
+        )
+        for name in KEPT
+        if name != "messages"
     }
+
+
+def _interval(hits: Array) -> Estimate:
+    return trials_interval(hits) if hits.ndim == 3 else success_interval(hits.mean(axis=1), hits.shape[1])
 
 
 def _inference(scores: dict[str, Array]) -> dict[str, float] | None:
@@ -93,23 +118,21 @@ def _inference(scores: dict[str, Array]) -> dict[str, float] | None:
     unasked = scores["inferred"] == NOT_ASKED
     if unasked.all() or (unasked & ~scores["failed"]).any():
         return None
-    right = scores["inferred"] == 1
-    return dict(
-        zip(("accuracy", "low", "high"), success_interval(right.mean(axis=1), right.shape[1]), strict=True)
-    )
+    return dict(zip(("accuracy", "low", "high"), _interval(scores["inferred"] == 1), strict=True))
 
 
 def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     success = scores["success"]
-    rates = success.mean(axis=1)
-    estimate = success_interval(rates, success.shape[1])
+    rates, estimate = success.reshape(len(success), -1).mean(axis=1), _interval(success)
+    trials = {"trials": success.shape[1], "by_episode": success.mean(axis=(0, 1)).tolist()}
     notes = dict.fromkeys(player.note for player in (*entry.architects, *entry.builders) if player.note)
     return {
         "name": entry.name,
         "success": estimate.value,
         "low": estimate.low,
         "high": estimate.high,
-        "episodes": success.shape[1],
+        "episodes": success.shape[-1],
+        **(trials if success.ndim == 3 else {}),
         "kind": entry.kind,
         "architect": ", ".join(dict.fromkeys(player.name for player in entry.architects)) or None,
         "builder": ", ".join(dict.fromkeys(player.name for player in entry.builders)),
@@ -126,15 +149,17 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def summarise(entries: Sequence[Entry], journal: Journal, episodes: int, lead: bool) -> list[dict[str, Any]]:
+def summarise(
+    entries: Sequence[Entry], journal: Journal, shape: tuple[int, ...], lead: bool
+) -> list[dict[str, Any]]:
     """A row for each entry that has begun. With `lead`, the user's pairs are set against all other rows."""
-    played = [(entry, scores) for entry in entries if (scores := _scores(entry, journal, episodes))]
+    played = [(entry, scores) for entry in entries if (scores := _scores(entry, journal, shape))]
     rows = [_row(entry, scores) for entry, scores in played]
     for row, (entry, ours) in zip(rows, played, strict=True):
         for other, theirs in played if lead and entry.kind == "pair" else ():
             first, second = ours["success"], theirs["success"]
             if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
-                difference = paired_difference(first, second)
+                difference = (trials_difference if first.ndim == 3 else paired_difference)(first, second)
                 row["differences"][other.name] = dict(
                     zip(("difference", "low", "high"), difference, strict=True)
                 )

@@ -55,10 +55,18 @@ class Episodes:
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
         return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
+    def of(self, rows: Array) -> "Episodes":
+        return Episodes(*(getattr(self, each.name)[rows] for each in fields(self)))
+
 
 class Script(NamedTuple):
+    """What an architect sent in other episodes, and their seeds."""
+
     messages: Array
     seeds: Array
+
+    def of(self, index: Any) -> "Script":
+        return Script(self.messages[index], self.seeds[index])
 
 
 def episode_seeds(seed: int, episodes: int, *purpose: str | int) -> Array:
@@ -66,11 +74,15 @@ def episode_seeds(seed: int, episodes: int, *purpose: str | int) -> Array:
     return derive_seed(seed, *purpose) + np.arange(episodes)
 
 
-class _Rollout:
-    def __init__(self, problem: Problem, architect: Agent | None, builder: Agent, keep_scenes: bool) -> None:
+class Rollout:
+    """Plays an episode, or a batch of them, with whichever agents are seated."""
+
+    def __init__(self, problem: Problem, keep_scenes: bool = False) -> None:
         self._problem, self._keep_scenes = problem, keep_scenes
-        self._agents: dict[str, Any] = {ARCHITECT: architect, BUILDER: builder}
         self._games: dict[int | None, Game] = {}
+
+    def seat(self, architect: Agent | None, builder: Agent) -> None:
+        self._agents: dict[str, Any] = {ARCHITECT: architect, BUILDER: builder}
 
     def _failure(self, role: str, seeds: Array, when: str, error: Exception, own: bool) -> AgentFailedError:
         where = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {seeds[0]} to {seeds[-1]} (as one batch)"
@@ -189,6 +201,33 @@ class _Rollout:
         return Episodes(seeds, *scores, sent, actions, scenes, guesses, heard)
 
 
+def batch_size(problem: Problem, episodes_per_row: int = 1) -> int:
+    row_bytes = problem.row_bytes + 16 * problem.horizon * episodes_per_row
+    return max(1, min(MAX_BATCH, MAX_BATCH_BYTES // row_bytes))
+
+
+def in_batches(
+    play: Callable[[slice, OnError | None], Episodes], rows: int, size: int, on_error: OnError | None
+) -> Iterator[Episodes]:
+    """What `play` gives for each `size` rows. A batch in which an agent fails is played again row by row."""
+    for first in range(0, rows, size):
+        count = min(size, rows - first)
+        try:
+            episodes = play(slice(first, first + count), on_error if count == 1 else None)
+        except AgentFailedError as error:
+            if count == 1:
+                raise
+            in_batch = error
+        else:
+            yield episodes
+            continue
+        # Batches of one row show which episodes are at fault, and save the others.
+        yield from (play(slice(row, row + 1), on_error) for row in range(first, first + count))
+        if on_error is None:
+            raise in_batch
+        on_error(in_batch)
+
+
 def rollouts(
     problem: Problem,
     architect: Agent | None,
@@ -207,30 +246,12 @@ def rollouts(
     `on_error`, an agent's error is handed to it, the episode is a failure, and play goes on.
     """
     architect = architect if script is None else None
-    script_seeds = seeds if script_seeds is None else script_seeds
-    rollout = _Rollout(problem, architect, builder, keep_scenes)
+    heard = None if script is None else Script(script, seeds if script_seeds is None else script_seeds)
+    rollout = Rollout(problem, keep_scenes)
+    rollout.seat(architect, builder)
     batched = all(agent is None or plays_batches(agent) for agent in (architect, builder))
-    row_bytes = problem.row_bytes + 16 * problem.horizon
-    size = max(1, min(MAX_BATCH, MAX_BATCH_BYTES // row_bytes)) if batched else 1
 
-    def play(first: int, count: int) -> Episodes:
-        rows = slice(first, first + count)
-        own_script = None if script is None else Script(script[rows], script_seeds[rows])
-        return rollout.play(seeds[rows], own_script, batched, on_error if count == 1 else None)
+    def play(rows: slice, on_error: OnError | None) -> Episodes:
+        return rollout.play(seeds[rows], heard and heard.of(rows), batched, on_error)
 
-    for first in range(0, len(seeds), size):
-        count = min(size, len(seeds) - first)
-        try:
-            episodes = play(first, count)
-        except AgentFailedError as error:
-            if count == 1:
-                raise
-            in_batch = error
-        else:
-            yield episodes
-            continue
-        # Batches of one row show which episodes are at fault, and save the others.
-        yield from (play(row, 1) for row in range(first, first + count))
-        if on_error is None:
-            raise in_batch
-        on_error(in_batch)
+    return in_batches(play, len(seeds), batch_size(problem) if batched else 1, on_error)

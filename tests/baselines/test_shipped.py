@@ -91,18 +91,31 @@ def test_reference_scores_stand_only_beside_the_settings_that_they_describe():
     assert reference(goal="apart") is reference(architect_args={"simulations": 0}) is None
 
 
-def test_a_run_notices_that_its_partner_has_changed(tmp_path):
-    def train(name, live):
+def test_a_run_notices_that_its_partners_folder_has_changed(tmp_path):
+    def train(name):
         shutil.copytree(PRETRAINED / name / "place-5x6", tmp_path / "partner", dirs_exist_ok=True)
-        partner = tmp_path / "partner"
-        partner = (
-            buildworld.load_agent(partner, buildworld.make("BuildWorld-v0"), "builder") if live else partner
-        )
-        return ppo.train(
-            config=ppo.Config(rounds=0, partner=partner), out=tmp_path / str(live), progress=False
-        )
+        config = ppo.Config(rounds=0, partner=tmp_path / "partner")
+        return ppo.train(config=config, out=tmp_path / "run", progress=False)
 
-    for live in (False, True):
-        assert train("abig", live) == train("abig", live)
-        with pytest.raises(buildworld.StoredDataError, match="partner has changed"):
-            train("untrained", live)
+    assert train("abig") == train("abig")
+    with pytest.raises(buildworld.StoredDataError, match="partner has changed"):
+        train("untrained")
+
+
+def test_runs_beside_two_live_partners_are_not_taken_for_one(tmp_path, capsys):
+    class Constant:
+        def __init__(self, action):
+            self.action = action
+
+        def act(self, observation):
+            return self.action
+
+    def train(action, **flags):
+        config = ppo.Config(rounds=0, episodes=2, partner=Constant(action))
+        return ppo.train(config=config, out=tmp_path, progress=False, horizon=2, **flags)
+
+    first = train(0)
+    with pytest.raises(buildworld.StoredDataError, match=r"own code \(partner\).*--resume.*--overwrite"):
+        train(3)
+    assert train(0, resume=True) == first
+    assert "reused the finished run" in capsys.readouterr().err

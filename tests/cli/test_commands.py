@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -19,6 +20,20 @@ sys.meta_path.insert(0, Absent())
 from buildworld.cli.main import main
 main(sys.argv[1:])
 """
+
+
+def test_list_has_a_column_of_names_and_one_of_summaries(command):
+    lines = command("list")[1].partition("\nAgents\n")[2].partition("\n\n")[0].splitlines()
+    summaries = dict(line.split(maxsplit=1) for line in lines)
+    assert {"pedagogical", "wall-follower"} <= summaries.keys()
+    assert summaries["novice"].startswith("Imitates itself")
+    assert len({line.index(summary) for line, summary in zip(lines, summaries.values(), strict=True)}) == 1
+
+
+def test_output_to_a_file_is_utf8_whatever_the_code_page():
+    words = [sys.executable, "-m", "buildworld", "模"]
+    done = subprocess.run(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert "模" in done.stderr.decode()
 
 
 def test_list_shows_ids_agents_and_algorithms(command):

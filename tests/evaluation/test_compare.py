@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -144,11 +145,11 @@ def test_a_crash_keeps_the_finished_episodes_and_running_again_resumes(flaky, tm
     assert crash(flaky).partial.rows[0]["episodes"] == 7
     with (tmp_path / "out/episodes.jsonl").open("a") as journal:
         journal.write('{"kind": "scores", "for')
-    resumed = compare(**flaky, baselines=False)
+    resumed = compare(**flaky, baselines=False, resume=True)
     assert len((tmp_path / "episodes").read_text()) == 3 * 20 + 1
     assert resumed == compare(**flaky | {"out": None}, baselines=False)
     assert json.loads((tmp_path / "out/comparison.json").read_text())["rows"] == resumed.rows
-    more = compare(**flaky, baselines=False, episodes=30)
+    more = compare(**flaky, baselines=False, episodes=30, resume=True)
     assert more == compare(**flaky | {"out": None}, baselines=False, episodes=30)
 
 
@@ -159,31 +160,96 @@ def test_errors_can_count_as_failures(flaky):
     assert (row["errors"], row["episodes"]) == (1, 20)
 
 
-def test_stored_episodes_are_never_passed_off_as_another_comparisons(flaky, tmp_path):
+def test_stored_episodes_are_never_passed_off_as_another_comparisons(flaky, tmp_path, capsys):
     crash(flaky)
     with pytest.raises(StoredDataError, match="task=place, not grasp"):
-        compare(**flaky, task="grasp")
-    (tmp_path / "flaky.py").write_text(FLAKY + "# improved\n")
-    with pytest.raises(StoredDataError, match="has changed"):
+        compare(**flaky, task="grasp", resume=True)
+    with pytest.raises(StoredDataError, match=r"your own code \(.*flaky.py:Builder\).*--resume.*--overwrite"):
         compare(**flaky)
-    compare(**flaky, **ALONE, resume_anyway=True)
+    compare(**flaky, **ALONE, resume=True)
+    assert "reused 7 of 20 episodes" in capsys.readouterr().err
     assert len((tmp_path / "episodes").read_text()) == 21
     assert compare(**flaky, **ALONE, task="grasp", overwrite=True)["settings"]["task"] == "grasp"
 
 
-def test_a_live_agent_that_has_learned_is_not_resumed(tmp_path):
-    class Tunable:
-        action = 0
+def test_an_agent_that_changed_where_nothing_can_see_it_never_gets_its_old_score(tmp_path):
+    table = [0] * 19
+    arguments = {"architect": "oracle", "builder": lambda seen: table[seen["message"]], "out": tmp_path}
+    assert compare(**arguments, **ALONE).rows[0]["success"] == 0
+    table[:6] = range(6)
+    with pytest.raises(StoredDataError, match=r"--resume.*--overwrite"):
+        compare(**arguments, **ALONE)
+    assert compare(**arguments, **ALONE, overwrite=True).rows[0]["success"] == 1
 
-        def act(self, observation):
-            return self.action
 
-    agent = Tunable()
+def test_an_agent_that_reads_a_file_of_weights_never_gets_its_old_score(tmp_path):
+    (tmp_path / "reads.py").write_text(
+        "from pathlib import Path\n"
+        "def act(seen):\n"
+        "    return seen['message'] % 6 * int(Path(__file__).with_name('weights').read_text())"
+    )
+    arguments = {"architect": "oracle", "builder": f"{tmp_path}/reads.py:act", "out": tmp_path / "out"}
+    (tmp_path / "weights").write_text("0")
+    compare(**arguments, **ALONE, episodes=2)
+    (tmp_path / "weights").write_text("1")
+    with pytest.raises(StoredDataError, match="--resume"):
+        compare(**arguments, **ALONE, episodes=2)
+
+
+def test_shipped_agents_and_run_folders_resume_unasked_while_their_checksums_hold(tmp_path):
+    def play(name, **arguments):
+        shutil.copytree(PRETRAINED / name / "place-5x6", tmp_path / "run", dirs_exist_ok=True)
+        return compare(architect="abig", builder=tmp_path / "run", out=tmp_path / "out", **ALONE, **arguments)
+
+    assert play("abig") == play("abig")
+    for name, arguments in ("untrained", {}), ("abig", {"architect_args": {"simulations": 1}}):
+        with pytest.raises(StoredDataError, match="other weights or constructor arguments"):
+            play(name, resume=True, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"), [({}, "name it with --out"), ({"out": "out", "overwrite": True}, "only one")]
+)
+def test_resume_needs_something_to_resume(arguments, words):
+    with pytest.raises(SettingError, match=words):
+        compare(resume=True, **arguments)
+
+
+def test_a_second_comparison_in_one_folder_is_refused_at_once(tmp_path):
+    def meddling(observation):
+        for flags in {}, {"overwrite": True}:
+            with pytest.raises(StoredDataError, match="another command is writing"):
+                compare(out=tmp_path, **flags)
+        return 0
+
+    arguments = {"architect": "oracle", "builder": meddling, "out": tmp_path, "horizon": 1, **ALONE}
+    assert compare(**arguments, episodes=2) == compare(**arguments, episodes=2, resume=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["comparison.json", "episodes.jsonl"]
+
+
+def test_a_refused_comparison_changes_nothing(flaky, tmp_path):
+    record, out = tmp_path / "r.jsonl", flaky["out"]
+    crash(flaky | {"out": None, "record": record})
+    recorded = record.read_bytes()
     for _ in range(2):
-        compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
-    agent.action = 1
-    with pytest.raises(StoredDataError, match="has changed"):
-        compare(architect="oracle", builder=agent, out=tmp_path, **ALONE)
+        with pytest.raises(StoredDataError, match=r"r\.jsonl exists"):
+            compare(**flaky, record=record)
+        assert (record.read_bytes(), out.exists()) == (recorded, False)
+
+    (tmp_path / "episodes").write_text("x" * 7)  # now it fails before it has a score
+    crash(flaky)
+    with pytest.raises(StoredDataError, match=r"r\.jsonl exists"):
+        compare(**flaky, record=record, resume=True)
+    assert record.read_bytes() == recorded
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    compare(builder="oracle", architect="oracle", out="~/res", record="~/r.jsonl", **ALONE)
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert (tmp_path / "home/res/comparison.json").exists()
 
 
 @pytest.mark.parametrize(
@@ -203,7 +269,7 @@ def test_a_damaged_journal_is_named(damage, words, flaky, tmp_path):
     path = tmp_path / "out/episodes.jsonl"
     path.write_text("\n".join(damage(path.read_text().split("\n"))))
     with pytest.raises(StoredDataError, match=f"episodes.jsonl.*{words}"):
-        compare(**flaky)
+        compare(**flaky, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -219,53 +285,26 @@ def test_unlike_agents_are_not_averaged_as_seeds(builders, words):
         compare(builder=builders)
 
 
-def test_resumed_controls_are_played_by_a_warmed_up_builder(tmp_path):
-    class Counting:
-        seen = 0
-
-        def reset(self, seed):
-            self.seen += 1
-
-        def act(self, observation):
-            return 0
-
-    arguments = {"architect": "oracle", "episodes": 3, "warmup": 10, "baselines": False, "out": tmp_path}
-    compare(builder=Counting(), controls=False, **arguments)
-    compare(builder=(second := Counting()), **arguments)
-    assert second.seen == 10 + 2 * 3
+def test_a_loaded_agent_or_a_task_of_the_users_is_not_resumed_unasked(tmp_path):
+    architect = buildworld.load_agent("abig", buildworld.make("BuildWorld-v0"), "architect")
+    task = buildworld.Task("mine", lambda board: board.held == 0)
+    for name, own in ("agent", {"architect": architect}), ("task", {"architect": "random", "task": task}):
+        compare(**own, builder="random", out=tmp_path / name, **ALONE)
+        with pytest.raises(StoredDataError, match="--resume"):
+            compare(**own, builder="random", out=tmp_path / name, **ALONE)
 
 
-def test_an_edited_task_or_other_arguments_of_a_loaded_agent_are_not_resumed(tmp_path):
-    env = buildworld.make("BuildWorld-v0")
-    architects = [buildworld.load_agent("abig", env, "architect", simulations=count) for count in (1, 2)]
-    compare(architect=architects[0], builder="abig", out=tmp_path / "agent", **ALONE)
-    with pytest.raises(StoredDataError, match="has changed"):
-        compare(architect=architects[1], builder="abig", out=tmp_path / "agent", **ALONE)
-
-    compare(task=buildworld.Task("mine", lambda board: board.held == 0), out=tmp_path / "task", **ALONE)
-    with pytest.raises(StoredDataError, match="has changed"):
-        compare(task=buildworld.Task("mine", lambda board: board.held == 1), out=tmp_path / "task", **ALONE)
-
-
-SCRIPT = """
-import torch, buildworld
-
-class Policy(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.layer, self.words = torch.nn.Linear(12, 6), {"one", "two", "three"}
-
-    def act(self, observation):
-        print("played")
-        return self.layer(torch.as_tensor(observation["scene"])).argmax()
-
-torch.manual_seed(0)
-alone = {"controls": False, "baselines": False}
-buildworld.compare("BuildWorld-v0", architect="random", builder=Policy(), episodes=1, out="out", **alone)
-"""
-
-
-def test_a_script_resumes_with_its_own_class_and_tensors(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    outputs = [subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path) for _ in range(2)]
-    assert [output.count(b"played") for output in outputs] == [40, 0]
+def test_what_an_agent_prints_in_any_way_stays_out_of_the_json(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import ctypes, os\n"
+        "def act(observation):\n"
+        "    print('python')\n"
+        "    os.write(1, b'native')\n"
+        "    ctypes.CDLL('ucrtbase' if os.name == 'nt' else None).puts(b'buffered')\n"
+        "    return 0"
+    )
+    words = "compare BuildWorld-v0 --architect random --builder loud.py:act --episodes 1 --json"
+    command = [sys.executable, "-m", "buildworld", *words.split(), "--no-controls", "--no-baselines"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert json.loads(done.stdout)["rows"][0]["episodes"] == 1
+    assert [done.stderr.count(word) for word in (b"python", b"native", b"buffered")] == [40] * 3

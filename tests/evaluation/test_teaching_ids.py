@@ -77,7 +77,7 @@ def test_a_belief_that_is_data_is_not_called():
 
 
 def test_episodes_in_which_no_belief_was_asked_for_are_not_counted_as_wrong(tmp_path):
-    builder, stored = Listener(), ALONE | {"controls": False, "out": tmp_path, "resume_anyway": True}
+    builder, stored = Listener(), ALONE | {"controls": False, "out": tmp_path, "resume": True}
     builder.belief = None
     buildworld.compare("FetchTell-v0", builder=builder, **stored | {"episodes": 2})
     result = buildworld.compare("FetchTell-v0", builder=Listener(), **stored | {"episodes": 4})

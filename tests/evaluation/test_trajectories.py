@@ -416,7 +416,7 @@ def test_an_episode_that_an_agent_failed_is_recorded_up_to_the_error(path):
 @pytest.mark.parametrize("moves", [0, 9])
 def test_a_resumed_comparison_ends_with_the_file_of_an_unbroken_one(moves, path, tmp_path):
     compare(Tiring(), record=tmp_path / "unbroken")
-    resumed = {"record": path, "out": tmp_path / "out", "resume_anyway": True}
+    resumed = {"record": path, "out": tmp_path / "out", "resume": True}
     with pytest.raises(buildworld.AgentFailedError):
         compare(Tiring(moves), **resumed)
     path.write_bytes(path.read_bytes() + b'{"line":')

@@ -1,42 +1,30 @@
 """Training an explorer."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 import buildworld
 from buildworld import Problem, Run, SettingError, derive_seed
 
 from ...ppo.train import MAX_ROUND_BYTES
+from ...runs.harness import train_function
+from ...runs.recorder import Recorder
 from .agent import Frames, Policy
 from .config import Config
 
 ID = "Maze-v0"
 
 
-def train(
-    id: str = ID,
-    config: Config = Config(),  # noqa: B008 - it is frozen
-    *,
-    out: str | Path,
-    seed: int = 0,
-    overwrite: bool = False,
-    progress: bool = True,
-    **settings: Any,
-) -> Run:
-    """Train an explorer into the run folder `out`, or resume the run that is there."""
+def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     from ...ppo.learner import Learner, isolated  # these need the [baselines] extra
-    from ...runs.recorder import Recorder, planned_run
     from .curiosity import Curiosity
     from .feed import Feed
 
-    problem = trainable_problem(id, config, **settings)
-    env, frames = buildworld.make_sb3(id, config.rows, **problem.given), Frames(problem, config.frames)
-    recorder = Recorder(planned_run(out, "explorer", problem, config, seed), overwrite)
-    if recorder.finished:
-        return recorder.run
+    env, frames = (
+        buildworld.make_sb3(problem.id, config.rows, **problem.given),
+        Frames(problem, config.frames),
+    )
     with isolated():
         curiosity = Curiosity(frames, derive_seed(seed, "curiosity"))
         feed = Feed(env, frames, curiosity, config.curiosity)
@@ -51,10 +39,7 @@ def train(
             feed.teach_curiosity(config.batch)
             return scores
 
-        done = len(recorder.metrics)
-        for round in tqdm(
-            range(done, config.rounds), "PPO", config.rounds, initial=done, disable=not progress
-        ):
+        for round in recorder.progress_bar(len(recorder.metrics), config.rounds):
             dense, sparse = play_and_learn(round, apples=True), play_and_learn(round, apples=False)
             episodes = dense["episodes"] + sparse["episodes"] + (round and recorder.metrics[-1]["episodes"])
             scores = {"success": sparse["success"], "success_with_apples": dense["success"]}
@@ -81,6 +66,9 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
             f"{MAX_ROUND_BYTES // 2**30} GiB: use fewer rows, steps or frames"
         )
     return problem
+
+
+train = train_function("explorer", ID, Config(), trainable_problem, learn)
 
 
 def shipped_as(run: Run) -> str:

@@ -41,10 +41,10 @@ def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line 
     return point
 
 
-def _lines(path: Path, header: Mapping[str, Any], overwrite: bool, scored: Array | None) -> LineWriter:
-    if scored is not None and path.exists() and (point := _resume_point(path, header, scored)):
+def _lines(path: Path, header: Mapping[str, Any], overwrite: bool, scored: Any, resuming: bool) -> LineWriter:
+    if resuming and path.exists() and (point := _resume_point(path, header, scored)):
         return LineWriter.after(path, point)
-    if scored is not None and len(scored):
+    if len(scored):
         raise StoredDataError(
             f"{path} does not hold the {len(scored):,} episodes that were scored before, and their actions "
             "were not kept: leave out --record, or pass --overwrite to play them again"
@@ -54,14 +54,20 @@ def _lines(path: Path, header: Mapping[str, Any], overwrite: bool, scored: Array
 
 @contextmanager
 def recording_rollouts(
-    problem: Problem, path: Path, metadata: Mapping[str, Any], overwrite: bool, scored: Array | None = None
+    problem: Problem,
+    path: Path,
+    metadata: Mapping[str, Any],
+    overwrite: bool,
+    scored: Array | tuple[()] = (),
+    resuming: bool = False,
 ) -> Iterator[Callable[[Episodes], None]]:
     """A function that adds finished episodes to `path`.
 
-    A comparison that resumes gives the messages [N, T] that it has `scored`, and the file goes on from there.
+    A comparison gives the messages [N, T] that it has `scored`. If it is `resuming` a file that it began
+    itself, the file is cut back to those episodes, and goes on from there.
     """
-    lines = _lines(path.expanduser(), header_of(problem, metadata), overwrite, scored)
-    recorder = Recorder(lines, episodes=0 if scored is None else len(scored))
+    lines = _lines(path.expanduser(), header_of(problem, metadata), overwrite, scored, resuming)
+    recorder = Recorder(lines, episodes=len(scored))
     game = recorded(game_of(problem), recorder)
 
     def add(episodes: Episodes) -> None:

@@ -228,25 +228,30 @@ def test_it_trains_on_a_task_and_in_a_world_of_the_users(tmp_path, repository, c
 def test_a_run_is_not_passed_off_as_that_of_an_edited_part(tmp_path):
     planner = {"planner": f"{tmp_path}/edited_planner.py:plan", "iterations": 0}
     (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [0] * len(states)\n")
-    assert train(tmp_path / "run", **planner) == train(tmp_path / "run", **planner)
+    train(tmp_path / "run", **planner)
     (tmp_path / "edited_planner.py").write_text("def plan(states, *models):\n    return [1] * len(states)\n")
-    with pytest.raises(StoredDataError, match="your own code or partner has changed"):
+    with pytest.raises(StoredDataError, match=r"your own code \(planner\).*--resume.*--overwrite"):
         train(tmp_path / "run", **planner)
 
 
-def test_runs_of_different_code_are_not_averaged_and_a_planners_memory_is_no_change(tmp_path, monkeypatch):
+def test_runs_of_the_users_code_are_seeds_of_one_thing_only_in_one_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    source = "class Plan:\n    calls = 0\n    def __call__(self, states, *models):\n        self.calls += 1\n"
-    for seed in (0, 1):
-        (tmp_path / "counting.py").write_text(
-            f"{source}        return [{seed}] * len(states)\nplan = Plan()\n"
-        )
-        first = train(f"runs/{seed}", seed, planner="counting.py:plan", iterations=0)
-        assert train(f"runs/{seed}", seed, planner=f"{tmp_path}/./counting.py:plan", iterations=0) == first
-    assert [len(group.runs) for group in report("runs").groups] == [1, 1]
-    assert "own code" in str(report("runs"))
-    with pytest.raises(buildworld.SettingError, match="differ in code"):
-        buildworld.compare(ID, builder=["runs/0", "runs/1"])
+    (tmp_path / "first.py").write_text("def plan(states, *models):\n    return [0] * len(states)\n")
+    for seed, folder in enumerate(["old", "old", "new"]):
+        train(f"runs/{folder}/{seed}", seed, planner="first.py:plan", iterations=0)
+    result = report("runs")
+    assert {group.label(): len(group.runs) for group in result.groups} == {
+        "own code=planner in runs/new": 1,
+        "own code=planner in runs/old": 2,
+    }
+    assert ["runs/old" in note for note in result.notes if "same code" in note] == [True]
+
+
+def test_each_run_trains_a_copy_of_a_live_builder(tmp_path):
+    problem = buildworld.make(ID).problem
+    builder = Builder(problem.observation_space("builder"), problem.action_space("builder"), TINY, 0)
+    first, second = (builder_weights(train(tmp_path / name, builder=builder)) for name in ("first", "second"))
+    assert first == second
 
 
 def test_under_noise_the_builder_learns_what_it_heard_and_the_architect_models_what_it_sent(tmp_path):

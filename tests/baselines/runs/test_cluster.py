@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import buildworld_baselines
 from buildworld import BuildWorldError, Run
 from buildworld_baselines.runs import sweep
 
@@ -105,6 +107,19 @@ def test_ctrl_c_frees_the_workers_and_a_lost_scheduler_is_an_error(cluster, shel
     stopped = shell.end_of(process)
     assert "the scheduler went away" in stopped.stderr.splitlines()[-1]
     assert "Traceback" not in stopped.stderr
+
+
+def test_a_worker_with_other_source_trains_nothing(cluster, shell):
+    other = shell.folder / "other"
+    shutil.copytree(Path(buildworld_baselines.__file__).parent, other / "buildworld_baselines")
+    with (other / "buildworld_baselines/limits.py").open("a") as file:
+        file.write("EDITED = True\n")
+    shell.study(["work"])
+    process = shell.start(cluster.sweep)
+    shell.variables["PYTHONPATH"] += f"{os.pathsep}{other}"
+    cluster.add_worker()
+    assert "install the same on both" in shell.end_of(process).stderr
+    assert not shell.logged("step0")
 
 
 def test_a_run_that_dask_gives_up_on_is_named(shell):

@@ -135,7 +135,9 @@ def test_an_edited_score_is_named_and_scored_again_once_it_is_deleted(swept):
     assert file.read_text() == whole
 
 
-def test_an_evaluation_that_fails_keeps_the_run_and_an_edit_to_a_scored_agent_is_refused(swept):
+def test_an_evaluation_that_fails_keeps_the_run_and_a_scored_agent_that_was_trained_again_is_scored_again(
+    swept,
+):
     Path("fails.py").write_text("def act(observation):\n    return 1 / 0")
     with pytest.raises(SweepFailedError, match="ZeroDivisionError"):
         swept(TASKS | {"beside": ["fails.py:act"]})
@@ -149,8 +151,16 @@ def test_an_evaluation_that_fails_keeps_the_run_and_an_edit_to_a_scored_agent_is
         overwrite=True,
         progress=False,
     )
-    with pytest.raises(StoredDataError, match="has changed since"):
-        swept(TASKS | {"beside": ["rival"]})
+    swept(TASKS | {"beside": ["rival"]})
+    rivals = [score.evaluation.inputs["rival"] for score in read_scores(run) if score.evaluation.inputs]
+    assert rivals == [buildworld.Run.read("rival").files] * len(TASKS["task"])
+
+
+def test_the_score_of_an_agent_of_the_users_is_not_reused_unasked(swept):
+    Path("still.py").write_text("def act(observation):\n    return 0")
+    swept(TASKS | {"beside": ["still.py:act"]})
+    with pytest.raises(StoredDataError, match=r"own code \(still.py:act.*--resume.*--overwrite"):
+        swept(TASKS | {"beside": ["still.py:act"]})
 
 
 @pytest.mark.parametrize(

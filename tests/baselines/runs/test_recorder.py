@@ -65,7 +65,7 @@ def test_stopped_training_resumes_to_the_weights_of_an_unbroken_run(shell, tiny,
     assert Run.read("run").result is None
 
     calls = buildworld.load_object("mishaps.py:calls")
-    resumed = abig.train(config=abig.Config(**config), out="run", progress=False, horizon=5)
+    resumed = abig.train(config=abig.Config(**config), out="run", resume=True, progress=False, horizon=5)
     resuming = len(calls)
     unbroken = abig.train(config=abig.Config(**config), out="unbroken", progress=False, horizon=5)
     assert resumed.files == unbroken.files
@@ -105,7 +105,8 @@ def test_a_damaged_checkpoint_is_named(damage, fault):
 
 def test_the_checkpoint_of_another_run_is_refused():
     opened("other", seed=1).save({"episodes": 1, "success": 0.5}, {})
-    shutil.copy("other/checkpoint.safetensors", opened().run.path)
+    opened().begin()
+    shutil.copy("other/checkpoint.safetensors", "run")
     with pytest.raises(StoredDataError, match="checkpoint of another run"):
         opened()
 
@@ -113,9 +114,33 @@ def test_the_checkpoint_of_another_run_is_refused():
 def test_a_checkpoint_gives_back_any_names_and_clears_half_written_files():
     opened().save({"episodes": 1, "success": 0.5}, {"progress": np.ones(2), "checksum": np.eye(2)[:, 0]})
     Path("run/.partial-1234-checkpoint.safetensors").touch()
-    found = {name: array.tolist() for name, array in opened().checkpoint.items()}
+    recorder = opened()
+    found = {name: array.tolist() for name, array in recorder.checkpoint.items()}
+    finish(recorder)
     assert found == {"progress": [1, 1], "checksum": [1, 0]}
     assert not list(Path("run").glob(".*"))
+
+
+def test_a_second_writer_is_refused_until_the_first_has_ended():
+    with opened() as first:
+        first.save({"episodes": 1, "success": 0.5}, {})
+        for overwrite in False, True:
+            with pytest.raises(StoredDataError, match="another command is writing to run"):
+                opened(overwrite=overwrite)
+    assert opened().metrics == first.metrics
+
+
+def test_a_refused_training_changes_nothing(tiny):
+    def train(out, **config):
+        return abig.train(
+            config=abig.Config(**tiny | config), out=out, overwrite=True, progress=False, horizon=2
+        )
+
+    run = train("run")
+    for out in "run", "new":
+        with pytest.raises(buildworld.AgentError, match="not a learning builder"):
+            train(out, builder=print)
+    assert (Run.read("run"), Path("new").exists()) == (run, False)
 
 
 def test_metrics_may_be_numpy_numbers_and_may_come_and_go():

@@ -83,6 +83,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_from_its_checkpoints(shell
     shell.study(["work", "wait"])
     process = shell.start(SWEEP)
     [(_, _, worker, _)] = shell.wait_for(lambda: finished("work") and shell.logged("waiting"))
+    assert "another command is writing to out" in shell.run(f"{SWEEP} --overwrite").stderr
     if stop == "Ctrl-C":
         os.killpg(process.pid, signal.SIGINT)
     else:
@@ -95,10 +96,33 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_from_its_checkpoints(shell
         assert "Warning" not in stopped.stderr
 
     Path("go").touch()
-    assert shell.run(SWEEP.replace("--jobs 2", "--jobs 1")).returncode == 0
+    again = shell.run(SWEEP.replace("--jobs 2", "--jobs 1 --resume"))
+    assert again.returncode == 0
+    assert "reused 1 of 2 runs, the checkpoints of 1 more" in again.stderr
     assert len(shell.logged("step0")) == 2
     resumed, unbroken = (Run.read(f"out/habit={habit}/seed-0") for habit in ("wait", "work"))
     assert np.frombuffer(resumed.file("total")) == np.frombuffer(unbroken.file("total")) > 0
+
+
+TWO_SWEEPS = """
+import os, shutil, pathlib
+from buildworld_baselines.runs import sweep
+
+study = {"algorithm": "toy", "seeds": 2}
+sweep(study, "first", jobs=2)
+trainer = pathlib.Path("installed/toy_trainer.py")
+trainer.write_text(trainer.read_text().replace('"threads": threads', '"threads": os.getcwd().encode()'))
+os.mkdir("elsewhere")
+os.chdir("elsewhere")
+sweep(study, "second", jobs=2)
+"""
+
+
+def test_a_second_sweep_has_workers_with_the_folder_and_the_code_of_its_own_time(shell):
+    Path("two_sweeps.py").write_text(TWO_SWEEPS)
+    done = shell.run("runpy two_sweeps", PYTHONPATH=f"{shell.folder / 'installed'}:{shell.folder}")
+    assert done.returncode == 0, done.stderr
+    assert Run.read("elsewhere/second/seed-0").file("threads").endswith(b"elsewhere")
 
 
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(shell):
@@ -109,6 +133,7 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(shell):
     assert "habit=hoard/seed-0/checkpoint.safetensors" in full.stderr.splitlines()[-1]
     assert "Traceback" not in full.stderr
     assert (finished("work"), finished("rest")) == (True, False)
-    assert shell.run(line).returncode == 0
+    assert "your own code (toy)" in shell.run(line).stderr
+    assert shell.run(f"{line} --resume").returncode == 0
     assert len(shell.logged("step0")) == 3
     assert Run.read("out/habit=hoard/seed-0").files == Run.read("out/habit=work/seed-0").files

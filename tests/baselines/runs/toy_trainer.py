@@ -22,9 +22,9 @@ def log(word, config, seed):
         print(word, config.habit, seed, os.getpid(), os.getppid(), file=file)
 
 
-def train(id, config, *, out, seed, overwrite=False, progress=True, **settings):
+def train(id, config, *, out, seed, overwrite=False, resume=False, progress=True, **settings):
     problem = buildworld.make(id, **settings).problem
-    recorder = Recorder(planned_run(out, "toy", problem, config, seed), overwrite)
+    recorder = Recorder(planned_run(out, "toy", problem, config, seed), overwrite, resume=resume)
     total = recorder.checkpoint.get("total", np.zeros(1))
     for step in range(len(recorder.metrics), config.horizon):
         log(f"step{step}", config, seed)

@@ -1,0 +1,70 @@
+"""Builders that learn between their episodes, by imitating what they have done."""
+
+from collections import deque
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.actions import action_gate
+from ..core.arrays import Array, Observation
+from ..core.errors import ActionError
+from ..core.problem import Problem
+from ..core.world import BUILDER
+from .completing import is_stateless
+from .protocol import Agent
+
+MAX_MOVES = 10_000
+"""A builder imitates its latest moves, so that a long row does not cost its length squared."""
+
+
+class Experience(NamedTuple):
+    """All that a builder lives through, move by move: no goal, and no reward."""
+
+    scenes: Array
+    messages: Array
+    actions: Array
+
+
+class SelfImitating:
+    """Keeps a builder's moves, and hands them to its `imitate` before each new episode."""
+
+    def __init__(self, builder: Any, problem: Problem) -> None:
+        self._builder = builder
+        self._check = action_gate(BUILDER, problem.action_space(BUILDER), None)
+        self._moves: deque[tuple[Array, Any, Any]] = deque(maxlen=MAX_MOVES)
+        self._has_new_moves = False
+
+    def act(self, observation: Observation) -> Any:
+        scene, message = np.array(observation["scene"]), observation["message"]
+        action = self._builder.act(observation)
+        with suppress(ActionError):  # the game refuses it, and says why
+            self._moves.append((scene, message, self._check(action)))
+            self._has_new_moves = True
+        return action
+
+    def learn(self) -> int:
+        """From all the moves that are kept, as ABIG's builders start afresh each time. Says how many."""
+        if self._has_new_moves:
+            self._has_new_moves = False
+            self._builder.imitate(Experience(*map(np.array, zip(*self._moves, strict=True))))
+        return len(self._moves)
+
+    def reset(self, seed: int) -> None:
+        self.learn()
+        self._builder.reset(seed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copy and pickle ask for such names before `_builder` is there
+            raise AttributeError(name)
+        return getattr(self._builder, name)
+
+
+def learning(agent: Agent, problem: Problem, role: str) -> Agent:
+    """The agent, made to learn between its episodes if it is a builder that hears symbols and has `imitate`.
+
+    A builder from a run stays as it was trained: imitating a few episodes would undo that.
+    """
+    is_untrained = getattr(agent, "origin", None) is None and not is_stateless(agent)
+    can_learn = role == BUILDER and problem.has_channel and callable(getattr(agent, "imitate", None))
+    return SelfImitating(agent, problem) if is_untrained and can_learn else agent

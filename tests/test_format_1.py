@@ -1,0 +1,99 @@
+"""What was stored in format 1 opens whole. `data/format-1` holds a small sample of each kind."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import buildworld
+from buildworld import Run, StoredDataError
+from buildworld_baselines import abig
+from buildworld_baselines.runs import report, sweep
+
+SAMPLES = Path(__file__).with_name("data") / "format-1"
+ID = "BuildWorld-v0"
+SETTINGS = {"horizon": 5, "messages": 6}
+TINY = {"iterations": 2, "modelling_episodes": 8, "guiding_episodes": 8, "simulations": 2, "units": 4}
+RUNS = sorted(path.parent.relative_to(SAMPLES).as_posix() for path in SAMPLES.glob("runs/**/run.json"))
+
+
+@pytest.fixture(autouse=True)
+def samples(tmp_path, monkeypatch):
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_run_of_each_algorithm_is_reported(command):
+    algorithms = command("list")[1].partition("for buildworld train\n")[2].splitlines()
+    reported = sorted(group.runs[0].algorithm for group in report("runs").groups)
+    assert reported == sorted(line.split()[0] for line in algorithms)
+
+
+@pytest.mark.parametrize("folder", RUNS)
+def test_a_run_loads_and_is_not_trained_again(folder):
+    run, before = Run.read(folder), contents(folder)
+    player = {run.config.get("role", "builder"): folder, "controls": False, "baselines": False}
+    assert buildworld.compare(run.id, **player, episodes=1, **run.settings).rows[0]["errors"] == 0
+
+    algorithm = buildworld.trainer(run.algorithm)
+    config = algorithm.Config(**{k: tuple(v) if isinstance(v, list) else v for k, v in run.config.items()})
+    # Format 1 cannot tell a teacher's run folder from the user's code.
+    resume = run.algorithm == "teaching"
+    assert bool(run.own_code) == resume
+    assert algorithm.train(run.id, config, out=folder, resume=resume, **run.settings).result == run.result
+    assert contents(folder) == before
+
+
+def test_an_unfinished_run_resumes():
+    resumed = abig.train(config=abig.Config(**TINY), out="unfinished", progress=False, **SETTINGS)
+    first_rows = [run.file("metrics.csv").splitlines()[:2] for run in (resumed, Run.read("runs/abig/seed-0"))]
+    assert first_rows[0] == first_rows[1]
+
+
+def test_a_sweep_keeps_its_runs_and_their_evaluations():
+    before = contents("runs/abig")
+    evaluate = [{"task": ["grasp"], "episodes": 10, "beside": ["oracle"]}]
+    study = {"algorithm": "abig", "seeds": 1, "config": TINY, "settings": SETTINGS, "evaluate": evaluate}
+    sweep(study, "runs/abig", jobs=1, progress=False)
+    assert contents("runs/abig") == before
+
+
+def resumed(name, **arguments):
+    """Whether each row has the stored success, and no episode was played again."""
+    folder = Path("comparisons", name)
+    stored, journal = json.loads((folder / "comparison.json").read_bytes()), folder / "episodes.jsonl"
+    lines = journal.read_text().splitlines()[1:]
+    rows = buildworld.compare(ID, **arguments, episodes=5, baselines=False, out=folder).rows
+    scores = [[(row["name"], row["success"]) for row in each] for each in (rows, stored["rows"])]
+    return scores[0] == scores[1] and journal.read_text().splitlines()[1:] == lines
+
+
+def test_a_comparison_of_shipped_agents_or_of_a_run_resumes_unasked():
+    run = {"architect": "runs/abig/seed-0", "builder": "runs/abig/seed-0", **SETTINGS}
+    with pytest.raises(StoredDataError, match="--resume"):
+        resumed("run", **run, architect_args={"simulations": 2})
+    assert resumed("run", **run, architect_args={"simulations": 1})
+
+    shipped = {
+        "architect": "oracle",
+        "builder": "oracle",
+        "horizon": 9,
+        "record": "comparisons/shipped.jsonl",
+    }
+    assert resumed("shipped", **shipped)
+    buildworld.compare(ID, **shipped, episodes=7, baselines=False, out="comparisons/shipped")
+    assert len(buildworld.read_trajectory(shipped["record"])) == 7
+
+
+def test_a_comparison_of_the_users_agent_resumes_when_asked():
+    def still(observation):
+        raise AssertionError
+
+    with pytest.raises(StoredDataError, match="--resume"):
+        resumed("own", architect="oracle", builder=still, **SETTINGS)
+    assert resumed("own", architect="oracle", builder=still, **SETTINGS, resume=True)
