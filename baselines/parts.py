@@ -1,8 +1,11 @@
-"""The type of a `Config` field that takes a part of the user's own."""
+"""Parts of the user's own: the type of a `Config` field that takes one, and the part for one run."""
 
 from typing import Annotated, Any
+from weakref import WeakValueDictionary
 
 import tyro
+
+from buildworld import AgentError, copied, load_object
 
 # A spec on the command line, and in Python a live object too.
 Part = Annotated[
@@ -11,3 +14,23 @@ Part = Annotated[
         1, "FILE.py:NAME", lambda words: words[0], lambda part: True, lambda part: [str(part)]
     ),
 ]
+
+_trained: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+def fresh_part(spec: Any) -> Any:
+    """A class or a function as it is, and a copy of an object."""
+    return copied(load_object(spec) if isinstance(spec, str) else spec)
+
+
+def part_to_train(spec: Any) -> Any:
+    """As `fresh_part`, but a live object is trained in place, as its owner expects, and so only once."""
+    if isinstance(spec, str | type):
+        return fresh_part(spec)
+    if id(spec) in _trained:
+        raise AgentError(
+            f"an earlier run has trained this {type(spec).__name__}, so this run would not start afresh: "
+            "pass its class or a new object, or a copy.deepcopy of it to train it further"
+        )
+    _trained[id(spec)] = spec
+    return spec

@@ -17,12 +17,11 @@ from buildworld import (
     StoredDataError,
     UnfitError,
     construct,
-    copied,
-    fresh_agent,
-    load_object,
+    load_agent,
     make,
 )
 
+from ..parts import fresh_part
 from ..runs.recorder import read_weights
 from .agents import SEARCHES, Architect, Builder
 from .config import Config
@@ -70,16 +69,12 @@ def _is_ours(planner: Any) -> bool:
     return isinstance(planner, str) and planner in SEARCHES
 
 
-def _resolved(part: Any) -> Any:
-    return load_object(part) if isinstance(part, str) else part
-
-
 def _spaces(problem: Problem) -> tuple[Any, Any]:
     return problem.observation_space("builder"), problem.action_space("builder")
 
 
 def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) -> Architect:
-    planner = None if _is_ours(config.planner) else copied(_resolved(config.planner))
+    planner = None if _is_ours(config.planner) else fresh_part(config.planner)
     if isinstance(planner, type):
         planner = construct(planner, problem, "architect")
     if planner is not None and not callable(planner):
@@ -89,14 +84,20 @@ def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) ->
     return variant.architect(_spaces(problem), problem.model, config, planner)
 
 
-def make_builder(problem: Problem, config: Config, seed: int, variant: Variant = ABIG) -> Any:
+def make_builder(
+    problem: Problem,
+    config: Config,
+    seed: int,
+    variant: Variant = ABIG,
+    part: Callable[[Any], Any] = fresh_part,
+) -> Any:
     if config.builder == OURS:
         return variant.builder(*_spaces(problem), config, seed)
-    kind = _resolved(config.builder)
+    kind = part(config.builder)
     if not hasattr(kind, "imitate"):
         raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
     seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
-    return fresh_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
+    return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
 
 
 def can_be_stored(agent: Any) -> bool:

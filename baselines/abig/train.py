@@ -10,6 +10,7 @@ from tqdm import tqdm
 import buildworld
 from buildworld import Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
 
+from ..parts import part_to_train
 from ..runs.harness import Train, train_function
 from ..runs.recorder import Recorder
 from .config import Config
@@ -37,7 +38,7 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
 
         check_device(config.device)
     architect = make_architect(problem, config, variant)
-    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant)
+    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant, part_to_train)
     babbler = RandomAgent(problem.action_space("architect"))
     guide = babbler if config.control == "no-intent" else variant.guide(architect, problem.messages, config)
     iterations = 0 if config.control == "untrained" else config.iterations

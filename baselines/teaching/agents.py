@@ -12,6 +12,7 @@ from buildworld.stacking import GOALS
 
 from ..gcrl import stored
 from ..gcrl.agent import scenes_and_goals
+from ..parts import fresh_part
 from ..runs.recorder import read_weights
 from ..shipped import load_shipped
 from .config import NOBODY
@@ -134,7 +135,7 @@ def load(run: Run, problem: Problem, role: str, **own: Any) -> Architect | Build
         raise AgentError(f"a trained {role} takes no argument {name!r}, only {seat}")
     adapter = Architect if seat == "teacher" else Builder
     if seat in own:
-        agent = own_agent(seat, own[seat], _table(problem), 0)
+        agent = own_agent(seat, fresh_part(own[seat]), _table(problem), 0)
         learned = {name: array for name, array in weights.items() if not name.startswith(PREFIX)}
         if seat == "learner":
             if not learned:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import AgentError, Array, Problem, construct, copied, has_batched, load_object
+from buildworld import AgentError, Array, Problem, construct, has_batched
 from buildworld.stacking import GOALS
 
 from ..gcrl.views import ACTIONS
@@ -27,9 +27,8 @@ def require(seat: str, agent: Any, methods: Sequence[str]) -> None:
         raise AgentError(f"{name} cannot be the {seat} here: it has no {' and no '.join(missing)}")
 
 
-def own_agent(seat: str, spec: Any, problem: Problem, seed: int) -> Any:
-    """The user's, from a spec, a class or a live object."""
-    agent = copied(load_object(spec) if isinstance(spec, str) else spec)
+def own_agent(seat: str, agent: Any, problem: Problem, seed: int) -> Any:
+    """The user's, from a class or an object."""
     if isinstance(agent, type):
         agent = construct(agent, problem, "builder", **_wanted(agent, problem=problem, seed=seed))
     require(seat, agent, METHODS[seat])

@@ -12,6 +12,7 @@ from buildworld import Problem, Run, SettingError, derive_seed, one_of
 from ..gcrl import trainable_problem as learnable_problem
 from ..gcrl.config import Learning
 from ..gcrl.stored import ID
+from ..parts import fresh_part, part_to_train
 from ..runs.harness import train_function
 from ..runs.recorder import Recorder
 from . import measures
@@ -120,7 +121,7 @@ def _teacher(problem: Problem, config: Config, seed: int) -> Seat | None:
     if isinstance(spec, str) and spec == NOBODY:
         return None
     if _is_code(spec):
-        return Seat(own_agent("teacher", spec, problem, _agent_seed(seed, "teacher")))
+        return Seat(own_agent("teacher", fresh_part(spec), problem, _agent_seed(seed, "teacher")))
     if isinstance(spec, str) and os.sep not in spec and not os.path.isdir(spec):  # noqa: PTH112
         one_of("teacher", spec, [*SPEAKERS, NOBODY, "a run folder", "FILE.py:NAME"])
     return Seat(load_teacher(spec, problem).with_stock(config.demonstrations, derive_seed(seed, "stock")))
@@ -130,7 +131,7 @@ def _learner(problem: Problem, config: Config, seed: int) -> Seat:
     """It is given neither the teacher's settings nor the goals that lessons are drawn from."""
     problem, seed = problem.changed(goal=None), _agent_seed(seed, "weights")
     if not config.has_our_learner:
-        return Seat(own_agent("learner", config.learner, problem, seed))
+        return Seat(own_agent("learner", part_to_train(config.learner), problem, seed))
     from ..descent import check_device  # these need torch
     from .student import Student
 

@@ -247,11 +247,12 @@ def test_runs_of_the_users_code_are_seeds_of_one_thing_only_in_one_folder(tmp_pa
     assert ["runs/old" in note for note in result.notes if "same code" in note] == [True]
 
 
-def test_each_run_trains_a_copy_of_a_live_builder(tmp_path):
+def test_a_second_seed_never_starts_from_the_builder_that_the_first_one_trained(tmp_path):
     problem = buildworld.make(ID).problem
     builder = Builder(problem.observation_space("builder"), problem.action_space("builder"), TINY, 0)
-    first, second = (builder_weights(train(tmp_path / name, builder=builder)) for name in ("first", "second"))
-    assert first == second
+    train(tmp_path / "first", builder=builder)
+    with pytest.raises(buildworld.AgentError, match=r"an earlier run has trained this Builder.*its class"):
+        train(tmp_path / "second", 1, builder=builder)
 
 
 def test_under_noise_the_builder_learns_what_it_heard_and_the_architect_models_what_it_sent(tmp_path):
