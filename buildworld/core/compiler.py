@@ -10,6 +10,7 @@ import textwrap
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,7 +18,7 @@ from numba.core import config, event
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, register_jitable
 
-from .caching import cache_for
+from .caching import Key, cache_for
 from .errors import UserCodeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,11 +44,23 @@ def _marked(function: Callable[..., Any], options: dict[str, Any]) -> _Mark:
 
 
 def register(function: Function, options: dict[str, Any]) -> Function:
-    if function not in OPTIONS and not isinstance(function, numba.core.dispatcher.Dispatcher):
+    if isinstance(function, FunctionType) and function not in OPTIONS:
         OPTIONS[function] = options
         vars(function)["_mark"] = _Mark(function)
         register_jitable(**options)(function)
     return function
+
+
+def register_apart(function: Any, options: dict[str, Any]) -> Any:
+    """As `register`, with one compilation for all callers. The dispatcher that is returned holds it."""
+    OPTIONS[function] = options
+    # These are what a rule would otherwise take from its caller.
+    fixed = {"error_model": "numpy", "forceinline": True, "fastmath": False, "_nrt": True}
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python calls `function` itself
+    dispatcher = numba.njit(**fixed | unwrapped | options)(function)
+    if not INTERPRETED:
+        function._numba_type_ = numba.typeof(dispatcher)
+    return dispatcher
 
 
 def rule(function: Function) -> Function:
@@ -81,7 +94,7 @@ def _borrowed(typing_context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
 
 
-borrowed: Callable[[Any], Any] = (lambda value: value) if INTERPRETED else intrinsic(_borrowed)
+borrowed = (lambda value: value) if INTERPRETED else cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 
 class _HeldInterrupts(event.Listener):
@@ -143,7 +156,7 @@ def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return compile_or_explain
 
 
-def kernel(key: str | None, *, nogil: bool = False) -> Callable[[Function], Function]:
+def kernel(key: Key | str | None, *, nogil: bool = False) -> Callable[[Function], Function]:
     """Compile a function on its first call. With `nogil`, other threads run while it does.
 
     A kernel of BuildWorld or its baselines is kept on disk, under their source and `key`. The key must tell

@@ -12,6 +12,7 @@ from numba.extending import overload
 
 from .actions import action_gate
 from .arrays import Array
+from .caching import Key
 from .compiler import kernel, rule, unchecked_rule
 from .errors import ActionError, SettingError
 from .kernels import advancing
@@ -36,8 +37,8 @@ class Model:
     """An estimate [N] of the moves that each state needs. It is 0 just where the goal holds."""
     action_space: Discrete | Box
     """The builder's."""
-    key: str | None = field(default=None, init=False)
-    """Names this model for `buildworld.kernel`. It is None for a user's rules, and after `replace`."""
+    key: Key | None = field(default=None, init=False)
+    """Names this model for `buildworld.kernel`. A model that is made with `replace` has none."""
 
     def __deepcopy__(self, memo: Any) -> "Model":
         """It never changes, and what is compiled over it serves every copy of a planner."""

@@ -2,7 +2,7 @@
 
 Numba reads a function's globals when it compiles it, which may be long after `make`, and never again. So it
 gets a copy of a user's rules, with a copy of each value that they name. It can see nothing else, and so
-equal copies compile alike.
+equal copies compile alike. Between processes nothing is assumed: `caching` compares what they compile to.
 """
 
 import hashlib
@@ -14,13 +14,26 @@ from typing import Any
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from .compiler import OPTIONS, register, rule
+from .caching import Key
+from .compiler import OPTIONS, register, register_apart, rule
 from .sources import is_in_lower_layer
 from .world import Rules, Showing, World
 
 _LIBRARIES = ("math", "cmath", "operator", "random", "numpy", "numba", "buildworld")
 _FUNCTIONS = [field.name for field in fields(Rules) if field.name != "success"]
 _copies: dict[tuple[Any, ...], tuple[tuple[Any, ...], "_Copier"]] = {}
+_users_rules: dict[FunctionType, tuple[Any, str]] = {}
+"""For each copy, its dispatcher, and the values beside it. They give a rule's variants a file each."""
+
+
+def _is_ours(function: FunctionType) -> bool:
+    """Whether our source says all about it but for what it closes over. Two lambdas may share a line."""
+    is_named = function.__code__.co_name != "<lambda>"
+    return is_named and is_in_lower_layer(function.__globals__.get("__name__", ""))
+
+
+def _place(function: FunctionType) -> tuple[str, str, str]:
+    return function.__globals__.get("__name__", ""), function.__code__.co_qualname, repr(OPTIONS[function])
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -37,8 +50,6 @@ class _Copier:
     def __init__(self) -> None:
         self.contents: list[Any] = []
         """Everything that was copied, in order, in a form that can be compared."""
-        self.is_ours = True
-        """Whether our source and the text of `contents` say all that there is to compile."""
         self.rules: list[tuple[FunctionType, dict[str, Any]]] = []
         """The functions that were made, each with the options of its original."""
         self._made: dict[Any, Any] = {}
@@ -46,17 +57,16 @@ class _Copier:
 
     def copy(self, value: Any, names: tuple[str, ...] = ()) -> Any:
         if isinstance(value, np.ndarray | np.void):
-            self.contents.append((value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()))
+            self.contents.append(f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}")
             return value.copy("K")
         if isinstance(value, int | float | complex | str | bytes | np.generic | None):
-            self.contents.append((type(value), repr(value)))
+            self.contents += type(value), repr(value)
             return value
         if isinstance(value, tuple):
             self.contents.append((type(value), len(value)))
             return getattr(value, "_make", tuple)(self.copy(each, names) for each in value)
         if isinstance(value, FunctionType) and value in OPTIONS:
             return self._function(value)
-        self.is_ours = False
         if isinstance(value, Dispatcher) and value._can_compile:  # type: ignore[attr-defined]
             return self._dispatcher(value)
         if isinstance(value, ModuleType) and value.__name__.partition(".")[0] not in _LIBRARIES:
@@ -81,7 +91,7 @@ class _Copier:
     def _dispatcher(self, dispatcher: Any) -> Any:
         """A function that the user gave to `numba.njit`."""
         if not self._is_met_again(dispatcher):
-            self.contents.append(repr((dispatcher.targetoptions, dispatcher.locals)))
+            self.contents.append((dispatcher.__code__, repr((dispatcher.targetoptions, dispatcher.locals))))
             copy = _blank(dispatcher.py_func, {})
             self._made[dispatcher] = type(dispatcher)(copy, dispatcher.locals, dispatcher.targetoptions)
             self._fill(copy, dispatcher.py_func, with_globals=True)
@@ -89,9 +99,8 @@ class _Copier:
 
     def _function(self, function: FunctionType) -> Any:
         if not self._is_met_again(function):
-            code, module = function.__code__, function.__globals__.get("__name__", "")
-            is_ours = is_in_lower_layer(module) and code.co_name != "<lambda>"  # two may share a line
-            self.contents.append((module, code.co_qualname, code.co_firstlineno, repr(OPTIONS[function])))
+            is_ours = _is_ours(function)
+            self.contents.append((function.__code__, *_place(function)))
             self._made[function] = function
             if not is_ours or function.__closure__ or function.__defaults__:
                 copy = self._made[function] = _blank(function, function.__globals__ if is_ours else {})
@@ -103,8 +112,7 @@ class _Copier:
         names, named = tuple(dict.fromkeys(_names(function.__code__))), {}
         if with_globals:
             named = {name: function.__globals__[name] for name in names if name in function.__globals__}
-            self.contents.append((function.__code__, *named))
-            self.is_ours = False
+            self.contents.append(tuple(named))
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         names += tuple(value for value in (*named.values(), *cells) if isinstance(value, str))
         copy.__globals__.update({name: self.copy(value, names) for name, value in named.items()})
@@ -121,21 +129,46 @@ def _blank(function: FunctionType, namespace: dict[str, Any]) -> FunctionType:
     return FunctionType(function.__code__, namespace, closure=cells)
 
 
-def _copied(functions: tuple[Any, ...]) -> tuple[tuple[Any, ...], _Copier]:
-    copier = _Copier()
-    marked = tuple(rule(each) if isinstance(each, FunctionType) else each for each in functions)
-    return copier.copy(marked), copier
+def _key(values: tuple[Any, ...]) -> Key | None:
+    """None unless they are our rules and pinned ones, over plain values."""
+    rules = []
+
+    def outline(value: Any) -> Any:
+        if isinstance(value, int | float | str | None):
+            return value
+        if type(value) is tuple:
+            return [outline(each) for each in value]
+        if not isinstance(value, FunctionType):
+            raise KeyError(value)
+        if _is_ours(value):
+            cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
+            return _place(value), value.__code__.co_firstlineno, outline((cells, value.__defaults__))
+        dispatcher, variant = _users_rules[value]
+        rules.append(dispatcher)
+        return _place(value), variant
+
+    try:
+        name = hashlib.sha256(repr(outline(values)).encode()).hexdigest()
+    except KeyError:
+        return None
+    return Key(name, tuple(rules))
 
 
 def _pinned(functions: tuple[Any, ...]) -> tuple[Any, ...]:
     """The same copies for as long as nothing in them differs, so that they compile once."""
-    copies, copier = _copied(functions)
-    if copier.is_ours:
+    for function in functions:
+        rule(function)
+    if _key(functions) is not None:
         return functions
-    contents = tuple(copier.contents)
+    copier = _Copier()
+    copies, contents = copier.copy(functions), tuple(copier.contents)
     if contents not in _copies:
+        variant = "".join(each for each in contents if isinstance(each, str))
         for function, options in copier.rules:
-            register(function, options)
+            if _is_ours(function):
+                register(function, options)
+            else:
+                _users_rules[function] = register_apart(function, options), variant
         _copies[contents] = copies, copier
     return _copies[contents][0]
 
@@ -153,7 +186,6 @@ def pinned(world: World) -> World:
     )
 
 
-def key_of(rules: Rules, *more: Any) -> str | None:
-    """The key for a kernel over these rules and values. It is None if any of them is a user's."""
-    copier = _copied((*(getattr(rules, name) for name in _FUNCTIONS), *more))[1]
-    return hashlib.sha256(repr(copier.contents).encode()).hexdigest() if copier.is_ours else None
+def key_of(rules: Rules, *more: Any) -> Key | None:
+    """The key for a kernel over a problem's rules, and over more rules or plain values."""
+    return _key((*(getattr(rules, name) for name in _FUNCTIONS), *more))

@@ -98,13 +98,47 @@ def package(tmp_path):
     return shutil.copytree(Path(buildworld.__file__).parent, tmp_path / "buildworld", ignore=ignored)
 
 
-def test_a_users_edit_counts_in_the_next_process(tmp_path):
+def test_a_users_world_is_kept_until_it_compiles_to_other_code(tmp_path):
+    """Only the compiler follows the call of `prize`, so all three processes look for the same files."""
     mine, prizes, play = tmp_path / "mine.py", tmp_path / "prizes.py", PLAY.format(module="mine", between="")
-    mine.write_text(WORLD.replace("return state[0]", "return getattr(prizes, 'K')"))
-    for prize in (1, 2):
+    helper = "import numba.extending\n@numba.extending.register_jitable\ndef prize(): return prizes.K\n"
+    mine.write_text(helper + WORLD.replace("return state[0]", "return prize()"))
+    outcomes = []
+    for seed, prize in enumerate((1, 1, 2)):
         prizes.write_text(f"K = {prize}")
-        assert python(play, tmp_path) == f"{prize}.0 1"
-    assert [file.name.partition(".")[0] for file in kept(tmp_path)] == ["streams"]
+        outcomes.append(python(play, tmp_path, PYTHONHASHSEED=str(seed)))
+    assert outcomes == ["1.0 1", "1.0 0", "2.0 1"]
+    assert len(kept(tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("value", "prize"),
+    [
+        ("getattr(prizes, 'K')", "K = {}"),
+        pytest.param("prizes.K[1]", "import numpy; K = numpy.full(9, {})", marks=pytest.mark.slow),
+        pytest.param("prizes.K[1]", "import numpy; K = numpy.full(10**6, {})", marks=pytest.mark.slow),
+        pytest.param(
+            "prizes.K.A.value", "import enum; K = enum.Enum('K', dict(A={}))", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "prizes.K()", "import numba; K = numba.njit('i8()')(lambda: {})", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "prizes.K()", "import buildworld; K = buildworld.rule(lambda: 0 + {})", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_an_edit_to_a_value_in_another_file_counts_in_the_next_process(tmp_path, value, prize):
+    (tmp_path / "mine.py").write_text(WORLD.replace("return state[0]", f"return {value}"))
+    for number in (1, 2):
+        (tmp_path / "prizes.py").write_text(prize.format(number))
+        assert python(PLAY.format(module="mine", between=""), tmp_path) == f"{number}.0 1"
+
+
+def test_only_the_newest_files_stay(tmp_path):
+    code = "import buildworld.core.caching as caching; caching.MOST_FILES = 1"
+    python(code + STREAMS, tmp_path)
+    assert [file.name.partition("-")[0] for file in kept(tmp_path)] == ["streams.garbled"]
 
 
 @pytest.mark.slow

@@ -124,14 +124,14 @@ def test_a_rule_that_becomes_checked_is_another_rule():
         model(buildworld.rule).moves_to_go(np.zeros(1))
 
 
-def test_only_our_own_rules_have_a_name_on_disk():
+def test_other_rules_have_another_name_on_disk():
     problem = buildworld.make("BuildWorld-v0").problem
     rules, tiles = problem.world.rules, problem.changed(view="tiles").world.rules
     assert (
         len({key_of(rules), key_of(tiles), key_of(rules, 2), key_of(replace(rules, goal=rules.scene))}) == 4
     )
     assert key_of(replace(rules, move=nothing)) is None
-    assert problem.changed(task=buildworld.Task("row", in_row)).model.key is None
+    assert problem.changed(task=buildworld.Task("row", in_row)).model.key.name != problem.model.key.name
     assert problem.model.key is not None
     assert replace(problem.model, step=nothing).key is None
 
