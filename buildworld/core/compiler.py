@@ -94,7 +94,11 @@ def _borrowed(typing_context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
 
 
-borrowed = (lambda value: value) if INTERPRETED else cast(Callable[[Any], Any], intrinsic(_borrowed))
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+borrowed = _as_it_is if INTERPRETED else cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 
 class _HeldInterrupts(event.Listener):
