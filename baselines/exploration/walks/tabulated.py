@@ -77,21 +77,29 @@ def _shipped_protocols() -> list[Protocol]:
 
 
 def _ordered(sheet: Sheet, walks: Sequence[Rows]) -> list[Rows]:
-    """By their step numbers, which begin alike in every walk or go on from another's last."""
+    """By their step numbers, which begin alike in each walk, or run on from another walk."""
     steps: dict[int, float] = {}
     for row in sheet.rows:
         with sheet.noting():
             steps[row.line] = number(row.line, "step", row.values["step"])
+    is_running = len(set(steps.values())) == len(steps)
     ordered = [
         sorted(rows, key=lambda each: steps[each[0].line])
         for rows in walks
         if all(row.line in steps for row, _ in rows)
     ]
-    beginnings = {min([1, *steps.values()]), *(steps[rows[-1][0].line] + 1 for rows in ordered)}
+
+    def counter(rows: Rows) -> str:
+        return "" if is_running else _key(rows[0][0])[0]
+
+    lowest, onward = (
+        min([1, *steps.values()]),
+        {(counter(rows), steps[rows[-1][0].line] + 1) for rows in ordered},
+    )
     advice = "add its row, or if none is lost, drop the column step"
     for rows in ordered:
         numbered = [(steps[row.line], row.line) for row, _ in rows]
-        if (first := numbered[0][0]) not in beginnings:
+        if (first := numbered[0][0]) != lowest and (counter(rows), first) not in onward:
             sheet.note(numbered[0][1], f"this walk begins at step {first}, so a step is missing: {advice}")
         for (step, line), (later, next_line) in pairwise(numbered):
             if later == step:
@@ -134,6 +142,24 @@ def _spell_alike(sheet: Sheet, layout_file: Callable[[str | None], Path]) -> Non
 def _key(row: Row, names: Sequence[str] = _KEY) -> tuple[str, ...]:
     participant, *others = (row.values.get(name, "") for name in names)
     return participant, *map(str.casefold, others)
+
+
+def _check_strays(sheet: Sheet, walks: Sequence[Rows]) -> None:
+    """A walk of one row is a slip if it lies inside another, or if its id is its neighbour's with litter."""
+    alone = {rows[0][0].line for rows in walks if len(rows) == 1}
+    for at, row in enumerate(sheet.rows):
+        if row.line not in alone:
+            continue
+        near = [_key(each) for each in sheet.rows[max(0, at - 1) : at + 2] if each.line not in alone]
+        own = _key(row)
+        for other in near:
+            is_littered = other[0] in own[0] and re.search(r"\W", own[0].replace(other[0], ""))
+            if other != own and (is_littered or near.count(other) == 2):
+                name = next(
+                    name for name, ours, theirs in zip(_KEY, own, other, strict=True) if ours != theirs
+                )
+                value = row.values[name][:40]
+                sheet.note(row.line, f"only this row of its walk has the {name} {value!r}: correct it")
 
 
 def _check_splits(sheet: Sheet, walks: Sequence[Rows]) -> None:
@@ -185,6 +211,7 @@ def _grouped(sheet: Sheet) -> list[Rows]:
             under_way[holder] = key, walks[-1]
         under_way[holder][1].append((row, items))
     _check_splits(sheet, walks)
+    _check_strays(sheet, walks)
     return _ordered(sheet, walks) if "step" in sheet.columns else walks
 
 

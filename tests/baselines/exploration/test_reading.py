@@ -98,6 +98,13 @@ def test_a_table_as_people_save_it_gives_the_same_result(read, text):
         ("participant,maze,condition,moves\na,m1,dense,rr\nb,m1,,rr", "line 3: the protocol is missing"),
         ("participant,maze,trial,move\na,m1,1,down\na,m1,2,down", "lines 2-3: .*trial .*call it step"),
         ("participant,maze,step,move\na,m1,1,down\na,m1,3,down", "line 3: the step before .* missing"),
+        ("participant,maze,move\nann,m1,down\nanm,m1,down\nann,m1,up", "line 3: .* participant 'anm'"),
+        ("participant,maze,move\n**ann**,m1,down\nann,m1,down\nann,m1,up", "line 2: .* participant '..ann"),
+        (
+            "participant,maze,trial,move\n" + "".join(f"a,m1,{n},up\n" for n in "11211"),
+            "line 4: .* trial '2'",
+        ),
+        ("participant,maze,step,move\na,m1,1,up\na,m1,2,up\nb,m1,3,up\nc,m1,1,up", "line 4: .*at step 3"),
         ("participant,maze,step,move\na,m1,2,down\na,m1,3,down", "line 2: .*begins at step 2"),
         ("participant,maze,move\nann,m1,down\nAnn,m1,down", "line 3: the participant 'Ann' is 'ann' above"),
         ('participant,maze,move,seconds\na,m1,down,3\na,m1,down,"1,200"', "line 3: .*thousands or decimals"),
