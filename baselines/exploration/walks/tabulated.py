@@ -124,15 +124,22 @@ def _check_filled(sheet: Sheet, by_step: bool) -> None:
             above = row.values[name]
 
 
+def _label(text: str) -> str:
+    """A condition may be called none."""
+    is_blank = text.casefold() in NOT_KNOWN and text.casefold() != "none"
+    return "" if is_blank else re.sub(r"^(\d+)\.0+$", r"\1", text)
+
+
 def _spell_alike(sheet: Sheet, layout_file: Callable[[str | None], Path]) -> None:
     """So that two spellings of one value do not cut a walk in two."""
+    file_name = cache(lambda maze: layout_file(maze).name)
+    optional = sheet.columns.keys() & {"protocol", *_COUNTERS}
     for line, values in sheet.rows:
-        for name in values.keys() & {"protocol", *_COUNTERS}:
-            text = re.sub(r"^(\d+)\.0+$", r"\1", values[name])
-            values[name] = "" if text.casefold() in NOT_KNOWN and text.casefold() != "none" else text
+        for name in optional:
+            values[name] = _label(values[name])
         try:
             if values.get("maze"):
-                values["maze"] = layout_file(values["maze"]).name
+                values["maze"] = file_name(values["maze"])
             if values.get("source"):
                 values["source"] = _SOURCES[one_of("source", values["source"].casefold(), _SOURCES)]
         except SettingError as error:
@@ -185,10 +192,11 @@ def _grouped(sheet: Sheet) -> list[Rows]:
     """The rows of each walk. Without step numbers, a walk goes on until its participant begins another."""
     rows: Rows = []
     for row in sheet.rows:
-        items: Sequence[Item] = ()
-        with sheet.noting():
-            items = items_of(row)
-        rows.append((row, items))
+        try:
+            rows.append((row, items_of(row)))
+        except RowError as error:
+            sheet.note(*error.args)
+            rows.append((row, ()))
     if not any(items for _, items in rows):
         sheet.refuse_faults()
         raise sheet.fault(sheet.header_line, "the column of moves or cells is empty on every row")
