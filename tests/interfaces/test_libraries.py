@@ -419,7 +419,7 @@ def test_gymnasiums_make_vec(subject, mode):
     assert_as_reference(subject, probe)
 
 
-@over(LONG, quick=[])
+@over(LONG, quick=[GRID])
 @every_mode
 def test_gymnasiums_async_vector(subject, mode):
     assert_as_reference(
@@ -632,23 +632,23 @@ def torchrl_outline(env):
     return rollout.batch_size, [rollout["next", key].numpy() for key in ("terminated", "truncated")]
 
 
+def made_by_torchrl(subject, torchrl, more):
+    return torchrl_outline(
+        torchrl.GymEnv(subject.importing_id, max_episode_steps=LIMIT, **subject.arguments, **more)
+    )
+
+
 @every_subject
 @pytest.mark.parametrize(
-    "more",
-    [
-        {},
-        {"frame_skip": 2},
-        *(pytest.param(each, marks=pytest.mark.slow) for each in ({"num_envs": ROWS}, {"from_pixels": True})),
-    ],
-    ids=str,
+    "more", [{}, {"frame_skip": 2}, pytest.param({"from_pixels": True}, marks=pytest.mark.slow)], ids=str
 )
 def test_torchrls_gym_env(subject, more, torchrl):
-    def probe(each):
-        return torchrl_outline(
-            torchrl.GymEnv(each.importing_id, max_episode_steps=LIMIT, **each.arguments, **more)
-        )
+    assert_as_reference(subject, made_by_torchrl, torchrl, more)
 
-    assert_as_reference(subject, probe)
+
+@over([GRID], quick=[])
+def test_torchrls_workers(subject, torchrl):
+    assert_as_reference(subject, made_by_torchrl, torchrl, {"num_workers": ROWS})
 
 
 @every_subject
