@@ -55,7 +55,7 @@ def register_apart(function: Any, options: dict[str, Any]) -> Any:
     """As `register`, with one compilation for all callers. The dispatcher that is returned holds it."""
     OPTIONS[function] = options
     # These are what a rule would otherwise take from its caller.
-    fixed = {"error_model": "numpy", "forceinline": True, "fastmath": False, "_nrt": True}
+    fixed: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "fastmath": False, "_nrt": True}
     unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python calls `function` itself
     dispatcher = numba.njit(**fixed | unwrapped | options)(function)
     if not INTERPRETED:

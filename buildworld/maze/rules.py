@@ -49,7 +49,7 @@ def walker_cell(state: Array) -> int:
 @unchecked_rule
 def offset(direction: int) -> tuple[int, int]:
     """The change of row and column in a direction of the compass."""
-    return (direction == SOUTH) - (direction == NORTH), (direction == EAST) - (direction == WEST)
+    return int(direction == SOUTH) - (direction == NORTH), int(direction == EAST) - (direction == WEST)
 
 
 @unchecked_rule

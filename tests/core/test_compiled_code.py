@@ -266,8 +266,9 @@ def adding(number):
 def test_without_the_compiler_each_world_plays_the_same_episodes(tmp_path):
     code = """
 import buildworld, numpy as np
-for id in ("BuildWorld-v0", "FetchStack-v0", "Maze-v0"):
-    batch = buildworld.make_batch(id, 2)
+mazes = [("Maze-v0", {"view": view}) for view in ("pixels", "cells")]
+for id, settings in [("BuildWorld-v0", {}), ("FetchStack-v0", {}), *mazes]:
+    batch = buildworld.make_batch(id, 2, **settings)
     batch.reset(seed=0)
     for step in range(6):
         batch.step(np.array([1, step % 4]))
