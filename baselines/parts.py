@@ -1,5 +1,6 @@
 """Parts of the user's own: the type of a `Config` field that takes one, and the part for one run."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 from weakref import WeakValueDictionary
 
@@ -23,14 +24,15 @@ def fresh_part(spec: Any) -> Any:
     return copied(load_object(spec) if isinstance(spec, str) else spec)
 
 
-def part_to_train(spec: Any) -> Any:
+def part_to_train(spec: Any, resuming: bool) -> Any:
     """As `fresh_part`, but a live object is trained in place, as its owner expects, and so only once."""
     if isinstance(spec, str | type):
         return fresh_part(spec)
-    if id(spec) in _trained:
+    if id(spec) in _trained and not (resuming and hasattr(spec, "load_weights")):
         raise AgentError(
             f"an earlier run has trained this {type(spec).__name__}, so this run would not start afresh: "
             "pass its class or a new object, or a copy.deepcopy of it to train it further"
         )
-    _trained[id(spec)] = spec
+    with suppress(TypeError):  # an object with `__slots__` takes no weak reference
+        _trained[id(spec)] = spec
     return spec

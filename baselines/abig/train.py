@@ -38,7 +38,8 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
 
         check_device(config.device)
     architect = make_architect(problem, config, variant)
-    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant, part_to_train)
+    part = partial(part_to_train, resuming=bool(recorder.checkpoint))
+    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant, part)
     babbler = RandomAgent(problem.action_space("architect"))
     guide = babbler if config.control == "no-intent" else variant.guide(architect, problem.messages, config)
     iterations = 0 if config.control == "untrained" else config.iterations

@@ -27,7 +27,10 @@ from .teachers import ENDLESS, Teacher, load_teacher
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    teacher, learner = _teacher(problem, config, seed), _learner(problem, config, seed)
+    teacher, learner = (
+        _teacher(problem, config, seed),
+        _learner(problem, config, seed, bool(recorder.checkpoint)),
+    )
     rows = recorder.metrics
     if recorder.checkpoint:
         learner.restore(recorder.checkpoint)
@@ -127,11 +130,11 @@ def _teacher(problem: Problem, config: Config, seed: int) -> Seat | None:
     return Seat(load_teacher(spec, problem).with_stock(config.demonstrations, derive_seed(seed, "stock")))
 
 
-def _learner(problem: Problem, config: Config, seed: int) -> Seat:
+def _learner(problem: Problem, config: Config, seed: int, resuming: bool) -> Seat:
     """It is given neither the teacher's settings nor the goals that lessons are drawn from."""
     problem, seed = problem.changed(goal=None), _agent_seed(seed, "weights")
     if not config.has_our_learner:
-        return Seat(own_agent("learner", part_to_train(config.learner), problem, seed))
+        return Seat(own_agent("learner", part_to_train(config.learner, resuming), problem, seed))
     from ..descent import check_device  # these need torch
     from .student import Student
 

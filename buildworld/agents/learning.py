@@ -1,6 +1,5 @@
 """Builders that learn between their episodes, by imitating what they have done."""
 
-from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -32,23 +31,25 @@ class SelfImitating:
     def __init__(self, builder: Any, problem: Problem) -> None:
         self._builder = builder
         self._check = action_gate(BUILDER, problem.action_space(BUILDER), None)
-        self._moves: deque[tuple[Array, Any, Any]] = deque(maxlen=MAX_MOVES)
-        self._has_new_moves = False
+        self._new_moves: list[tuple[Array, Any, Any]] = []
+        self._kept: list[Array] = []
 
     def act(self, observation: Observation) -> Any:
         scene, message = np.array(observation["scene"]), observation["message"]
         action = self._builder.act(observation)
         with suppress(ActionError):  # the game refuses it, and says why
-            self._moves.append((scene, message, self._check(action)))
-            self._has_new_moves = True
+            self._new_moves.append((scene, message, self._check(action)))
         return action
 
     def learn(self) -> int:
         """From all the moves that are kept, as ABIG's builders start afresh each time. Says how many."""
-        if self._has_new_moves:
-            self._has_new_moves = False
-            self._builder.imitate(Experience(*map(np.array, zip(*self._moves, strict=True))))
-        return len(self._moves)
+        if self._new_moves:
+            columns, self._new_moves = list(map(np.array, zip(*self._new_moves, strict=True))), []
+            if self._kept:
+                columns = [np.concatenate(parts) for parts in zip(self._kept, columns, strict=True)]
+            self._kept = [column[-MAX_MOVES:] for column in columns]
+            self._builder.imitate(Experience(*map(np.copy, self._kept)))
+        return len(self._kept[0]) if self._kept else 0
 
     def reset(self, seed: int) -> None:
         self.learn()

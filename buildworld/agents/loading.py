@@ -14,7 +14,7 @@ import numpy as np
 from ..core.code import holds_code, is_ours, load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.problem import Problem
-from .completing import completed, copied
+from .completing import completed, copied, is_stateless
 from .oracle import Insider
 from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer
@@ -55,7 +55,7 @@ def load_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
 
 
 def fresh_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
-    """As `load_agent`, but the agent shares no state with any other: a live object is deep-copied."""
+    """As `load_agent`, but the agent shares no state with any other: live objects are deep-copied."""
     return load(spec, problem_of(env), role, arguments, fresh=True)
 
 
@@ -66,7 +66,10 @@ def load(
     problem.check_role(role)
 
     def from_code(thing: Any) -> Agent:
-        return _seated(copied(thing) if fresh else thing, problem, role, arguments)
+        if not fresh or is_stateless(thing):
+            return _seated(thing, problem, role, arguments)
+        own = {name: copied(value, f"let the constructor make `{name}`") for name, value in arguments.items()}
+        return _seated(copied(thing), problem, role, own)
 
     if not isinstance(spec, str | os.PathLike):
         return from_code(spec)

@@ -50,7 +50,7 @@ def locked(path: Path, *, is_file: bool = False) -> Iterator[None]:
     lock = FileLock(file, blocking=False, thread_local=False)
     try:
         lock.acquire()
-    except Timeout:
+    except (Timeout, FileNotFoundError):  # the other may just have removed a folder that it had made
         raise StoredDataError(
             f"another command is writing to {path}: wait until it ends, or choose another"
         ) from None

@@ -104,6 +104,8 @@ def compare(
         lineup = line_up(problem, specs, arguments, controls=controls, baselines=baselines)
         if controls and not problem.solo:
             lineup.add_controls(shuffle=episodes > 1, warmed_up=warmup > 0)
+    if trials is None and any(player.learns for player in lineup.players):
+        lineup.notes.append("A builder that learns had one trial, so its intervals are wide: pass --trials.")
     recorded = next((entry for entry in lineup.entries if entry.architects or problem.solo), None)
     if record is not None and recorded is None:
         raise SettingError("there is no pair to record: give an architect and a builder")
@@ -139,6 +141,11 @@ def compare(
         total, reused = seeds.size * len(pairs), sum(match.stored(*each) for each in pairs)
         if resume:
             print(f"reused {reused:,} of {total:,} episodes from {folder}", file=sys.stderr)
+            if trials is None and any(0 < match.stored(*each) < episodes for each in pairs):
+                print(
+                    "fresh agents finish the rows that were begun: for agents that learn, use --trials",
+                    file=sys.stderr,
+                )
         hidden = None if progress is None else not progress
         try:
             with tqdm(total=total, unit="episode", leave=False, disable=hidden) as bar:

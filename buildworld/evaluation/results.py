@@ -51,7 +51,7 @@ class Comparison(dict[str, Any]):
             "at last move": [row["success_last"] for row in rows],
             "moves": [row["moves"] for row in rows],
             "goal inference": [row["inference"] and Estimate(*row["inference"].values()) for row in rows],
-            "first row's lead": [
+            "paired difference": [
                 Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
             ],
             **_by_episode(rows),
@@ -74,7 +74,10 @@ class Comparison(dict[str, Any]):
         return Table(["architect \\ builder", *builders], rows, self._notes())
 
     def _notes(self) -> list[str]:
-        return ["Brackets hold 95% intervals. Every row played the same episodes.", *self["notes"]]
+        usual = "Brackets hold 95% intervals. Every row played the same episodes."
+        if self.rows and self.rows[0]["differences"]:
+            usual += " A paired difference is the first row's success less this row's."
+        return [usual, *self["notes"]]
 
 
 def _success(row: dict[str, Any]) -> Estimate:
@@ -109,21 +112,33 @@ def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str,
     }
 
 
-def _interval(hits: Array) -> Estimate:
+def _as_trials(entry: Entry, hits: Array) -> Array:
+    """The episodes of a builder that learns are not independent: with no --trials they are one trial."""
+    return hits[:, None] if hits.ndim == 2 and any(player.learns for player in entry.builders) else hits
+
+
+def _difference(ours: Entry, first: Array, theirs: Entry, second: Array) -> Estimate:
+    if _as_trials(ours, first).ndim == _as_trials(theirs, second).ndim == 2:
+        return paired_difference(first, second)
+    return trials_difference(*(each.reshape(len(each), -1, each.shape[-1]) for each in (first, second)))
+
+
+def _interval(entry: Entry, hits: Array) -> Estimate:
+    hits = _as_trials(entry, hits)
     return trials_interval(hits) if hits.ndim == 3 else success_interval(hits.mean(axis=1), hits.shape[1])
 
 
-def _inference(scores: dict[str, Array]) -> dict[str, float] | None:
+def _inference(entry: Entry, scores: dict[str, Array]) -> dict[str, float] | None:
     """How often the builder's belief was highest for the goal, if it was asked in every whole episode."""
     unasked = scores["inferred"] == NOT_ASKED
     if unasked.all() or (unasked & ~scores["failed"]).any():
         return None
-    return dict(zip(("accuracy", "low", "high"), _interval(scores["inferred"] == 1), strict=True))
+    return dict(zip(("accuracy", "low", "high"), _interval(entry, scores["inferred"] == 1), strict=True))
 
 
 def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     success = scores["success"]
-    rates, estimate = success.reshape(len(success), -1).mean(axis=1), _interval(success)
+    rates, estimate = success.reshape(len(success), -1).mean(axis=1), _interval(entry, success)
     trials = {"trials": success.shape[1], "by_episode": success.mean(axis=(0, 1)).tolist()}
     notes = dict.fromkeys(player.note for player in (*entry.architects, *entry.builders) if player.note)
     return {
@@ -141,7 +156,7 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
         "iqm": interquartile_mean(rates),
         "success_last": float(scores["held_last"].mean()),
         "moves": round(float(scores["moves"][success].mean()), 3) if success.any() else None,
-        "inference": _inference(scores),
+        "inference": _inference(entry, scores),
         "errors": int(scores["failed"].sum()),
         "note": "; ".join(notes) if notes and entry.kind != "control" else None,
         "reference": entry.reference,
@@ -159,7 +174,7 @@ def summarise(
         for other, theirs in played if lead and entry.kind == "pair" else ():
             first, second = ours["success"], theirs["success"]
             if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
-                difference = (trials_difference if first.ndim == 3 else paired_difference)(first, second)
+                difference = _difference(entry, first, other, second)
                 row["differences"][other.name] = dict(
                     zip(("difference", "low", "high"), difference, strict=True)
                 )

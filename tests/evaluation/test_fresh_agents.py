@@ -41,8 +41,8 @@ class Counting:
 class Recalling:
     """A builder that obeys once from each first scene, and from then on repeats what it did."""
 
-    def __init__(self):
-        self.done = {}
+    def __init__(self, done=None):
+        self.done = {} if done is None else done
 
     def reset(self, seed):
         self.moves, self.move = None, -1
@@ -100,9 +100,13 @@ def test_a_warmed_up_architect_scores_beside_each_partner_as_it_does_alone():
         assert together[name] == alone > 0.8
 
 
-@pytest.mark.parametrize("builder", [Recalling, Recalling()], ids=["class", "object"])
-def test_a_builder_cannot_recall_another_rows_episodes(builder):
-    rows = success(compare(builder=builder, baselines=False))
+@pytest.mark.parametrize(
+    "given",
+    [{"builder": Recalling}, {"builder": Recalling()}, {"builder": Recalling, "builder_args": {"done": {}}}],
+    ids=["class", "object", "argument"],
+)
+def test_a_builder_cannot_recall_another_rows_episodes(given):
+    rows = success(compare(**given, baselines=False))
     assert rows["oracle + Recalling"] == 1
     for name in "random + Recalling", "Recalling, muted", "oracle + Recalling, shuffled":
         assert rows[name] <= 0.1
@@ -233,6 +237,16 @@ def test_a_builder_with_imitate_learns_from_its_own_moves_between_episodes():
     assert row["note"] == "learns between episodes"
     assert [len(experience.actions) for experience in taught] == [4, 8]
     np.testing.assert_equal(list(taught[-1]), [np.array(column) for column in zip(*lived[:8], strict=True)])
+
+
+def test_one_learning_builders_interval_allows_for_what_another_would_have_learned():
+    pair = {"architect": "oracle", "builder": "novice", "task": "grasp", "episodes": 100, **ALONE}
+    comparisons = [compare(**pair, seed=seed) for seed in range(8)]
+    rows = [comparison.rows[0] for comparison in comparisons]
+    mean = np.mean([row["success"] for row in rows])
+    assert np.ptp([row["success"] for row in rows]) > 0.2
+    assert all(row["low"] <= mean <= row["high"] for row in rows)
+    assert "--trials" in str(comparisons[0])
 
 
 def test_the_novice_learns_from_an_architect_that_adapts_and_resumes_where_it_was(tmp_path):
