@@ -6,7 +6,8 @@ from weakref import WeakValueDictionary
 
 import tyro
 
-from buildworld import AgentError, copied, load_object
+from buildworld import AgentError, load_object
+from buildworld.extend import copied
 
 # A spec on the command line, and in Python a live object too.
 Part = Annotated[

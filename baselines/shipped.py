@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from buildworld import Problem, Run, Shipped, UnfitError, load_run
+from buildworld import Problem, Run, Shipped, UnfitError
+from buildworld.extend import load_run
 
 PRETRAINED = Path(__file__).with_name("pretrained")
 SCORES = "scores.json"

@@ -8,11 +8,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from buildworld import Run, StoredDataError, trainer, write_whole
+from buildworld import Run, StoredDataError
+from buildworld.extend import atomic_write, trainer
 
 from .runs.evaluations import EVALUATIONS
-from .runs.groups import Group
-from .runs.reporting import report
+from .runs.reports.groups import Group
+from .runs.reports.report import report
 from .shipped import PRETRAINED, SCORES
 
 
@@ -67,7 +68,7 @@ def ship(runs: Path, into: Path = PRETRAINED) -> None:
             **dict(zip(("success", "low", "high"), (round(x, 4) for x in group.success), strict=True)),
             "by_seed": {str(run.seed): score for run, score in zip(group.runs, group.scores(), strict=True)},
         }
-        write_whole(file, json.dumps(scores, indent=2, sort_keys=True).encode() + b"\n")
+        atomic_write(file, json.dumps(scores, indent=2, sort_keys=True).encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from .core import sources  # noqa: F401 - it notes the state of our files before any other is read
+from .core.jit import sources  # noqa: F401 - it notes the state of our files before any other is read
 from .interfaces.registering import register_by_name
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,38 +1,13 @@
 # The public names. Each is loaded on its first use.
-from . import grid as grid, maze as maze, stacking as stacking, testing as testing
-from .agents.completing import copied as copied, has_batched as has_batched, plays_batches as plays_batches
+from . import extend as extend, grid as grid, maze as maze, stacking as stacking, testing as testing
 from .agents.learning import Experience as Experience
-from .agents.loading import (
-    construct as construct,
-    fresh_agent as fresh_agent,
-    is_own_code as is_own_code,
-    load_agent as load_agent,
-    load_run as load_run,
-    run_named_by as run_named_by,
-)
+from .agents.loading import fresh_agent as fresh_agent, load_agent as load_agent
 from .agents.protocol import Agent as Agent, BatchAgent as BatchAgent, Shipped as Shipped
-from .agents.runs import Run as Run, trainer as trainer
+from .agents.runs import Run as Run
 from .agents.scripted import RandomAgent as RandomAgent
 from .core.arrays import Array as Array, Observation as Observation
-from .core.assignments import (
-    assignments as assignments,
-    load_typed as load_typed,
-    parse_toml as parse_toml,
-    plain_value as plain_value,
-)
 from .core.checks import one_of as one_of, whole_number as whole_number
-from .core.code import (
-    load_object as load_object,
-    naming_extras as naming_extras,
-    plain_spec as plain_spec,
-    user_traceback as user_traceback,
-)
-from .core.compiler import (
-    borrowed as borrowed,
-    kernel as kernel,
-    rule as rule,
-    unchecked_rule as unchecked_rule,
-)
+from .core.code import load_object as load_object
 from .core.errors import (
     ActionError as ActionError,
     AgentError as AgentError,
@@ -44,19 +19,12 @@ from .core.errors import (
     UnfitError as UnfitError,
     UserCodeError as UserCodeError,
 )
-from .core.files import locked as locked, write_whole as write_whole
+from .core.jit.compiler import kernel as kernel, rule as rule, unchecked_rule as unchecked_rule
 from .core.model import Model as Model
-from .core.output import printing_to_stderr as printing_to_stderr
 from .core.problem import Problem as Problem
 from .core.registry import ids as ids
-from .core.stored import (
-    __version__ as __version__,
-    check_resume as check_resume,
-    needs_resume as needs_resume,
-    stamped as stamped,
-    unstamped as unstamped,
-)
-from .core.streams import Stream as Stream, derive_seed as derive_seed, seeded_streams as seeded_streams
+from .core.rng import Stream as Stream, derive_seed as derive_seed
+from .core.storage.records import __version__ as __version__
 from .core.world import (
     Button as Button,
     Moment as Moment,
@@ -68,8 +36,8 @@ from .core.world import (
     World as World,
 )
 from .display.glyphs import glyph as glyph
-from .evaluation.compare import compare as compare
-from .evaluation.results import Comparison as Comparison
+from .evaluation.comparison.compare import compare as compare
+from .evaluation.comparison.results import Comparison as Comparison
 from .evaluation.rollouts import (
     AgentFailedError as AgentFailedError,
     Episodes as Episodes,
@@ -78,15 +46,8 @@ from .evaluation.rollouts import (
 )
 from .evaluation.statistics import (
     Estimate as Estimate,
-    bounded_difference as bounded_difference,
-    bounded_interval as bounded_interval,
-    count_interval as count_interval,
-    difference_interval as difference_interval,
     interquartile_mean as interquartile_mean,
-    mean_interval as mean_interval,
     success_interval as success_interval,
-    t_margin as t_margin,
-    widened as widened,
 )
 from .evaluation.tables import Table as Table
 from .evaluation.trajectories.exporting import export_minari as export_minari

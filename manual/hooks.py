@@ -52,7 +52,7 @@ def _entry(module, name):
 
 def _reference():
     parts = []
-    for module in buildworld, buildworld.grid, buildworld.stacking, buildworld.maze:
+    for module in buildworld, buildworld.grid, buildworld.stacking, buildworld.maze, buildworld.extend:
         parts += [
             f"## {module.__name__}",
             *(_entry(module, name) for name in sorted(module.__all__, key=str.lower)),

@@ -40,7 +40,7 @@ def test_a_run_loads_and_is_not_trained_again(folder):
     player = {run.config.get("role", "builder"): folder, "controls": False, "baselines": False}
     assert buildworld.compare(run.id, **player, episodes=1, **run.settings).rows[0]["errors"] == 0
 
-    algorithm = buildworld.trainer(run.algorithm)
+    algorithm = buildworld.extend.trainer(run.algorithm)
     config = algorithm.Config(**{k: tuple(v) if isinstance(v, list) else v for k, v in run.config.items()})
     # Format 1 cannot tell a teacher's run folder from the user's code.
     resume = run.algorithm == "teaching"

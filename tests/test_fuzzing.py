@@ -182,7 +182,7 @@ def test_run_folders(name, rounds, tmp_path):
     folder = shutil.copytree(min((PRETRAINED / name).glob("*/")), tmp_path / "run")
     run, files = buildworld.Run.read(folder), {path: path.read_bytes() for path in folder.iterdir()}
     env, role = buildworld.make(run.id, **run.settings), run.config.get("role", "builder")
-    manifest = buildworld.unstamped("run", files[folder / "run.json"], "")
+    manifest = buildworld.extend.unstamped("run", files[folder / "run.json"], "")
     uses = (
         lambda: buildworld.load_agent(folder, env, role),
         lambda: [report(folder).formatted(form) for form in ("table", "json")],
@@ -195,7 +195,7 @@ def test_run_folders(name, rounds, tmp_path):
             path.write_bytes(mangled(files[path], rng))
         elif path.name == "run.json" or rng.random() < 0.5:
             (folder / "run.json").write_text(
-                json.dumps(buildworld.stamped("run", altered_record(manifest, rng)))
+                json.dumps(buildworld.extend.stamped("run", altered_record(manifest, rng)))
             )
         else:  # with a checksum that fits
             start = mangled(files[path][:400], rng) + files[path][400:]

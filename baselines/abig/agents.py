@@ -7,7 +7,7 @@ import numpy as np
 
 from buildworld import Array, BatchAgent, Experience, Model, Observation
 
-from ..network import Network, predict, sample
+from ..nn.network import Network, predict, sample
 from .cloning import clone
 from .config import Config
 from .lookahead import Search

@@ -5,8 +5,8 @@ from torch.nn.functional import cross_entropy
 
 from buildworld import Array
 
-from ..descent import Adam, one_thread
-from ..network import Network
+from ..nn.network import Network
+from ..nn.optim import Adam, one_thread
 from .lessons import Lesson
 
 

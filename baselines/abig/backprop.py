@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Array, borrowed, kernel, unchecked_rule
+from buildworld import Array, kernel, unchecked_rule
+from buildworld.extend import borrowed
 
-from ..network import Network
-from ..products import aligned_zeros, multiply, padded
+from ..nn.matmul import aligned_zeros, multiply, padded
+from ..nn.network import Network
 from .lessons import Lesson
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

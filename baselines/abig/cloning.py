@@ -7,7 +7,7 @@ import numpy as np
 
 from buildworld import AgentError, Array, Experience
 
-from ..network import Network
+from ..nn.network import Network
 from .backprop import Backprop
 from .config import Config
 from .lessons import Lesson, Pupil

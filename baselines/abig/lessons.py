@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from buildworld import Array
 
-from ..network import Network
+from ..nn.network import Network
 
 
 class Lesson(NamedTuple):

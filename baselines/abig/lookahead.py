@@ -8,7 +8,7 @@ import numpy as np
 
 from buildworld import Model, unchecked_rule
 
-from ..network import Network, copy_into, probabilities
+from ..nn.network import Network, copy_into, probabilities
 from .table import Table
 
 

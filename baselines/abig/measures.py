@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed, plays_batches
+from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed
+from buildworld.extend import plays_batches
 
 SCENES, SCENE_BYTES = 6000, 2**28
 WANDERING = 5  # random moves from a start to a measured scene, as in the authors' code

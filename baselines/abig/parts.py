@@ -16,10 +16,10 @@ from buildworld import (
     SettingError,
     StoredDataError,
     UnfitError,
-    construct,
     load_agent,
     make,
 )
+from buildworld.extend import construct
 
 from ..parts import fresh_part
 from ..runs.recorder import read_weights

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from buildworld import Array, Model, Stream, borrowed, kernel, unchecked_rule
+from buildworld import Array, Model, Stream, kernel, unchecked_rule
+from buildworld.extend import borrowed
 
-from ..network import Network
+from ..nn.network import Network
 from .lookahead import Search, looking_ahead
 from .table import UNKNOWN, Table, empty_table, entry_bytes, entry_of, forget
 from .tree import ACTION, ENTRY, PARENT, ROOT, Forest, back_up, best_message, descend, empty_forest, evaluate

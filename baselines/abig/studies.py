@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Array, Estimate, Run, SettingError, Table, make, mean_interval, success_interval
+from buildworld import Array, Estimate, Run, SettingError, Table, make, success_interval
+from buildworld.extend import mean_interval
 
-from ..runs.curves import Curve, curve_through, lazy_line_chart
-from ..runs.findings import Finding
 from ..runs.folders import read_metrics
-from ..runs.groups import Factor, Group
-from ..runs.transfer import matrices
+from ..runs.reports.curves import Curve, curve_through, lazy_line_chart
+from ..runs.reports.findings import Finding
+from ..runs.reports.groups import Factor, Group
+from ..runs.reports.transfer import matrices
 from .extinction import DEFINITION, action_names, died_out
 from .parts import read_protocols
 

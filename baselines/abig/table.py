@@ -10,7 +10,7 @@ import numpy as np
 
 from buildworld import Array, unchecked_rule
 
-from ..network import copy_into
+from ..nn.network import copy_into
 
 UNKNOWN = -1
 

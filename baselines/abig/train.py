@@ -34,7 +34,7 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
         own = f"{variant.config.__module__.removesuffix('.config')}.Config"
         raise SettingError(f"{variant.name} needs a {own}: this one has other settings")
     if config.device != "cpu":
-        from ..descent import check_device  # torch is slow to import
+        from ..nn.optim import check_device  # torch is slow to import
 
         check_device(config.device)
     architect = make_architect(problem, config, variant)

@@ -10,7 +10,7 @@ import numpy as np
 
 from buildworld import Array, Stream, unchecked_rule
 
-from ..network import draw
+from ..nn.network import draw
 from .table import UNKNOWN, Table
 
 ROOT = 0

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Array, Model, SettingError, Stream, borrowed, kernel, unchecked_rule
+from buildworld import Array, Model, SettingError, Stream, kernel, unchecked_rule
+from buildworld.extend import borrowed
 
-from ..network import Network, copy_into, draw
+from ..nn.network import Network, copy_into, draw
 from .lookahead import Search, looking_ahead
 from .table import UNKNOWN, Table, empty_table, entry_bytes, entry_of, forget, same_state
 

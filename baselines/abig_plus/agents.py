@@ -12,7 +12,7 @@ from buildworld import Array, BatchAgent, Model, Observation
 
 from ..abig import Experience, agents
 from ..abig.cloning import clone, with_table
-from ..network import Network
+from ..nn.network import Network
 from .balance import BALANCES
 from .config import Config
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import tyro
 
-from buildworld import printing_to_stderr
+from buildworld.extend import printing_to_stderr
 
 from .exploring import PAGE, TABLE, explore
 

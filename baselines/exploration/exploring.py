@@ -12,16 +12,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from buildworld import (
-    MissingExtraError,
-    SettingError,
-    StoredDataError,
-    derive_seed,
-    locked,
-    one_of,
-    whole_number,
-    write_whole,
-)
+from buildworld import MissingExtraError, SettingError, StoredDataError, derive_seed, one_of, whole_number
+from buildworld.extend import atomic_write, locked
 from buildworld.maze import PROTOCOLS, Protocol
 
 from .analysis.cautions import cautions
@@ -92,11 +84,11 @@ def _write(folder: Path, result: Exploration, new_logs: Path | None) -> None:
     for name, text in ((TABLE, result.formatted("csv") + "\n"), (PAGE, result.page())):
         path, content = folder / name, text.encode(errors="replace")
         try:
-            write_whole(path, content)
+            atomic_write(path, content)
         except PermissionError:
             spares = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
             spare = next(each for each in spares if not each.exists())
-            write_whole(spare, content)
+            atomic_write(spare, content)
             blocked.append(f"{path} is open in another program or read-only, so the new one is {spare.name}")
     if new_logs:
         shutil.rmtree(folder / LOGS, ignore_errors=True)

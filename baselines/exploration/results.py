@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from buildworld import SettingError, Table, __version__, one_of
 
-from ..runs.findings import Finding
+from ..runs.reports.findings import Finding
 from .analysis import contrasts, summaries
 from .analysis.scores import Score, by_protocol, by_walker, counted
 from .walks.walk import PERSON, Walk
@@ -129,7 +129,7 @@ class Exploration:
 
     def page(self) -> str:
         """Self-contained HTML."""
-        from ..runs.page import findings_page  # matplotlib is slow to import
+        from ..runs.reports.page import findings_page  # matplotlib is slow to import
 
         people = {walk.participant for walk in self.walks if walk.source == PERSON}
         views = {

@@ -7,7 +7,7 @@ import numpy as np
 from buildworld import Array, BatchAgent, Observation, UnfitError
 from buildworld.stacking import ACHIEVED, PREDICATES
 
-from ..network import Network, outputs
+from ..nn.network import Network, outputs
 from .views import ACTIONS, FEATURES, out_of_view, view
 
 LOG_SPREADS = (-4.0, 1.0)

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from buildworld import Array, borrowed, kernel, unchecked_rule
+from buildworld import Array, kernel, unchecked_rule
+from buildworld.extend import borrowed
 from buildworld.stacking import ACHIEVED, GOALS, HELD_FLAGS, SCENE_SIZE, goal_met
 
-from ..network import Network
+from ..nn.network import Network
 from .agent import LOG_SPREADS, Policy
 from .views import ACTIONS, FEATURES, turned, write_view
 

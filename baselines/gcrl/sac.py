@@ -14,8 +14,8 @@ from torch.nn.functional import mse_loss, softplus
 
 from buildworld import Array
 
-from ..descent import Adam, one_thread
-from ..network import Network
+from ..nn.network import Network
+from ..nn.optim import Adam, one_thread
 from .agent import LOG_SPREADS, Policy
 from .config import Learning
 from .replay import Moves

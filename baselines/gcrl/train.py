@@ -21,7 +21,7 @@ MAX_BYTES = 2**32
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    from ..descent import check_device  # these need the [baselines] extra
+    from ..nn.optim import check_device  # these need the [baselines] extra
     from .learner import Learner
 
     check_device(config.device)

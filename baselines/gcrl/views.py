@@ -9,7 +9,8 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from buildworld import Array, borrowed, kernel, unchecked_rule
+from buildworld import Array, kernel, unchecked_rule
+from buildworld.extend import borrowed
 from buildworld.stacking import (
     ACHIEVED,
     CUBE_OFFSETS,

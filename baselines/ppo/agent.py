@@ -7,7 +7,7 @@ from gymnasium.spaces import Box, Discrete
 
 from buildworld import Array, BatchAgent, Observation, Problem, Run, StoredDataError, UnfitError
 
-from ..network import Network, sample
+from ..nn.network import Network, sample
 from .config import Config
 
 SCENE_SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a fresh network to tell apart

@@ -13,8 +13,8 @@ from stable_baselines3.common.logger import Logger
 
 from buildworld import Array
 
-from ..descent import one_thread
-from ..network import Network
+from ..nn.network import Network
+from ..nn.optim import one_thread
 
 
 class Hyperparameters(Protocol):

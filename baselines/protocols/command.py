@@ -10,7 +10,8 @@ from typing import Annotated, Literal
 
 import tyro
 
-from buildworld import SettingError, StoredDataError, assignments, load_typed, plain_value, write_whole
+from buildworld import SettingError, StoredDataError
+from buildworld.extend import assignments, atomic_write, load_typed, plain_value
 
 from .view import protocol
 
@@ -65,5 +66,5 @@ class ShowProtocol:
         if self.out is not None:
             picture = io.BytesIO()
             view.figure().savefig(picture, format=self.out.suffix[1:].lower(), dpi=120)
-            write_whole(self.out, picture.getvalue())
+            atomic_write(self.out, picture.getvalue())
             print(f"the picture is in {self.out}", file=sys.stderr)

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from buildworld import Array, glyph
 
 from ..abig.extinction import died_out
-from ..runs.charts import shade
-from ..runs.figures import MUTED, STYLE, WIDTH
+from ..runs.reports.charts import shade
+from ..runs.reports.figures import MUTED, STYLE, WIDTH
 
 if TYPE_CHECKING:
     from .view import Protocol

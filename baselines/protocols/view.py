@@ -10,16 +10,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 import buildworld
-from buildworld import (
-    Array,
-    BuildWorldError,
-    Problem,
-    SettingError,
-    Table,
-    UserCodeError,
-    load_agent,
-    user_traceback,
-)
+from buildworld import Array, BuildWorldError, Problem, SettingError, Table, UserCodeError, load_agent
+from buildworld.extend import user_traceback
 
 from ..abig.extinction import DEFINITION, action_names, dead_since, died_out
 from ..abig.measures import Measures, measure, sample_scenes

@@ -1,7 +1,7 @@
 """Runs: recording them, sweeping over them, and reporting on them."""
 
-from .findings import Finding
-from .reporting import Report, report
-from .sweeping import SweepFailedError, sweep
+from .reports.findings import Finding
+from .reports.report import Report, report
+from .sweeps.sweep import SweepFailedError, sweep
 
 __all__ = ["Finding", "Report", "SweepFailedError", "report", "sweep"]

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 
 import tyro
 
-from buildworld import Estimate, Run, Table, printing_to_stderr
+from buildworld import Estimate, Run, Table
+from buildworld.extend import printing_to_stderr
 
-from .reporting import report
-from .sweeping import SweepFailedError, sweep
+from .reports.report import report
+from .sweeps.sweep import SweepFailedError, sweep
 
 
 def _listing(runs: list[Run]) -> str:

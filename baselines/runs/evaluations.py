@@ -6,20 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from buildworld import (
-    Episodes,
-    Problem,
-    Run,
-    StoredDataError,
-    episode_seeds,
-    fresh_agent,
-    load_run,
-    needs_resume,
-    rollouts,
-    stamped,
-    unstamped,
-    write_whole,
-)
+from buildworld import Episodes, Problem, Run, StoredDataError, episode_seeds, fresh_agent, rollouts
+from buildworld.extend import atomic_write, load_run, needs_resume, stamped, unstamped
 
 from ..withdrawal import withdrawn
 from .names import plain_name
@@ -122,4 +110,4 @@ def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping
         "success": float(episodes.success.mean()),
         "success_last": float(episodes.held_last.mean()),
     }
-    write_whole(evaluation.file(run), json.dumps(stamped("evaluation", content), indent=2).encode() + b"\n")
+    atomic_write(evaluation.file(run), json.dumps(stamped("evaluation", content), indent=2).encode() + b"\n")

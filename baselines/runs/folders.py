@@ -6,14 +6,8 @@ import io
 import math
 from pathlib import Path
 
-from buildworld import (
-    Array,
-    Run,
-    SettingError,
-    StoredDataError,
-    needs_resume,
-    trainer,
-)
+from buildworld import Array, Run, SettingError, StoredDataError
+from buildworld.extend import needs_resume, trainer
 
 from .identities import stored_form
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Problem, Run, derive_seed, is_own_code, plain_spec, run_named_by
+from buildworld import Problem, Run, derive_seed
+from buildworld.extend import is_own_code, plain_spec, run_named_by
 
 
 def stored_form(value: Any) -> Any:

@@ -20,13 +20,11 @@ from buildworld import (
     Problem,
     Run,
     StoredDataError,
-    check_resume,
     episode_seeds,
-    locked,
     rollouts,
     success_interval,
-    write_whole,
 )
+from buildworld.extend import atomic_write, check_resume, locked
 
 from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, read_weights
 from .identities import identity, is_of, planned_run, stored_form
@@ -37,7 +35,7 @@ EVALUATION_EPISODES = 1000
 EVERY_ROW_UP_TO = 500
 _CLOCKS = {"seconds": time.perf_counter, "processor_seconds": time.process_time}
 _PARTIAL = ".partial-*"
-"""What `write_whole` leaves if it is killed."""
+"""What `atomic_write` leaves if it is killed."""
 _TRAINERS = "trainer/"
 """Keeps the trainer's names in a checkpoint apart from ours."""
 
@@ -154,8 +152,8 @@ class Recorder:
         progress = json.dumps({"run": identity(self.run), "metrics": self.metrics, **self._spent()})
         arrays = {_TRAINERS + name: array for name, array in arrays.items()}
         arrays["progress"] = np.frombuffer(progress.encode(), np.uint8)
-        write_whole(self.run.path / CHECKPOINT, _packed({**arrays, "checksum": _checksum(arrays)}))
-        write_whole(self.run.path / METRICS, self._metrics_file())
+        atomic_write(self.run.path / CHECKPOINT, _packed({**arrays, "checksum": _checksum(arrays)}))
+        atomic_write(self.run.path / METRICS, self._metrics_file())
 
     def finish(
         self,

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from buildworld import Array, Estimate, difference_interval, mean_interval, success_interval
+from buildworld import Array, Estimate, success_interval
+from buildworld.extend import difference_interval, mean_interval
 
 from .config import NOBODY
 from .measures import FINAL_SIGNALS, TEST_EPISODES
 
 if TYPE_CHECKING:
-    from ..runs.groups import Group
+    from ..runs.reports.groups import Group
 
 NAIVE_PAIR, PEDAGOGICAL_PAIR = ("naive", "literal"), ("pedagogical", "pragmatic")
 """The two published pairs."""

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ..runs.curves import curves_of
-from ..runs.figures import COLOURS, MARKERS, MUTED, STYLE, WIDTH
 from ..runs.folders import read_metrics
+from ..runs.reports.curves import curves_of
+from ..runs.reports.figures import COLOURS, MARKERS, MUTED, STYLE, WIDTH
 from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Arm, Study
 from .config import NOBODY, SCHEDULES
 

@@ -8,7 +8,7 @@ from buildworld import Table
 from buildworld.stacking import GOAL_CLASSES
 
 from ..runs import Finding
-from ..runs.groups import Group
+from ..runs.reports.groups import Group
 from .arms import (
     NAIVE_PAIR,
     PEDAGOGICAL_PAIR,

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import AgentError, Array, Problem, construct, has_batched
+from buildworld import AgentError, Array, Problem
+from buildworld.extend import construct, has_batched
 from buildworld.stacking import GOALS
 
 from ..gcrl.views import ACTIONS

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import buildworld
-from buildworld import Array, Problem, Run, Stream, derive_seed, kernel, one_of, seeded_streams
+from buildworld import Array, Problem, Run, Stream, derive_seed, kernel, one_of
+from buildworld.extend import seeded_streams
 from buildworld.stacking import GOALS, goal_index
 
 from ..gcrl import stored

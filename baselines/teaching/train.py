@@ -135,7 +135,7 @@ def _learner(problem: Problem, config: Config, seed: int, resuming: bool) -> Sea
     problem, seed = problem.changed(goal=None), _agent_seed(seed, "weights")
     if not config.has_our_learner:
         return Seat(own_agent("learner", part_to_train(config.learner, resuming), problem, seed))
-    from ..descent import check_device  # these need torch
+    from ..nn.optim import check_device  # these need torch
     from .student import Student
 
     check_device(config.device)

@@ -15,7 +15,7 @@ from buildworld.stacking import CUBE_OFFSETS, CUBE_POSITIONS, GOALS, goal_in_wor
 
 from ..gcrl.inference import beliefs, unfolding_beliefs
 from ..gcrl.stored import ID
-from ..runs.figures import COLOURS, MUTED, STYLE, WIDTH
+from ..runs.reports.figures import COLOURS, MUTED, STYLE, WIDTH
 from .learners import Learner, load_learner
 from .pursuit import pursue
 from .teachers import Teacher, load_teacher

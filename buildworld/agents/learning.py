@@ -10,7 +10,7 @@ from ..core.arrays import Array, Observation
 from ..core.errors import ActionError
 from ..core.problem import Problem
 from ..core.world import BUILDER
-from .completing import is_stateless
+from .adapters import is_stateless
 from .protocol import Agent
 
 MAX_MOVES = 10_000

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.code import holds_code, is_ours, load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.problem import Problem
-from .completing import completed, copied, is_stateless
+from .adapters import completed, copied, is_stateless
 from .oracle import Insider
 from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer

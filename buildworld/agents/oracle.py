@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..core.arrays import Array, Observation
-from ..core.compiler import kernel
 from ..core.errors import AgentError, UnfitError
-from ..core.game import Game
+from ..core.games.base import Game
+from ..core.jit.compiler import kernel
 from ..core.model import Model
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Telling

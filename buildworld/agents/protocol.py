@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Observation
 from ..core.errors import AgentError
 from ..core.problem import Problem
-from ..core.streams import seeded_streams
+from ..core.rng import seeded_streams
 from ..core.world import ROLES
 from .runs import Run
 

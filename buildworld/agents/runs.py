@@ -9,11 +9,11 @@ from typing import Any
 
 from ..core.code import is_ours, plugins
 from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
-from ..core.files import write_whole
-from ..core.format_1 import format_1_code
 from ..core.problem import Problem
 from ..core.registry import with_defaults
-from ..core.stored import as_stored, stamped, unstamped
+from ..core.storage.files import atomic_write
+from ..core.storage.format_1 import format_1_code
+from ..core.storage.records import as_stored, stamped, unstamped
 
 MANIFEST = "run.json"
 _KINDS: dict[str, Any] = {
@@ -97,12 +97,12 @@ class Run:
 
     def write(self) -> None:
         content = {name: value for name, value in vars(self).items() if name != "path"}
-        write_whole(self.path / MANIFEST, json.dumps(stamped("run", content), indent=2).encode() + b"\n")
+        atomic_write(self.path / MANIFEST, json.dumps(stamped("run", content), indent=2).encode() + b"\n")
 
     def finish(self, result: dict[str, Any], files: Mapping[str, bytes]) -> "Run":
         """Store the files, then the manifest that declares the run finished."""
         for name, content in files.items():
-            write_whole(self.path / name, content)
+            atomic_write(self.path / name, content)
         run = replace(self, result=result, files={name: _digest(name, files[name]) for name in files})
         run.write()
         return run

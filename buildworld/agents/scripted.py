@@ -10,8 +10,8 @@ from ..core.arrays import Array, Observation
 from ..core.errors import UnfitError
 from ..core.games import game_of
 from ..core.problem import Problem
+from ..core.rng import derive_seed, uniforms
 from ..core.spaces import ActionSpace
-from ..core.streams import derive_seed, uniforms
 from ..core.world import BUILDER
 from .oracle import Planning, load_oracle
 from .protocol import BatchAgent, Shipped, row_count

@@ -11,8 +11,8 @@ import tyro
 
 from ..core.assignments import plain_value
 from ..core.output import printing_to_stderr
-from ..evaluation.compare import compare
-from ..evaluation.results import Comparison
+from ..evaluation.comparison.compare import compare
+from ..evaluation.comparison.results import Comparison
 from ..evaluation.rollouts import AgentFailedError
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..core.code import naming_extras, plugins
 from ..core.errors import BuildWorldError, SettingError, unknown
-from ..core.stored import __version__
+from ..core.storage.records import __version__
 
 OWN_COMMANDS = ("list", "train", "compare", "render", "play", "replay")
 SUMMARIES = {

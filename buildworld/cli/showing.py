@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..core.checks import whole_number
 from ..core.errors import StoredDataError
-from ..core.files import locked
 from ..core.problem import Problem
+from ..core.storage.files import locked
 from ..core.world import Moment
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
 
 from .arrays import Array
-from .compiler import kernel
 from .errors import ActionError
+from .jit.compiler import kernel
 from .spaces import ActionSpace
 
 

@@ -12,11 +12,11 @@ from numba.extending import overload
 
 from .actions import action_gate
 from .arrays import Array
-from .caching import Key
-from .compiler import kernel, rule, unchecked_rule
 from .errors import ActionError, SettingError
-from .kernels import advancing
-from .pinning import key_of
+from .games.kernels import advancing
+from .jit.cache import Key
+from .jit.compiler import kernel, rule, unchecked_rule
+from .jit.pinning import key_of
 from .world import BUILDER, Rules, World
 
 Function = TypeVar("Function", bound=Callable[..., Any])

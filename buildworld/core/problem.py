@@ -32,7 +32,7 @@ class Problem:
     """An id with its settings checked. It never changes, and holds nothing about any episode."""
 
     def __init__(self, id: str, build: Callable[..., World], given: Mapping[str, Any]) -> None:
-        from .pinning import pinned  # it loads Numba
+        from .jit.pinning import pinned  # it loads Numba
 
         self.id = id
         self._build = build

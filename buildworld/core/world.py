@@ -11,7 +11,7 @@ from .arrays import Array, Observation
 from .errors import SettingError
 
 if TYPE_CHECKING:
-    from .streams import Stream
+    from .rng import Stream
 
 ARCHITECT = "architect"
 BUILDER = "builder"

@@ -17,7 +17,7 @@ from PIL import Image
 
 from ..core.arrays import Array
 from ..core.errors import MissingExtraError, SettingError
-from ..core.files import replacing
+from ..core.storage.files import replacing
 from .gif import write_gif
 
 HOLD = 1.5

@@ -9,7 +9,7 @@ import pygame
 from pygame import Surface, Vector2
 
 from ..core.arrays import Array
-from ..core.compiler import kernel
+from ..core.jit.compiler import kernel
 from .palette import Colour
 
 Point = tuple[float, float]

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.completing import has_batched
+from ..agents.adapters import has_batched
 from ..core.arrays import Array
 from ..core.errors import AgentError
-from ..core.game import Game
+from ..core.games.base import Game
 from ..core.problem import Problem
-from ..core.streams import agent_seeds, seeded_streams, uniforms
+from ..core.rng import agent_seeds, seeded_streams, uniforms
 from ..interfaces.partner import row_of
 
 NOT_ASKED = -1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..core.game import Game
+from ..core.games.base import Game
 from ..core.world import ARCHITECT
 from .rollouts import Episodes
 

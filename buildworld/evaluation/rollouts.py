@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.completing import plays_batches
+from ..agents.adapters import plays_batches
 from ..agents.oracle import SCORED_GAME
 from ..agents.protocol import Agent
 from ..core.arrays import Array
 from ..core.code import user_traceback
 from ..core.errors import ActionError, UserCodeError
-from ..core.game import Game
 from ..core.games import game_of
-from ..core.phases import TeachingGame
+from ..core.games.base import Game
+from ..core.games.symbols import SymbolGame
+from ..core.games.teaching import TeachingGame
 from ..core.problem import Problem
-from ..core.streams import agent_seeds, derive_seed
-from ..core.turns import SymbolGame
+from ..core.rng import agent_seeds, derive_seed
 from ..core.world import ARCHITECT, BUILDER, ROLES
 from .beliefs import NOT_ASKED, BeliefError, inferred, offers_belief
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.compiler import unchecked_rule
-from ..core.streams import Stream
+from ..core.jit.compiler import unchecked_rule
+from ..core.rng import Stream
 from .rules import NOTHING, Board, X, Y, block_at
 
 TASKS = ("grasp", "place", "hline", "vline", "shape")

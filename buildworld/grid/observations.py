@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
 from ..core.errors import SettingError
+from ..core.jit.compiler import unchecked_rule
 from .rules import BLOCK_COUNT, FIRST_BLOCK, GRIPPER, HELD, NOTHING, SIZE, TASK, X, Y, board_of
 from .starts import add_target_cell
 

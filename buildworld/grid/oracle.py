@@ -7,7 +7,7 @@ always takes the action with the lowest estimate is done within the first estima
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 from .goals import GRASP, HLINE, PLACE, SHAPE, covered
 from .rules import NOTHING, Board, X, Y
 

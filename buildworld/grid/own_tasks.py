@@ -8,9 +8,9 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.code import user_traceback
-from ..core.compiler import rule, unchecked_rule
 from ..core.errors import SettingError, UserCodeError
-from ..core.streams import Stream
+from ..core.jit.compiler import rule, unchecked_rule
+from ..core.rng import Stream
 from .config import Config
 from .goals import Task
 from .rules import NOTHING, Board, board_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 
 STAY, LEFT, RIGHT, UP, DOWN, TOGGLE = range(6)
 ACTION_NAMES = ("stay", "left", "right", "up", "down", "toggle")

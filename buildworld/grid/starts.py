@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
 from ..core.errors import SettingError
-from ..core.streams import Stream
+from ..core.jit.compiler import unchecked_rule
+from ..core.rng import Stream
 from .goals import PLACE, SHAPE
 from .rules import (
     BLOCK_COUNT,

@@ -4,11 +4,11 @@ import io
 import pickle
 from typing import Any
 
-from ..agents.completing import copied, plays_batches
+from ..agents.adapters import copied, plays_batches
 from ..agents.loading import fresh_agent
 from ..core.arrays import Array, Observation
 from ..core.problem import Problem
-from ..core.streams import agent_seeds
+from ..core.rng import agent_seeds
 
 
 def row_of(observations: Observation, row: int) -> Observation:

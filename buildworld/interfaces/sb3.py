@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from ..core.arrays import Observation
 from ..core.checks import whole_number
 from ..core.errors import SettingError
-from ..core.game import MAX_EPISODE_SEED
+from ..core.games.base import MAX_EPISODE_SEED
 from .partner import row_of
 from .seat import Seat, Seated
 

@@ -13,8 +13,8 @@ from ..core.arrays import Array, Observation
 from ..core.checks import one_of, whole_number
 from ..core.code import user_traceback
 from ..core.errors import ActionError, SettingError, UserCodeError
+from ..core.games.snapshots import Snapshot
 from ..core.problem import MAX_HORIZON, Problem
-from ..core.snapshots import Snapshot
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 from .partner import Partner

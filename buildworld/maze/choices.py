@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import kernel, unchecked_rule
-from ..core.streams import Stream
+from ..core.jit.compiler import kernel, unchecked_rule
+from ..core.rng import Stream
 from .rules import NOWHERE
 
 SEARCHES = ("dfs", "frontier", "left_hand", "right_hand", "count")

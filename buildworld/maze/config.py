@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.checks import flag, one_of, sequence, share, whole_number
 from ..core.errors import SettingError
-from ..core.stored import StoredText
+from ..core.storage.records import StoredText
 from .layout import USUAL_LOOPS, USUAL_SIZE, Layout, checked_size, marks_of
 from .observations import VIEWS
 from .oracle import most_moves

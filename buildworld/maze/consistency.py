@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.checks import whole_number
 from ..core.problem import MAX_HORIZON
-from ..core.streams import Stream, seeded_streams
+from ..core.rng import Stream, seeded_streams
 from .choices import SCORED, SEARCHES, judge, wander
 from .layout import Layout
 from .paths import checked_cells

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import kernel, unchecked_rule
-from ..core.streams import Stream
+from ..core.jit.compiler import kernel, unchecked_rule
+from ..core.rng import Stream
 from .routes import mark_closing, search
 from .rules import FLOOR, NOWHERE, WALL, offset
 

@@ -1,7 +1,7 @@
 """When the goal is met, and what a move earns."""
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 from .rules import ATE, FREE, GOAL, PHASE, walker_cell
 
 GUMMY_REWARD, APPLE_REWARD = 1.0, 0.1

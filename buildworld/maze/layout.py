@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.checks import one_of, sequence, share, whole_number
 from ..core.errors import SettingError
-from ..core.streams import MAX_SEED, Stream, seeded_streams
+from ..core.rng import MAX_SEED, Stream, seeded_streams
 from .generation import generated
 from .parsing import MAX_SIDE, read_text, rows_of
 from .routes import mark_closing, search

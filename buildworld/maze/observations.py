@@ -7,8 +7,8 @@ import numpy as np
 from numba.extending import overload
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
 from ..core.errors import SettingError
+from ..core.jit.compiler import unchecked_rule
 from .art import COARSE, atlas
 from .oracle import plan
 from .raycaster import DEPTH, KIND, cast, paint, room_for_sprites

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import kernel, unchecked_rule
+from ..core.jit.compiler import kernel, unchecked_rule
 from .goals import holds
 from .routes import beside, search
 from .rules import (

@@ -11,7 +11,7 @@ from ..core.assignments import parse_toml
 from ..core.checks import one_of, whole_number
 from ..core.errors import SettingError, unknown
 from ..core.problem import MAX_HORIZON
-from ..core.streams import MAX_SEED
+from ..core.rng import MAX_SEED
 from .config import PHASE_LIMIT, STEPS_A_SECOND, USUAL_RESOLUTION, checked, checked_phase, layout_from
 from .layout import Layout
 from .observations import VIEWS

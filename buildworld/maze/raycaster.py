@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, unchecked_rule
+from ..core.jit.compiler import borrowed, kernel, unchecked_rule
 from .art import APPLE_SPRITE, GUMMY_SPRITE, HAZE, LANDMARKS, SKIES, WALLS
 from .rules import (
     CELL,

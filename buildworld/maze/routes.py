@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import kernel, unchecked_rule
+from ..core.jit.compiler import kernel, unchecked_rule
 from .rules import CLOSING, EAST, NORTH, NOWHERE, SOUTH
 
 _OFF_WAY, _FLOODED = -1, -2

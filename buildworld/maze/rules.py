@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 
 HEIGHT, WIDTH, STRIDE, ROW, COLUMN, HEADING, BUMPED, ATE, PHASE, START, GOAL, TILES = range(12)
 

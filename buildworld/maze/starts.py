@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
-from ..core.streams import Stream
+from ..core.jit.compiler import unchecked_rule
+from ..core.rng import Stream
 from .generation import generated
 from .oracle import plan, planned_direction, walls_of
 from .routes import beside, search

@@ -8,9 +8,9 @@ from ..agents.learning import SelfImitating, learning
 from ..agents.loading import load
 from ..core.code import user_traceback
 from ..core.errors import BuildWorldError, UserCodeError
-from ..core.game import Game
+from ..core.games.base import Game
 from ..core.problem import Problem
-from ..core.streams import agent_seeds
+from ..core.rng import agent_seeds
 
 
 class Partner:

@@ -7,10 +7,10 @@ from typing import Any, cast
 import numpy as np
 from pygame import Surface
 
-from ..core.game import Game
+from ..core.games.base import Game
+from ..core.games.symbols import SymbolGame
 from ..core.problem import Problem
-from ..core.streams import derive_seed
-from ..core.turns import SymbolGame
+from ..core.rng import derive_seed
 from ..core.world import ARCHITECT, BUILDER, Showing, Telling
 from ..display import palette
 from .buttons import action_in_words, buttons_of

@@ -13,7 +13,7 @@ from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.problem import MAX_HORIZON, Problem
 from ..core.registry import problem_of
-from ..core.streams import MAX_SEED
+from ..core.rng import MAX_SEED
 from ..core.world import BUILDER
 from ..display.palette import INK
 from ..evaluation.trajectories.recording import Recorded

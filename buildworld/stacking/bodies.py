@@ -1,7 +1,7 @@
 """The hand and the cubes as rigid bodies, under `physics="mujoco"`."""
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 from .rules import HALF, X, Y
 
 # Half sizes. The fingers close along x, and are thin enough to open between cubes that are SNUG.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import rule, unchecked_rule
+from ..core.jit.compiler import rule, unchecked_rule
 from .bodies import FINGER, PALM, PALM_HEIGHT, SPREAD_OPEN, TIP
 from .physics import STRIDE, in_reach
 from .rules import CUBES, FINGERS, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, X, Y, Z

@@ -1,7 +1,7 @@
 """What the agents see of a state, and the way back from what the architect sees."""
 
 from ..core.arrays import Array
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 from .predicates import COUNT, achieved_in
 from .rules import CUBES, FIRST_GOAL, GRIPPER, HELD, NOTHING, OPENING
 

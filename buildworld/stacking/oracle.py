@@ -7,8 +7,8 @@ way is put away first. That meets the goal exactly, and the oracle stops as soon
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, rule, unchecked_rule
 from ..core.errors import SettingError
+from ..core.jit.compiler import borrowed, kernel, rule, unchecked_rule
 from .goals import ACROSS, AWAY, BESIDE, BESIDE_BOTH, GOAL_BITS, GOAL_CLASSES, LOOSE, ON, ORDERS, RECIPES
 from .physics import covered, over, step
 from .predicates import COUNT, close, desired_in, holds

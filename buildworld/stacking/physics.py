@@ -6,7 +6,7 @@
 from typing import Any
 
 from ..core.arrays import Array
-from ..core.compiler import rule, unchecked_rule
+from ..core.jit.compiler import rule, unchecked_rule
 from .rules import CUBES, EDGE, FINGERS, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, SIDE, X, Y, Z
 
 STRIDE = 0.05

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.checks import one_of
-from ..core.compiler import unchecked_rule
 from ..core.errors import SettingError
+from ..core.jit.compiler import unchecked_rule
 from .rules import CUBES, EXACT, FIRST_GOAL, HELD, NOTHING, SPARSE, X, Y, Z
 
 CLOSE = 0.09

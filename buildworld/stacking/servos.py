@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, rule
+from ..core.jit.compiler import borrowed, kernel, rule
 from .bodies import FINGER, PALM, PALM_HEIGHT, SPREAD_OPEN, TIP, extent
 from .guides import guided, target_of
 from .rules import (

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import rule, unchecked_rule
+from ..core.jit.compiler import rule, unchecked_rule
 from .goals import LOOSE, SNUG
 from .physics import STRIDE, covered, others, step
 from .predicates import CLOSE

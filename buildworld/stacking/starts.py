@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from ..core.arrays import Array
-from ..core.compiler import rule
-from ..core.streams import Stream
+from ..core.jit.compiler import rule
+from ..core.rng import Stream
 from .physics import others
 from .predicates import COUNT, achieved_in, wrong
 from .rules import (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, rule, unchecked_rule
+from ..core.jit.compiler import borrowed, kernel, rule, unchecked_rule
 from .bodies import FINGER, PALM, TIP
 from .physics import STRIDE, covered
 from .rules import CEILING, CUBES, GRIPPER, HALF, HELD, NOTHING, SIDE, X, Y, Z

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiler import borrowed, kernel, unchecked_rule
+from ..core.jit.compiler import borrowed, kernel, unchecked_rule
 from .bodies import FINGER_HEIGHT
 from .rules import (
     CUBES,

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
 from ..core.code import naming_extras
-from ..core.compiler import unchecked_rule
+from ..core.jit.compiler import unchecked_rule
 from ..core.world import Moment, Rules, Simulator, Solo, World
 from . import oracle, predicates, skills, words
 from .buttons import BUTTONS, PERSON_SETTINGS

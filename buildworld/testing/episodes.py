@@ -9,11 +9,11 @@ import numpy as np
 
 from ..agents.loading import load_agent
 from ..core.arrays import Array
-from ..core.compiler import kernel, rule
 from ..core.errors import UnfitError
-from ..core.kernels import looking
-from ..core.phases import TeachingGame
-from ..core.pinning import key_of
+from ..core.games.kernels import looking
+from ..core.games.teaching import TeachingGame
+from ..core.jit.compiler import kernel, rule
+from ..core.jit.pinning import key_of
 from ..core.world import ARCHITECT, BUILDER, Rules, Showing
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same

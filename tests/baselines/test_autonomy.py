@@ -3,7 +3,8 @@ import pytest
 
 import buildworld
 from buildworld import Episodes, episode_seeds, load_agent, rollouts
-from buildworld_baselines import abig, autonomy
+from buildworld_baselines import abig
+from buildworld_baselines.abig_plus import autonomy
 from buildworld_baselines.runs.recorder import Recorder, read_weights
 
 QUICK = {"iterations": 12, "guiding_episodes": 300}

@@ -9,7 +9,7 @@ import pytest
 from buildworld import Estimate, success_interval
 from buildworld_baselines.exploration.analysis import estimates
 from buildworld_baselines.exploration.analysis.summaries import _lead
-from buildworld_baselines.runs.curves import curves_of
+from buildworld_baselines.runs.reports.curves import curves_of
 from buildworld_baselines.shipped import PRETRAINED, SCORES
 from buildworld_baselines.teaching import arms
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from buildworld_baselines.products import multiply, padded
+from buildworld_baselines.nn.matmul import multiply, padded
 
 
 @pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 1, 1), (13, 6, 33), (16, 600, 64), (7, 257, 6)])

@@ -120,7 +120,7 @@ def test_a_refused_command_changes_nothing(line, run, tmp_path, monkeypatch):
 
 
 def test_a_second_writer_of_a_picture_is_refused(run):
-    with buildworld.locked(Path("a.gif"), is_file=True):
+    with buildworld.extend.locked(Path("a.gif"), is_file=True):
         assert "another command is writing" in run(f"{RECORD} --out a.gif", fails=True).err
     assert not Path("games.jsonl").exists()
 

@@ -1,6 +1,7 @@
 import pytest
 
-from buildworld import SettingError, assignments, parse_toml, plain_value
+from buildworld import SettingError
+from buildworld.extend import assignments, parse_toml, plain_value
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import pytest
 from numba.core.registry import cpu_target
 
 import buildworld
-from buildworld.core.sources import UPPER_LAYERS
+from buildworld.core.jit.sources import UPPER_LAYERS
 
 WORLD = """
 import buildworld, numpy as np, prizes
@@ -50,8 +50,8 @@ except IndexError:
 """
 STREAMS = """
 import buildworld, numpy as np
-from buildworld.core.streams import _hashed, garbled, uniforms
-streams = buildworld.seeded_streams(range(4))
+from buildworld.core.rng import _hashed, garbled, uniforms
+streams = buildworld.extend.seeded_streams(range(4))
 print(streams, uniforms(streams), garbled(np.arange(4), streams, 1, 0.5, 9))
 compiled = [_hashed, garbled, uniforms]
 """
@@ -136,7 +136,7 @@ def test_an_edit_to_a_value_in_another_file_counts_in_the_next_process(tmp_path,
 
 
 def test_only_the_newest_files_stay(tmp_path):
-    code = "import buildworld.core.caching as caching; caching.MOST_FILES = 1"
+    code = "import buildworld.core.jit.cache as caching; caching.MOST_FILES = 1"
     python(code + STREAMS, tmp_path)
     assert [file.name.partition("-")[0] for file in kept(tmp_path)] == ["streams.garbled"]
 
@@ -173,13 +173,13 @@ def rewriting(path, old, new):
 @pytest.mark.slow
 def test_an_edit_between_make_and_reset_counts_in_the_next_process(tmp_path, package):
     (package / "grid/mine.py").write_text(WORLD.replace(", prizes", ""))
-    change = rewriting(package / "core/kernels.py", "float(reward(state))", "float(reward(state)) + 4")
+    change = rewriting(package / "core/games/kernels.py", "float(reward(state))", "float(reward(state)) + 4")
     assert python(PLAY.format(module="buildworld.grid.mine", between=change), tmp_path) == "1.0 1"
     assert python(PLAY.format(module="buildworld.grid.mine", between=""), tmp_path) == "5.0 1"
 
 
 def test_code_that_was_edited_after_its_import_is_not_kept_under_the_new_source(tmp_path, package):
-    change = rewriting(package / "core/streams.py", "return hashes\n", "return hashes * np.uint64(0)\n")
+    change = rewriting(package / "core/rng.py", "return hashes\n", "return hashes * np.uint64(0)\n")
     code = "from buildworld import seeded_streams\n{}\nprint(seeded_streams([1])[0] == 0)"
     assert [python(code.format(between), tmp_path) for between in (change, "")] == ["False", "True"]
 
@@ -236,7 +236,7 @@ def test_a_hundred_damaged_files_change_no_episode(tmp_path):
 
 
 def test_processes_share_a_cold_cache(tmp_path):
-    code = "import numpy as np\nfrom buildworld.core.streams import _hashed\n"
+    code = "import numpy as np\nfrom buildworld.core.rng import _hashed\n"
     code += "print(*(_hashed(np.zeros(1, np.uint64), np.array(kind[1], kind)[()]) for kind in {}))\n"
     code += "print(len(_hashed.stats.cache_misses))"
     kinds = ["i1", "i2", "i4"]

@@ -11,7 +11,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 import buildworld
-from buildworld.core.pinning import key_of
+from buildworld.core.jit.pinning import key_of
 
 ROW = 0
 TABLE = np.zeros(2)

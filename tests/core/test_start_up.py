@@ -56,7 +56,7 @@ def test_it_runs_with_nowhere_to_write(tmp_path):
     for package in tmp_path.rglob("__init__.py"):
         package.with_name("__pycache__").touch()
     nowhere = str(tmp_path / "buildworld/__pycache__/below")
-    code = "import buildworld; print(buildworld.__file__, len(buildworld.seeded_streams([1, 2])))"
+    code = "import buildworld; print(buildworld.__file__, len(buildworld.extend.seeded_streams([1, 2])))"
     assert python(code, tmp_path, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR="") == [
         f"{tmp_path}/buildworld/__init__.py 2"
     ]

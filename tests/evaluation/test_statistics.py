@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from buildworld import (
+from buildworld import interquartile_mean, success_interval
+from buildworld.evaluation.statistics import paired_difference, trials_difference, trials_interval
+from buildworld.extend import (
     bounded_difference,
     bounded_interval,
     count_interval,
     difference_interval,
-    interquartile_mean,
     mean_interval,
-    success_interval,
 )
-from buildworld.evaluation.statistics import paired_difference, trials_difference, trials_interval
 
 RATES = [0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999]
 

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 import buildworld
-from buildworld.core.streams import agent_seeds
+from buildworld.core.rng import agent_seeds
 
 ID = "BuildWorld-v0"
 OTHER = {"architect": "builder", "builder": "architect"}

@@ -44,7 +44,7 @@ def typing(desk, text):
 
 
 def problem(id, settings):
-    return problem_of(id, buildworld.assignments(settings))
+    return problem_of(id, buildworld.extend.assignments(settings))
 
 
 def glimpse(desk):
@@ -82,7 +82,7 @@ MAZES = [f"layout=#######\n#{row}#\n#######" for row in ("SG...", "S...G")]
 )
 def test_a_builder_is_shown_and_told_the_same_whatever_the_goal(desk, id, settings, goals):
     """The person's keys meet the first goal, and not the second."""
-    env = buildworld.make(id, **buildworld.assignments([*settings, goals[0]]))
+    env = buildworld.make(id, **buildworld.extend.assignments([*settings, goals[0]]))
     key_of = {button.action: button.key for button in buttons_of(env.problem)}
     pair = {role: buildworld.load_agent("oracle", env, role) for role in env.possible_agents}
     seen, infos = env.reset(seed=int(buildworld.episode_seeds(0, 1, "comparison")[0]))

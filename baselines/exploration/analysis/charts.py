@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
-from buildworld import Array, Estimate, bounded_interval
+from buildworld import Array, Estimate
+from buildworld.extend import bounded_interval
 
-from ...runs.figures import COLOURS, INK, MUTED, STYLE, WIDTH
+from ...runs.reports.figures import COLOURS, INK, MUTED, STYLE, WIDTH
 from ..walks.walk import PEOPLE
 from . import published
 from .contrasts import conditions

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Estimate, bounded_difference, bounded_interval, count_interval, difference_interval
+from buildworld import Estimate
+from buildworld.extend import bounded_difference, bounded_interval, count_interval, difference_interval
 
 from .scores import Reading, Score
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from buildworld import Array
 
-from ...runs.figures import INK, MUTED, STYLE, WIDTH
+from ...runs.reports.figures import INK, MUTED, STYLE, WIDTH
 from ..walks.walk import Stage
 from .charts import colours_of, shortened
 from .scores import Score, by_part, by_walker, split

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from buildworld import Estimate, Table, mean_interval, widened
+from buildworld import Estimate, Table
+from buildworld.extend import mean_interval, widened
 from buildworld.maze import SEARCHES
 
 from ..walks.walk import PERSON

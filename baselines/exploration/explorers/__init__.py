@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from buildworld import Problem, Shipped, UnfitError, construct
+from buildworld import Problem, Shipped, UnfitError
+from buildworld.extend import construct
 
 from ...shipped import load_shipped
 from .charting import Explorer

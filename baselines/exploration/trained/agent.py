@@ -8,7 +8,7 @@ import numpy as np
 from buildworld import Array, BatchAgent, Observation, Problem, Run, UnfitError
 from buildworld.maze import ACTION_NAMES
 
-from ...network import Network, sample
+from ...nn.network import Network, sample
 from .config import Config
 
 ACTIONS = len(ACTION_NAMES)

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from buildworld import Array
 
-from ...descent import Adam
+from ...nn.optim import Adam
 from .agent import ACTIONS, Frames
 
 CODE, UNITS, RATE = 16, 64, 2e-3

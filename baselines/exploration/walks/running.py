@@ -12,17 +12,8 @@ from typing import Any
 import numpy as np
 
 import buildworld
-from buildworld import (
-    ActionError,
-    AgentFailedError,
-    Run,
-    UnfitError,
-    derive_seed,
-    fresh_agent,
-    load_object,
-    plain_spec,
-    user_traceback,
-)
+from buildworld import ActionError, AgentFailedError, Run, UnfitError, derive_seed, fresh_agent, load_object
+from buildworld.extend import plain_spec, user_traceback
 from buildworld.maze import Protocol
 
 from ..briefing import Briefing

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.code import naming_extras
 from ...core.errors import SettingError, StoredDataError
-from ...core.files import PARTIAL, locked
+from ...core.storage.files import PARTIAL, locked
 from ...core.world import ARCHITECT, BUILDER
 from .episodes import Episode
 from .trajectory import Trajectory, read_trajectory

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from ...core.arrays import Array
 from ...core.errors import StoredDataError
-from ...core.files import locked
-from ...core.stored import parse_record, stamped, unstamped
+from ...core.storage.files import locked
+from ...core.storage.records import parse_record, stamped, unstamped
 
 KIND = "trajectory"
 MAX_LINE_BYTES = 2**26

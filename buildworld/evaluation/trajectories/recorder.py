@@ -12,10 +12,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import SettingError
-from ...core.game import Game
-from ...core.phases import ShowingGame, TeachingGame
+from ...core.games.base import Game
+from ...core.games.teaching import ShowingGame, TeachingGame
 from ...core.problem import Problem
-from ...core.stored import __version__
+from ...core.storage.records import __version__
 from ...core.world import ARCHITECT, BUILDER
 from .lines import LineWriter, digest
 

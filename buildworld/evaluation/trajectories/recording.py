@@ -10,8 +10,8 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import BuildWorldError, EpisodeError, SettingError
-from ...core.game import Game
-from ...core.snapshots import Snapshot
+from ...core.games.base import Game
+from ...core.games.snapshots import Snapshot
 from ...interfaces.base import Interface
 from ...interfaces.seat import Seated
 from .lines import LineWriter

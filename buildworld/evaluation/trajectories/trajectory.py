@@ -13,12 +13,12 @@ import numpy as np
 
 from ...core.arrays import Array, Observation
 from ...core.errors import ActionError, EpisodeError, SettingError, StoredDataError, unknown
-from ...core.game import Game
 from ...core.games import game_of
-from ...core.phases import TeachingGame
+from ...core.games.base import Game
+from ...core.games.teaching import TeachingGame
 from ...core.problem import Problem
 from ...core.registry import ids, problem_of, with_defaults
-from ...core.stored import as_stored
+from ...core.storage.records import as_stored
 from ...core.world import ARCHITECT, Moment
 from .episodes import Episode, Move, Signal, damage, gather, values_of
 from .lines import Line, digest, read_lines

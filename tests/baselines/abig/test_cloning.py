@@ -8,7 +8,7 @@ from buildworld_baselines.abig.agents import _fresh
 from buildworld_baselines.abig.backprop import BETA1, Backprop
 from buildworld_baselines.abig.cloning import clone
 from buildworld_baselines.abig.lessons import Lesson
-from buildworld_baselines.network import predict
+from buildworld_baselines.nn.network import predict
 
 FEATURES, MESSAGES, ACTIONS = 12, 18, 6
 

@@ -5,7 +5,8 @@ import pytest
 import safetensors.numpy
 from scipy import stats
 
-from buildworld import Run, stamped, success_interval
+from buildworld import Run, success_interval
+from buildworld.extend import stamped
 from buildworld_baselines.runs import report
 
 NAMES = "action_entropy", "policy_entropy", "message_information", "scene_information"

@@ -9,7 +9,7 @@ from buildworld_baselines import abig, abig_plus
 from buildworld_baselines.abig.agents import _fresh
 from buildworld_baselines.abig_plus.agents import Builder
 from buildworld_baselines.abig_plus.balance import by_actions, by_both
-from buildworld_baselines.network import predict
+from buildworld_baselines.nn.network import predict
 
 ID = "BuildWorld-v0"
 TINY = abig_plus.Config(iterations=2, modelling_episodes=10, guiding_episodes=10)

@@ -4,7 +4,7 @@ import pytest
 import buildworld
 from buildworld_baselines.abig import search
 from buildworld_baselines.abig.search import Search, TreeSearch
-from buildworld_baselines.network import Network
+from buildworld_baselines.nn.network import Network
 
 STAY, LEFT, RIGHT, UP, DOWN, TOGGLE = range(6)
 
@@ -29,7 +29,7 @@ def planned(builder, simulations, rows=1, options=None):
     model = batch.problem.model
     states = model.from_observation(batch.observe("architect"))
     messages = TreeSearch(model, Search(simulations, 1.0, 0.95))(
-        states, builder, buildworld.seeded_streams(range(rows))
+        states, builder, buildworld.extend.seeded_streams(range(rows))
     )
     return model, states, 5 - messages
 

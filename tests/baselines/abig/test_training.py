@@ -11,7 +11,7 @@ from buildworld import StoredDataError, UnfitError, load_agent
 from buildworld_baselines import abig
 from buildworld_baselines.abig.agents import Builder
 from buildworld_baselines.abig.parts import weights_of
-from buildworld_baselines.network import predict
+from buildworld_baselines.nn.network import predict
 from buildworld_baselines.runs import report
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.runs.recorder import Recorder, planned_run, read_weights

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import buildworld
-from buildworld import SettingError, Stream, seeded_streams
+from buildworld import SettingError, Stream
+from buildworld.extend import seeded_streams
 from buildworld_baselines.abig import uct
 from buildworld_baselines.abig.agents import _fresh
 from buildworld_baselines.abig.lookahead import Search
 from buildworld_baselines.abig.uct import PlainUCT
-from buildworld_baselines.network import draw, predict
+from buildworld_baselines.nn.network import draw, predict
 
 SEARCH = Search(100, 2 * math.sqrt(2), 0.75, 0.5)  # powers of 0.75 are exact, so rounding breaks no tie
 FRESH = _fresh(12, 4, 6, 8, np.random.default_rng(0))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import buildworld
-from buildworld import bounded_difference, bounded_interval, count_interval, difference_interval
+from buildworld.extend import bounded_difference, bounded_interval, count_interval, difference_interval
 from buildworld_baselines.exploration import explore
 from buildworld_baselines.exploration.analysis.estimates import coverage
 
@@ -106,7 +106,10 @@ QUICK = {"explorers": "dfs", "protocol": "sparse", "mazes": 1}
 
 
 def test_a_second_writer_is_refused_and_a_refusal_leaves_nothing(tmp_path):
-    with buildworld.locked(tmp_path / "out"), pytest.raises(buildworld.StoredDataError, match="is writing"):
+    with (
+        buildworld.extend.locked(tmp_path / "out"),
+        pytest.raises(buildworld.StoredDataError, match="is writing"),
+    ):
         explore(**QUICK, out=tmp_path / "out")
     with pytest.raises(buildworld.AgentFailedError):
         explore(**QUICK | {"explorers": lambda observation: 9}, out=tmp_path / "out", logs=True)
@@ -275,7 +278,7 @@ class WithoutExtras:
 
 sys.meta_path.insert(0, WithoutExtras)
 from buildworld.cli.main import main
-import buildworld_baselines.runs.page
+import buildworld_baselines.runs.reports.page
 main("explore --protocol short.toml --mazes 1".split())
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)

@@ -72,7 +72,7 @@ def test_a_difference_of_areas_has_the_interval_of_the_paired_t_test(found):
 def test_accuracies_and_areas_get_intervals_for_proportions(found):
     *_, naive, pedagogical, difference = found["Goal inference accuracy"].table.rows[0]
     assert naive == buildworld.success_interval(ACCURACIES["naive"], 3 * 700)
-    assert difference == buildworld.difference_interval(pedagogical, naive)
+    assert difference == buildworld.extend.difference_interval(pedagogical, naive)
     assert all(0 < row[1].low < row[1].high < 100 for row in found["Area under the curve"].table.rows)
 
 

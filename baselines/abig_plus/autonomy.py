@@ -1,0 +1,121 @@
+"""abig-plus with a builder that forms a habit, and goes on with the task when the messages stop.
+
+It learns to do by itself what it is guided to do, and is still given no reward and no goal.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from buildworld import Array, Observation, Problem, Run
+
+from .. import abig_plus
+from ..abig import Experience, findings, trainable_problem
+from ..abig.agents import Builder as PlainBuilder
+from ..abig.cloning import clone
+from ..abig.parts import load_variant
+from ..abig.train import train_function_of
+from ..limits import check_below, check_whole
+from ..nn.network import sample
+from . import agents
+from .variant import PLUS
+
+__all__ = ["Config", "findings", "load", "train", "trainable_problem"]
+
+HABIT = "habit."
+SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a small network to tell apart
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(abig_plus.Config):
+    """The settings of abig-plus with other defaults, and those of the habit."""
+
+    iterations: int = 30
+    """Pairs of a modelling and a guiding frame."""
+    guiding_episodes: int = 600
+    """In each guiding frame. A habit needs many more examples than a protocol does."""
+    babbling: float = 0.1
+    """The share of a guiding frame's messages that the architect draws at random. The habit copies them."""
+    habit_epochs: int = 6
+    """Of cloning each guiding frame without its messages. With 0 there is no habit, as in abig-plus."""
+    habit_units: int = 64
+    """In each of the habit's two hidden layers."""
+    habit_rate: float = 3e-3
+    """Adam's learning rate for the habit."""
+    habit_batch: int = 128
+    """Moves in each of its updates."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_whole(
+            self, {"habit_epochs": (0, 100_000), "habit_units": (1, 4096), "habit_batch": (1, 1_000_000)}
+        )
+        check_below(self, {"habit_rate": 10})
+
+
+def _distinct(experience: Experience) -> Array:
+    """The first move of each scene and action. Idling at a finished task would drown the others."""
+    moves = np.column_stack([experience.scenes.reshape(len(experience.actions), -1), experience.actions])
+    return np.unique(moves.view(f"V{moves[0].nbytes}"), return_index=True)[1]
+
+
+class Builder(agents.Builder):
+    """Follows a message if it hears one, and otherwise its habit: a network over the scene alone.
+
+    The habit is never reset, so it gathers what all the guiding frames have in common.
+    """
+
+    _config: Config
+
+    def __init__(self, observation_space: Any, action_space: Any, config: Config, seed: int) -> None:
+        super().__init__(observation_space, action_space, config, seed)
+        self._of_habit = replace(config, units=config.habit_units, batch=config.habit_batch)
+        self._habit = PlainBuilder(observation_space, action_space, self._of_habit, seed + 1).network
+        self._none, scene = int(observation_space["message"].n) - 1, observation_space["scene"]
+        bounded = scene.bounded_below & scene.bounded_above & (scene.low < scene.high)
+        self._low = np.where(bounded, scene.low, -SPAN / 2)
+        self._width = np.where(bounded, scene.high, SPAN / 2) - self._low
+
+    def _spread(self, scenes: Array) -> Array:
+        return np.asarray(SPAN * ((scenes - self._low) / self._width - 0.5))
+
+    def act_batch(self, observations: Observation) -> Array:
+        actions, messages = super().act_batch(observations), observations["message"]
+        if self._config.habit_epochs and (alone := messages == self._none).any():
+            streams = self.streams(len(actions))
+            own = streams[alone]
+            actions[alone] = sample(
+                self._habit, self._spread(observations["scene"][alone]), messages[alone], own
+            )
+            streams[alone] = own
+        return actions
+
+    def imitate(self, experience: Experience) -> None:
+        super().imitate(experience)
+        if epochs := self._config.habit_epochs:
+            kept = _distinct(experience)
+            scenes, messages, actions = (column[kept] for column in experience)
+            unaided = Experience(self._spread(scenes), np.full_like(messages, self._none), actions)
+            rng = np.random.default_rng([0 if self._streams is None else self._streams[0], 1])
+            self._habit = clone(self._habit, unaided, self._of_habit, self._config.habit_rate, epochs, rng)
+
+    def weights(self) -> dict[str, Array]:
+        return super().weights() | {HABIT + name: layer for name, layer in self._habit._asdict().items()}
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        super().load_weights(weights)
+        own = {name.removeprefix(HABIT): layer for name, layer in weights.items() if name.startswith(HABIT)}
+        self._habit = self._habit.with_weights(own)
+
+
+AUTONOMY = PLUS._replace(name="abig-autonomy", config=Config, builder=Builder)
+
+
+train = train_function_of(AUTONOMY)
+
+
+def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
+    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
+    return load_variant(AUTONOMY, run, problem, role, changes)

@@ -1,0 +1,129 @@
+"""Trained networks at play time: compiled, and one row at a time.
+
+A row's result then does not depend on the rows beside it, down to the last bit, so an agent plays the
+same batched or not. It also answers in a microsecond where torch needs thirty.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from buildworld import Array, StoredDataError, Stream, kernel, unchecked_rule
+from buildworld.extend import borrowed
+
+
+class Network(NamedTuple):
+    """Two hidden ReLU layers of H units over F features and a one-hot of S symbols, with A logits."""
+
+    features: Array  # [F, H]
+    symbols: Array  # [S, H]
+    bias1: Array  # [H]
+    hidden: Array  # [H, H]
+    bias2: Array  # [H]
+    output: Array  # [H, A]
+    bias3: Array  # [A]
+
+    def with_weights(self, weights: Mapping[str, Array]) -> "Network":
+        """A network of this one's shape. Compiled code trusts that the layers fit together."""
+        for name, layer in self._asdict().items():
+            if name not in weights or weights[name].shape != layer.shape:
+                raise StoredDataError(f"the stored weights have no layer {name!r} of shape {layer.shape}")
+        return Network(*(np.array(weights[name], np.float32) for name in self._fields))
+
+
+@unchecked_rule
+def copy_into(target: Array, source: Array) -> None:
+    """Numba's own array assignment takes seconds to compile."""
+    for at in range(source.size):
+        target.flat[at] = source.flat[at]
+
+
+@unchecked_rule
+def _rectify(units: Array, bias: Array) -> None:
+    for row in range(units.shape[0]):
+        for unit in range(units.shape[1]):
+            units[row, unit] = max(units[row, unit] + bias[unit], np.float32(0))
+
+
+@unchecked_rule
+def _unbiased_logits(network: Network, features: Array, first: int, last: int) -> Array:
+    units = network.symbols[first:last].copy()
+    _rectify(units, np.dot(features, network.features) + network.bias1)
+    units = np.dot(units, network.hidden)
+    _rectify(units, network.bias2)
+    logits: Array = np.dot(units, network.output)
+    return logits
+
+
+@unchecked_rule
+def probabilities(network: Network, features: Array, first: int, last: int) -> Array:
+    """The softmax [last - first, A] for one row of features, under each symbol in `range(first, last)`."""
+    logits = _unbiased_logits(network, features, first, last)
+    for row in range(len(logits)):
+        top, total = np.float32(-np.inf), np.float32(0)
+        for action in range(logits.shape[1]):
+            logits[row, action] += network.bias3[action]
+            top = max(top, logits[row, action])
+        for action in range(logits.shape[1]):
+            logits[row, action] = np.exp(logits[row, action] - top)
+            total += logits[row, action]
+        for action in range(logits.shape[1]):
+            logits[row, action] /= total
+    return logits
+
+
+@unchecked_rule
+def draw(chances: Array, rng: Stream) -> int:
+    left = rng.random()
+    for choice in range(len(chances) - 1):
+        left -= chances[choice]
+        if left < 0:
+            return choice
+    return len(chances) - 1
+
+
+@kernel("network")
+def _sample(network: Network, features: Array, symbols: Array, streams: Array) -> Array:
+    network, actions = borrowed(network), np.empty(len(features), np.int64)
+    for row, symbol in enumerate(symbols):
+        if not 0 <= symbol < len(network.symbols):
+            raise ValueError("the observation holds a symbol that this network does not know")
+        actions[row] = draw(
+            probabilities(network, features[row], symbol, symbol + 1)[0], Stream(streams, row)
+        )
+    return actions
+
+
+def sample(network: Network, features: Array, symbols: Array, streams: Array) -> Array:
+    """An action for each row, drawn with that row's stream."""
+    rows = len(streams)
+    features = np.ascontiguousarray(features, np.float32).reshape(rows, len(network.features))
+    return _sample(network, features, np.ascontiguousarray(symbols, np.int64).reshape(rows), streams)
+
+
+@kernel("network")
+def _predict(network: Network, features: Array) -> Array:
+    chances = np.empty((len(features), len(network.symbols), len(network.bias3)), np.float32)
+    for row in range(len(features)):
+        copy_into(chances[row], probabilities(network, features[row], 0, len(network.symbols)))
+    return chances
+
+
+def predict(network: Network, features: Array) -> Array:
+    """The chance [N, S, A] of each action under each symbol."""
+    return _predict(network, np.ascontiguousarray(features, np.float32).reshape(-1, len(network.features)))
+
+
+@kernel("network")
+def _outputs(network: Network, features: Array) -> Array:
+    logits = np.empty((len(features), len(network.bias3)), np.float32)
+    for row in range(len(features)):
+        copy_into(logits[row], _unbiased_logits(network, features[row], 0, 1))
+    return logits
+
+
+def outputs(network: Network, features: Array) -> Array:
+    """The last layer [N, A] with no softmax, under the first symbol."""
+    features = np.ascontiguousarray(features, np.float32).reshape(-1, len(network.features))
+    return np.asarray(_outputs(network, features) + network.bias3)

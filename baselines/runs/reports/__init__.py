@@ -1,0 +1,1 @@
+"""`report`: run folders as tables over seeds, learning curves and a page."""

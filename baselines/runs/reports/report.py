@@ -1,0 +1,135 @@
+"""Reports: run folders as a table, figures and a page."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from buildworld import SettingError, StoredDataError, Table, one_of
+from buildworld.extend import atomic_write
+
+from ..identities import stored_form
+from .findings import Finding, findings_of
+from .groups import ALGORITHM, Group, find_runs, grouped
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HEADINGS = {"worst": "worst seed", "iqm": "IQM", "success_last": "at last move"}
+
+
+def _record(group: Group) -> dict[str, Any]:
+    first = group.runs[0]
+    success, low, high = group.success
+    return {
+        "name": group.label() or first.algorithm,
+        **{part: getattr(first, part) for part in ("algorithm", "id", "settings", "config")},
+        "seeds": [run.seed for run in group.runs],
+        "runs": [str(run.path) for run in group.runs],
+        "by_seed": group.scores(),
+        **group.summary | {"success": success, "low": low, "high": high},
+        "curves": {
+            metric: {name: values.tolist() for name, values in curve._asdict().items()}
+            for metric, curve in group.curves.items()
+        },
+    }
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    groups: list[Group]
+    notes: list[str]
+    """One for each run that was left out."""
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that have a curve, with `success` first."""
+        names = dict.fromkeys(metric for group in self.groups for metric in group.curves)
+        return sorted(names, key=lambda name: name != "success")
+
+    @property
+    def table(self) -> Table:
+        """A row for each group, and a column for each setting that the groups differ in."""
+        names = self.groups[0].names or {ALGORITHM: "algorithm"}
+        summaries = [group.summary for group in self.groups]
+        columns = [name for name in summaries[0] if any(each[name] is not None for each in summaries)]
+        rows = [
+            [*map(group.value, names), len(group.runs), *(summary[name] for name in columns)]
+            for group, summary in zip(self.groups, summaries, strict=True)
+        ]
+        header = [*names.values(), "seeds", *(_HEADINGS.get(name, name) for name in columns)]
+        return Table(header, rows, self.notes)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What the algorithms make of their own runs."""
+        return findings_of(self.groups)
+
+    def formatted(self, form: str = "table") -> str:
+        """`form` is json, or one of `Table`'s. As CSV it is the first table alone."""
+        tables = [(each, each.table) for each in self.findings if each.table] if form != "csv" else []
+        if form == "json":
+            found = [
+                {"title": each.title, "header": table.header, "rows": table.rows} for each, table in tables
+            ]
+            rows = [_record(group) for group in self.groups]
+            return json.dumps(
+                {"rows": rows, "notes": self.notes} | ({"findings": found} if found else {}),
+                default=stored_form,
+            )
+        headed = (
+            replace(table, notes=[f"{each.title}. {each.text}".strip(), *table.notes])
+            for each, table in tables
+        )
+        return "\n\n".join(table.formatted(form) for table in (self.table, *headed))
+
+    def figure(self, metric: str | None = None) -> "Figure":
+        """The curves of a metric, or without one the final scores."""
+        from .figures import curves_figure, scores_figure  # matplotlib is slow to import
+
+        if metric is None:
+            return scores_figure(self.groups)
+        return curves_figure(self.groups, one_of("metric", metric, self.metrics))
+
+    def page(self) -> str:
+        from .page import page
+
+        return page(self.title, self.groups, self.metrics, self.table, self.findings)
+
+    def __str__(self) -> str:
+        return self.formatted()
+
+
+def report(
+    folders: str | Path | Iterable[str | Path], out: str | Path | None = None, *, overwrite: bool = False
+) -> Report:
+    """Report on the runs in and below `folders`. With `out`, also write the HTML page there."""
+    paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
+    out = None if out is None else Path(out).expanduser()
+    if not paths:
+        raise SettingError("name a folder to report on: a run folder, or one that holds some")
+    if out is not None and out.suffix.lower() not in (".html", ".htm"):
+        raise SettingError(
+            f"--out is the HTML page, and {out} does not end in .html: for a table use --format"
+        )
+    if out is not None and out.exists() and not overwrite:
+        raise StoredDataError(f"{out} exists already: choose another --out, or pass --overwrite")
+    runs, notes = find_runs(paths)
+    if not runs:
+        raise StoredDataError(f"no run has finished, of {len(notes)} found ({notes[0]}): train them first")
+    names = list(dict.fromkeys(path.resolve().name for path in paths))
+    groups = grouped(runs)
+    own = dict.fromkeys(
+        str(group.runs[0].path.parent) for group in groups if group.runs[1:] and group.runs[0].own_code
+    )
+    if own:
+        notes.append(
+            f"Runs of your own code are taken to have the same code within a folder: {', '.join(own)}"
+        )
+    result = Report(", ".join(names[:3]) + (", …" if names[3:] else ""), groups, notes)
+    if out is not None:
+        atomic_write(out, result.page().encode(errors="replace"))
+    return result

@@ -1,0 +1,132 @@
+"""The compiled loops that play any world's rules. N is the number of rows."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..arrays import Array
+from ..jit.compiler import borrowed, kernel, rule, unchecked_rule
+from ..jit.pinning import key_of
+from ..rng import Stream, next_bits
+from ..world import Rules
+
+
+class Kernels(NamedTuple):
+    move_one: Callable[..., tuple[float, bool]]
+    move_all: Callable[..., None]
+    move_some: Callable[..., None]
+
+
+@unchecked_rule
+def _nothing(state: Array, out: Array) -> None:
+    pass
+
+
+@cache
+def advancing(rules: Rules) -> Callable[[Array, Any], tuple[float, bool]]:
+    """The rule for one whole move. It gives the reward, and whether the goal now holds."""
+    move, holds = rule(rules.move), rule(rules.holds)
+    reward = rules.reward and rule(rules.reward)
+
+    def advance(state: Array, action: Any) -> tuple[float, bool]:
+        move(state, action)
+        met = bool(holds(state))
+        return (1.0 if met else 0.0), met
+
+    def advance_with_reward(state: Array, action: Any) -> tuple[float, bool]:
+        move(state, action)
+        return float(reward(state)), bool(holds(state))  # type: ignore[misc]
+
+    return unchecked_rule(advance if reward is None else advance_with_reward)
+
+
+@cache
+def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[..., None]:
+    """`start_both` is that of a world's `Showing`, if it has one."""
+    holds, scene, goal = rule(rules.holds), rule(rules.scene), rule(rules.goal)
+    architect_scene = rule(rules.architect_scene or _nothing)
+    draw_one = rule(rules.start)
+    draw = rule(start_both or (lambda state, own_state, rng, setup: draw_one(state, rng, setup)))
+
+    @kernel(key_of(rules, start_both), nogil=True)
+    def start(
+        streams: Array,
+        states: Array,
+        own: Array,
+        scenes: Array,
+        views: Array,
+        goals: Array,
+        met: Array,
+        setup: Any,
+    ) -> None:
+        streams, setup, states, own, scenes, views, goals = borrowed(
+            (streams, setup, states, own, scenes, views, goals)
+        )
+        for row in range(len(states)):
+            # The episode draws from a stream of its own, put in the row's place meanwhile. So however
+            # much it draws, the next start says nothing about this goal.
+            episode = next_bits(streams, row)
+            following, streams[row] = streams[row], episode
+            draw(states[row], own[row], Stream(streams, row), setup)
+            streams[row] = following
+            scene(states[row], scenes[row])
+            architect_scene(states[row], views[row])
+            goal(states[row], goals[row])
+            met[row] = holds(states[row])
+
+    return start
+
+
+@cache
+def moving(rules: Rules, width: int) -> Kernels:
+    """`width` is the last side of a state that is a table, or 0. As a constant it makes moves quicker."""
+    scene, architect_scene, advance = (
+        rule(rules.scene),
+        rule(rules.architect_scene or _nothing),
+        advancing(rules),
+    )
+
+    @unchecked_rule
+    def move_and_look(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
+        outcome = advance(state, action)
+        scene(state, seen)
+        architect_scene(state, view)
+        return outcome
+
+    @kernel(key_of(rules))
+    def move_one(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
+        return move_and_look(borrowed(state), borrowed(seen), borrowed(view), action)
+
+    @kernel(key_of(rules, width), nogil=True)
+    def move_all(
+        states: Array, scenes: Array, views: Array, actions: Array, rewards: Array, met: Array
+    ) -> None:
+        states, scenes, views, actions = borrowed((states, scenes, views, actions))
+        if width and states.shape[-1] != width:
+            raise ValueError("these states are not this world's")
+        for row in range(len(states)):
+            rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
+
+    @kernel(key_of(rules), nogil=True)
+    def move_some(
+        states: Array, scenes: Array, going: Array, actions: Array, rewards: Array, met: Array
+    ) -> None:
+        states, scenes, actions = borrowed((states, scenes, actions))
+        for row in range(len(states)):
+            if going[row]:
+                rewards[row], met[row] = advance(states[row], actions[row])
+                scene(states[row], scenes[row])
+
+    return Kernels(move_one, move_all, move_some)
+
+
+@cache
+def looking(rules: Rules) -> Callable[[Array, Array], None]:
+    scene = rule(rules.scene)
+
+    @kernel(key_of(rules))
+    def look(states: Array, scenes: Array) -> None:
+        for row in range(len(states)):
+            scene(states[row], scenes[row])
+
+    return look

@@ -1,0 +1,89 @@
+"""Turn-taking and the message channel."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Observation
+from ..problem import Problem
+from ..rng import garbled
+from ..world import ARCHITECT, BUILDER, Moment
+from .base import Game
+from .engine import Drawn
+
+
+class SymbolGame(Game):
+    """In each move the architect sends a symbol and the builder acts."""
+
+    changing = (*Game.changing, "sent", "message")
+    sent: Any
+    message: Any
+    """What the builder heard. It differs from what was `sent` only by the channel's noise."""
+
+    def __init__(self, problem: Problem, rows: int | None = None, threads: int = 1) -> None:
+        super().__init__(problem, rows, threads)
+        self._check_message, self._noise = self.check[ARCHITECT], problem.noise
+        self._no_message = self._each(problem.messages)
+
+    def _begin(self, drawn: Drawn) -> None:
+        self.sent = self.message = self._no_message
+
+    def step(self, actions: Mapping[str, Any]) -> Any:
+        turn = self.turn
+        try:
+            legal = self.running and actions.keys() <= self._roles
+            if legal:
+                message = None if turn == BUILDER else self._check_message(actions[ARCHITECT])
+                action = None if turn == ARCHITECT else self._check_action(actions[BUILDER])
+        except (AttributeError, KeyError):
+            legal = False
+        if not legal:
+            raise self._refusal(actions)
+
+        if action is None:
+            reward = +self._no_reward
+            self.turn = BUILDER
+        else:
+            reward = self._build(action)
+            self.turn = self.first_turn
+        self.steps += 1
+        if message is not None:
+            self.sent = self.message = message
+            if self._noise:
+                self.send(message)
+        self.running = self.moves < self._horizon and self.steps < self.max_steps
+        return reward
+
+    def send(self, message: Any) -> None:
+        """Put a message through the channel, in place of the one that was sent in the last step."""
+        self.sent = self.message = message
+        if self._noise and self.streams is not None:
+            heard = garbled(
+                np.atleast_1d(message), self.streams, self.steps, self._noise, self.problem.messages
+            )
+            self.message = int(heard[0]) if self.rows is None else heard
+
+    @property
+    def mid_move(self) -> bool:
+        return self.turn == BUILDER
+
+    def architect_observation(self) -> Observation:
+        return {
+            "scene": self.view.copy(),
+            "goal": self.goal.copy(),
+            "builder_action": +self.builder_action,
+            "turn": +(self._no if self.turn == BUILDER else self._yes),
+        }
+
+    def builder_observation(self) -> Observation:
+        return {
+            "scene": self.scene.copy(),
+            "message": +self.message,
+            "turn": +(self._no if self.turn == ARCHITECT else self._yes),
+        }
+
+    def moment(self, row: int = 0) -> Moment:
+        moment, message = super().moment(row), int(self._of_row(self.message, row))
+        return moment if message == self.problem.messages else replace(moment, message=message)

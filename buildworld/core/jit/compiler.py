@@ -1,0 +1,178 @@
+"""How rules become machine code.
+
+A *rule* is a short function that compiled code calls. A *kernel* is what Python calls: a loop written
+once, closed over one world's rules.
+"""
+
+import re
+import signal
+import textwrap
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config, event
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic, register_jitable
+
+from ..errors import UserCodeError
+from .cache import Key, cache_for
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+INTERPRETED = bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
+"""Under `NUMBA_DISABLE_JIT=1`, rules and kernels run as the Python that they are."""
+OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
+"""How each rule is compiled."""
+
+
+class _Mark:
+    """Travels with a notebook's rule that is sent to a worker by value, and registers it there."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _marked, (self._function, OPTIONS[self._function])
+
+
+def _marked(function: Callable[..., Any], options: dict[str, Any]) -> _Mark:
+    return _Mark(register(function, options))
+
+
+def register(function: Function, options: dict[str, Any]) -> Function:
+    if isinstance(function, FunctionType) and function not in OPTIONS:
+        OPTIONS[function] = options
+        vars(function)["_mark"] = _Mark(function)
+        register_jitable(**options)(function)
+    return function
+
+
+def register_apart(function: Any, options: dict[str, Any]) -> Any:
+    """As `register`, with one compilation for all callers. The dispatcher that is returned holds it."""
+    OPTIONS[function] = options
+    # These are what a rule would otherwise take from its caller.
+    fixed: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "fastmath": False, "_nrt": True}
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python calls `function` itself
+    dispatcher = numba.njit(**fixed | unwrapped | options)(function)
+    if not INTERPRETED:
+        function._numba_type_ = numba.typeof(dispatcher)
+    return dispatcher
+
+
+def rule(function: Function) -> Function:
+    """Let compiled code call `function`. A bad index in it raises, as it would in Python."""
+    return register(function, {"boundscheck": True})
+
+
+def unchecked_rule(function: Function) -> Function:
+    """As `rule`, but faster: for code whose indices are known to be good."""
+    return register(function, {"error_model": "numpy", "forceinline": True})
+
+
+def _borrowed(typing_context: Any, value: Any) -> Any:
+    """In compiled code, an array or a tuple of arrays with its references no longer counted.
+
+    Counting them at each call of a rule costs ten times what a move does. Borrow only a function's
+    arguments, which its caller keeps alive, and never return what was borrowed.
+    """
+
+    def ownerless(context: Any, builder: Any, kind: Any, held: Any) -> Any:
+        if isinstance(kind, numba.types.Array):
+            array = context.make_array(kind)(context, builder, held)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        if isinstance(kind, numba.types.BaseTuple):
+            for at, member in enumerate(cast(Any, kind)):
+                item = ownerless(context, builder, member, builder.extract_value(held, at))
+                held = builder.insert_value(held, item, at)
+        return held
+
+    return value(value), lambda context, builder, _, arguments: ownerless(context, builder, value, *arguments)
+
+
+def _as_it_is(value: Any) -> Any:
+    return value
+
+
+borrowed = _as_it_is if INTERPRETED else cast(Callable[[Any], Any], intrinsic(_borrowed))
+
+
+class _HeldInterrupts(event.Listener):
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler = handler
+        self._held: list[tuple[Any, ...]] = []
+
+    def hold(self, *arguments: Any) -> None:
+        self._held.append(arguments)
+
+    def on_start(self, event: Any = None) -> None:
+        if self._held and threading.current_thread() is threading.main_thread():
+            arguments, self._held = self._held[0], []
+            self._handler(*arguments)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C waits for the start of the compiler's next pass.
+
+    Raised at once, it may fall in a callback from LLVM or in a finaliser, where Python drops it.
+    """
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    interrupts = _HeldInterrupts(handler)
+    signal.signal(signal.SIGINT, interrupts.hold)
+    try:
+        with event.install_listener("numba:run_pass", interrupts):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        interrupts.on_start()
+
+
+def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Numba's complaint runs to hundreds of lines, one level for each rule. The innermost is the cause."""
+
+    def compile_or_explain(signature: Any) -> Any:
+        try:
+            with _interruptible():
+                return compile(signature)
+        except NumbaError as error:
+            text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+            first_place = re.search(r'(?s).*?File "(?!unknown).*?\^', text)
+            cause = re.split(
+                r"Failed in nopython mode pipeline.*\n", first_place[0] if first_place else text
+            )[-1]
+            lines = "\n".join(line for line in textwrap.dedent(cause).splitlines() if line.strip())
+            raise UserCodeError(
+                "Numba cannot compile a rule. Rules may use numbers, NumPy arrays, and functions that are "
+                f"marked @buildworld.rule.\n{lines}"
+            ) from error
+
+    return compile_or_explain
+
+
+def kernel(key: Key | str | None, *, nogil: bool = False) -> Callable[[Function], Function]:
+    """Compile a function on its first call. With `nogil`, other threads run while it does.
+
+    A kernel of BuildWorld or its baselines is kept on disk, under their source and `key`. The key must tell
+    apart everything that the function closes over, and None keeps nothing. Other kernels are never kept.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        if INTERPRETED:
+            return function
+        dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
+        dispatcher.compile = _explained(dispatcher.compile)
+        dispatcher._cache = cache_for(function, key)
+        return cast(Function, dispatcher)
+
+    return compile_lazily

@@ -1,0 +1,1 @@
+"""What is stored: versioned records, atomic writes and locks."""

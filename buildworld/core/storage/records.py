@@ -1,0 +1,71 @@
+"""The stamp that every stored record carries: what it is, what wrote it, and a checksum."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from ..errors import SettingError, StoredDataError
+
+FORMAT_VERSION = 2
+__version__ = version("buildworld")
+
+
+class StoredText(str):
+    """A setting that was read from a stored result. It is never taken for the name of a file."""
+
+    __slots__ = ()
+
+
+def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: StoredText(value) if isinstance(value, str) else value for name, value in settings.items()}
+
+
+def needs_resume(where: object, own_code: Sequence[str]) -> StoredDataError:
+    """Nothing can tell whether a user's code has changed, so what rests on it is never reused unasked."""
+    return StoredDataError(
+        f"{where} holds work that depends on your own code ({', '.join(own_code)}), which may have changed: "
+        "pass --resume to reuse it, or --overwrite to start again (resume=True or overwrite=True in Python)"
+    )
+
+
+def check_resume(resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise SettingError("--resume reuses what is stored, and --overwrite discards it: give only one")
+
+
+def _checksum(record: Mapping[str, Any]) -> str:
+    """Over the content, so that another indentation or line ending is no damage."""
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def stamped(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
+    record = {"kind": kind, "format": FORMAT_VERSION, "buildworld": __version__, **content}
+    record = json.loads(json.dumps(record))
+    return {**record, "checksum": _checksum(record)}
+
+
+def parse_record(text: str | bytes, where: object) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise StoredDataError(f"{where} is cut short or damaged: {error}") from None
+    if not isinstance(record, dict):
+        raise StoredDataError(f"{where} is damaged: it holds no JSON object")
+    return record
+
+
+def unstamped(kind: str, text: str | bytes, where: object) -> dict[str, Any]:
+    """The content of a stamped record, once it is known to be whole and readable."""
+    record = parse_record(text, where)
+    if record.get("kind") != kind or not isinstance(record.get("format"), int):
+        raise StoredDataError(f"{where} is not a BuildWorld {kind}")
+    if record["format"] > FORMAT_VERSION:
+        raise StoredDataError(
+            f"{where} has the newer format {record['format']}, and BuildWorld {__version__} reads up to "
+            f"format {FORMAT_VERSION}: upgrade BuildWorld"
+        )
+    if record.pop("checksum", None) != _checksum(record):
+        raise StoredDataError(f"{where} was edited or damaged: its checksum does not match")
+    return {name: value for name, value in record.items() if name not in ("kind", "format", "buildworld")}

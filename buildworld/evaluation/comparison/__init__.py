@@ -1,0 +1,1 @@
+"""`compare`: who plays, the playing, its journal on disk, and the results."""

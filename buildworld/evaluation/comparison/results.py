@@ -1,0 +1,181 @@
+"""What a comparison found, as plain data and as tables."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.checks import one_of
+from ..beliefs import NOT_ASKED
+from ..statistics import (
+    Estimate,
+    interquartile_mean,
+    paired_difference,
+    success_interval,
+    trials_difference,
+    trials_interval,
+)
+from ..tables import Cell, Table
+from .journal import KEPT, Journal
+from .lineup import Entry
+
+FORMATS = ("table", "json", "csv", "markdown", "latex")
+MAX_SHOWN_EPISODES = 8
+
+
+class Comparison(dict[str, Any]):
+    """The dictionary that `compare --json` prints. Printing it shows the table."""
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self["rows"])
+
+    def formatted(self, form: str) -> str:
+        if one_of("format", form, FORMATS) == "json":
+            return json.dumps(self, indent=2)
+        return (self._matrix() if "matrix" in self else self._table()).formatted(form)
+
+    def __str__(self) -> str:
+        return self.formatted("table")
+
+    def _table(self) -> Table:
+        rows = self.rows
+        leads = rows[0]["differences"] if rows else {}
+        columns: dict[str, list[Cell]] = {
+            "name": [row["name"] for row in rows],
+            "success": [_success(row) for row in rows],
+            "IQM": [row["iqm"] for row in rows],
+            "at last move": [row["success_last"] for row in rows],
+            "moves": [row["moves"] for row in rows],
+            "goal inference": [row["inference"] and Estimate(*row["inference"].values()) for row in rows],
+            "paired difference": [
+                Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
+            ],
+            **_by_episode(rows),
+            "trials": [row.get("trials") for row in rows],
+            "episodes": [row["episodes"] for row in rows],
+            "seeds": [row["seeds"] for row in rows] if any(row["seeds"] > 1 for row in rows) else [],
+            "errors": [row["errors"] for row in rows] if any(row["errors"] for row in rows) else [],
+            "note": list(map(_note, rows)) if any(map(_note, rows)) else [],
+        }
+        shown = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+        return Table(list(shown), list(zip(*shown.values(), strict=True)), self._notes())
+
+    def _matrix(self) -> Table:
+        cells = {(row["architect"], row["builder"]): _success(row) for row in self.rows}
+        architects, builders = self["matrix"]["architects"], self["matrix"]["builders"]
+        rows = [
+            [architect, *(cells.get((architect, builder)) for builder in builders)]
+            for architect in architects
+        ]
+        return Table(["architect \\ builder", *builders], rows, self._notes())
+
+    def _notes(self) -> list[str]:
+        usual = "Brackets hold 95% intervals. Every row played the same episodes."
+        if self.rows and self.rows[0]["differences"]:
+            usual += " A paired difference is the first row's success less this row's."
+        return [usual, *self["notes"]]
+
+
+def _success(row: dict[str, Any]) -> Estimate:
+    return Estimate(row["success"], row["low"], row["high"])
+
+
+def _by_episode(rows: list[dict[str, Any]]) -> dict[str, list[Cell]]:
+    """Success in each episode of the trials, or in an even spread of them if they are many."""
+    episodes = len(rows[0].get("by_episode", ())) if rows else 0
+    shown = np.linspace(0, episodes - 1, min(episodes, MAX_SHOWN_EPISODES)).round().astype(int)
+    return {f"ep. {at + 1}": [row["by_episode"][at] for row in rows] for at in shown}
+
+
+def _note(row: dict[str, Any]) -> str:
+    if reference := row["reference"]:
+        return f"mean of {reference['seeds']} seeds: {_success(reference):.2f}"
+    return row["note"] or ""
+
+
+def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str, Array] | None:
+    """[seeds, episodes] or [seeds, trials, episodes] of each score, as far as all seeds that began came."""
+    counts = [count for pair in range(len(entry.builders)) if (count := journal.count(entry.name, pair))]
+    if not counts:
+        return None
+    length, pairs = min(math.prod(shape), *counts), range(len(counts))
+    return {
+        name: np.stack(
+            [journal.column(name, entry.name, pair)[:length].reshape(-1, *shape[1:]) for pair in pairs]
+        )
+        for name in KEPT
+        if name != "messages"
+    }
+
+
+def _as_trials(entry: Entry, hits: Array) -> Array:
+    """The episodes of a builder that learns are not independent: with no --trials they are one trial."""
+    return hits[:, None] if hits.ndim == 2 and any(player.learns for player in entry.builders) else hits
+
+
+def _difference(ours: Entry, first: Array, theirs: Entry, second: Array) -> Estimate:
+    if _as_trials(ours, first).ndim == _as_trials(theirs, second).ndim == 2:
+        return paired_difference(first, second)
+    return trials_difference(*(each.reshape(len(each), -1, each.shape[-1]) for each in (first, second)))
+
+
+def _interval(entry: Entry, hits: Array) -> Estimate:
+    hits = _as_trials(entry, hits)
+    return trials_interval(hits) if hits.ndim == 3 else success_interval(hits.mean(axis=1), hits.shape[1])
+
+
+def _inference(entry: Entry, scores: dict[str, Array]) -> dict[str, float] | None:
+    """How often the builder's belief was highest for the goal, if it was asked in every whole episode."""
+    unasked = scores["inferred"] == NOT_ASKED
+    if unasked.all() or (unasked & ~scores["failed"]).any():
+        return None
+    return dict(zip(("accuracy", "low", "high"), _interval(entry, scores["inferred"] == 1), strict=True))
+
+
+def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
+    success = scores["success"]
+    rates, estimate = success.reshape(len(success), -1).mean(axis=1), _interval(entry, success)
+    trials = {"trials": success.shape[1], "by_episode": success.mean(axis=(0, 1)).tolist()}
+    notes = dict.fromkeys(player.note for player in (*entry.architects, *entry.builders) if player.note)
+    return {
+        "name": entry.name,
+        "success": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+        "episodes": success.shape[-1],
+        **(trials if success.ndim == 3 else {}),
+        "kind": entry.kind,
+        "architect": ", ".join(dict.fromkeys(player.name for player in entry.architects)) or None,
+        "builder": ", ".join(dict.fromkeys(player.name for player in entry.builders)),
+        "seeds": len(rates),
+        "success_by_seed": rates.tolist(),
+        "iqm": interquartile_mean(rates),
+        "success_last": float(scores["held_last"].mean()),
+        "moves": round(float(scores["moves"][success].mean()), 3) if success.any() else None,
+        "inference": _inference(entry, scores),
+        "errors": int(scores["failed"].sum()),
+        "note": "; ".join(notes) if notes and entry.kind != "control" else None,
+        "reference": entry.reference,
+        "differences": {},
+    }
+
+
+def summarise(
+    entries: Sequence[Entry], journal: Journal, shape: tuple[int, ...], lead: bool
+) -> list[dict[str, Any]]:
+    """A row for each entry that has begun. With `lead`, the user's pairs are set against all other rows."""
+    played = [(entry, scores) for entry in entries if (scores := _scores(entry, journal, shape))]
+    rows = [_row(entry, scores) for entry, scores in played]
+    for row, (entry, ours) in zip(rows, played, strict=True):
+        for other, theirs in played if lead and entry.kind == "pair" else ():
+            first, second = ours["success"], theirs["success"]
+            if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
+                difference = _difference(entry, first, other, second)
+                row["differences"][other.name] = dict(
+                    zip(("difference", "low", "high"), difference, strict=True)
+                )
+    return rows

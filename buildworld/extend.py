@@ -1,0 +1,55 @@
+"""What only the authors of plug-ins need: of agents, algorithms and commands. The baselines are such."""
+
+from .agents.adapters import copied, has_batched, plays_batches
+from .agents.loading import construct, is_own_code, load_run, run_named_by
+from .agents.runs import trainer
+from .core.assignments import assignments, load_typed, parse_toml, plain_value
+from .core.code import naming_extras, plain_spec, user_traceback
+from .core.jit.compiler import borrowed
+from .core.output import printing_to_stderr
+from .core.rng import seeded_streams
+from .core.storage.files import atomic_write, locked
+from .core.storage.records import check_resume, needs_resume, stamped, unstamped
+from .evaluation.statistics import (
+    bounded_difference,
+    bounded_interval,
+    count_interval,
+    difference_interval,
+    mean_interval,
+    t_margin,
+    widened,
+)
+
+__all__ = [
+    "assignments",
+    "atomic_write",
+    "borrowed",
+    "bounded_difference",
+    "bounded_interval",
+    "check_resume",
+    "construct",
+    "copied",
+    "count_interval",
+    "difference_interval",
+    "has_batched",
+    "is_own_code",
+    "load_run",
+    "load_typed",
+    "locked",
+    "mean_interval",
+    "naming_extras",
+    "needs_resume",
+    "parse_toml",
+    "plain_spec",
+    "plain_value",
+    "plays_batches",
+    "printing_to_stderr",
+    "run_named_by",
+    "seeded_streams",
+    "stamped",
+    "t_margin",
+    "trainer",
+    "unstamped",
+    "user_traceback",
+    "widened",
+]
