@@ -56,8 +56,8 @@ def register_apart(function: Any, options: dict[str, Any]) -> Any:
     OPTIONS[function] = options
     # These are what a rule would otherwise take from its caller.
     fixed: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "fastmath": False, "_nrt": True}
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python calls `function` itself
-    dispatcher = numba.njit(**fixed | unwrapped | options)(function)
+    fixed |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python calls `function` itself
+    dispatcher = numba.njit(**fixed | options)(function)
     if not INTERPRETED:
         function._numba_type_ = numba.typeof(dispatcher)
     return dispatcher
