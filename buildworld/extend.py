@@ -4,9 +4,9 @@ from .agents.adapters import copied, has_batched, plays_batches
 from .agents.loading import construct, is_own_code, load_run, run_named_by
 from .agents.runs import trainer
 from .core.assignments import assignments, load_typed, parse_toml, plain_value
-from .core.code import naming_extras, plain_spec, user_traceback
+from .core.checks import check_memory
+from .core.code import naming_extras, plain_spec, printing_to_stderr, user_traceback
 from .core.jit.compiler import borrowed
-from .core.output import printing_to_stderr
 from .core.rng import seeded_streams
 from .core.storage.files import atomic_write, locked
 from .core.storage.records import check_resume, needs_resume, stamped, unstamped
@@ -26,6 +26,7 @@ __all__ = [
     "borrowed",
     "bounded_difference",
     "bounded_interval",
+    "check_memory",
     "check_resume",
     "construct",
     "copied",

@@ -11,7 +11,7 @@ import buildworld
 from buildworld.core import registry
 from buildworld.testing import GUARANTEES, check
 
-IDS = [id for id in buildworld.ids() if registry.builder_of(id).__module__.startswith("buildworld.")]
+IDS = [id for id in buildworld.ids() if registry.world_function(id).__module__.startswith("buildworld.")]
 VARIANTS = {
     "BuildWorld-v0": [
         {"task": ["grasp", "place", "hline", "vline"], "view": "tiles", "horizon": 12},

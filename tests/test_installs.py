@@ -27,8 +27,8 @@ assert result.rows[0]["success"] == 1 and "[baselines]" in str(result)
 """
 PRETRAINED = """
 import buildworld
-from buildworld.agents.loading import shipped_agents
-for name, shipped in shipped_agents().items():
+from buildworld.agents.loading import built_in_agents
+for name, shipped in built_in_agents().items():
     for id in shipped.ids:
         views = [{"view": view} for view in ("cells", "rays")] if "Maze" in id else [{}]
         refusals = []

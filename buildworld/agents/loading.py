@@ -30,7 +30,7 @@ def agent_names() -> list[str]:
     return list(dict.fromkeys([*SCRIPTED, *plugins("agents")]))
 
 
-def shipped_agents() -> dict[str, Shipped]:
+def built_in_agents() -> dict[str, Shipped]:
     """The named agents that describe themselves: ours, and those of other installed packages."""
     return {name: _shipped(name) for name in agent_names() if isinstance(_shipped(name), Shipped)}
 

@@ -12,8 +12,7 @@ from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
 from ..core.problem import Problem
 from ..core.registry import with_defaults
 from ..core.storage.files import atomic_write
-from ..core.storage.format_1 import format_1_code
-from ..core.storage.records import as_stored, stamped, unstamped
+from ..core.storage.records import as_stored, format_1_code, stamped, unstamped
 
 MANIFEST = "run.json"
 _KINDS: dict[str, Any] = {

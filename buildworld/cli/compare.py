@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import tyro
 
 from ..core.assignments import plain_value
-from ..core.output import printing_to_stderr
+from ..core.code import printing_to_stderr
 from ..evaluation.comparison.compare import compare
 from ..evaluation.comparison.results import Comparison
 from ..evaluation.rollouts import AgentFailedError

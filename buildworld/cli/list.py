@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..agents.loading import shipped_agents
+from ..agents.loading import built_in_agents
 from ..agents.runs import trainer
 from ..core import registry
 from ..core.code import plugins
@@ -31,10 +31,10 @@ def main(words: Sequence[str]) -> None:
     print("Environments")
     for id in registry.ids():
         settings = registry.problem_of(id, {}).settings
-        print(f"  {id}  {_summary(registry.builder_of(id))}")
+        print(f"  {id}  {_summary(registry.world_function(id))}")
         print("    " + " ".join(f"{name}={value}".replace(" ", "") for name, value in settings.items()))
     print("\nAgents")
-    described = {name: agent.summary for name, agent in shipped_agents().items()}
+    described = {name: agent.summary for name, agent in built_in_agents().items()}
     _print_columns(
         described
         | {name: _summary(point.load()) for name, point in plugins("agents").items() if name not in described}

@@ -44,3 +44,12 @@ def sequence(name: str, value: Any, form: str, length: int | None = None) -> lis
     if not isinstance(items, list | tuple | range) or length not in (None, len(items)):
         raise SettingError(f"{name} must be {form}, not {value!r}")
     return list(items)
+
+
+def check_memory(what: str, needed_bytes: float, remedy: str, limit_gib: int = 4) -> None:
+    """Refuse settings under which `what`, such as "the replay buffer", would not fit on a laptop."""
+    if needed_bytes > limit_gib * 2**30:
+        raise SettingError(
+            f"{what} would hold {needed_bytes / 2**30:,.0f} GiB with these settings, "
+            f"and the limit is {limit_gib} GiB: {remedy}"
+        )

@@ -3,6 +3,7 @@
 Only what the user passes comes here. A name read from a stored result is never imported.
 """
 
+import ctypes
 import hashlib
 import importlib
 import importlib.util
@@ -11,7 +12,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from inspect import ismodule
@@ -156,3 +157,26 @@ def naming_extras(feature: str) -> Iterator[None]:
             if (error.name or "").partition(".")[0] in modules:
                 raise MissingExtraError.of(feature, extra, error) from None
         raise
+
+
+STDOUT, STDERR = 1, 2
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # what native code has buffered
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """Send to standard error all that is printed: by Python, by native code and by child processes."""
+    _flush()
+    original = os.dup(STDOUT)
+    os.dup2(STDERR, STDOUT)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _flush()
+        os.dup2(original, STDOUT)
+        os.close(original)

@@ -13,10 +13,10 @@ from numba.extending import overload
 from .actions import action_gate
 from .arrays import Array
 from .errors import ActionError, SettingError
-from .games.kernels import advancing
 from .jit.cache import Key
 from .jit.compiler import kernel, rule, unchecked_rule
 from .jit.pinning import key_of
+from .kernels import advancing
 from .world import BUILDER, Rules, World
 
 Function = TypeVar("Function", bound=Callable[..., Any])

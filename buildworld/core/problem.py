@@ -95,6 +95,28 @@ class Problem:
         """Whether no agent at all observes the goal."""
         return self.world.solo is not None and self.world.solo.goal_key is None
 
+    def observes_goal(self, role: str) -> bool:
+        """Whether the role is told the goal, and so may plan with the model."""
+        return role == self.roles[0] and not self.hides_goal
+
+    def is_guided(self, role: str) -> bool:
+        """Whether the role may learn of the goal only from an architect: so not from a seed or a setting."""
+        return role != self.roles[0]
+
+    def is_rewarded(self, role: str) -> bool:
+        """Whether the role gets the task's reward, and with it the news of its success."""
+        return role == ARCHITECT or self.share_reward
+
+    def require_channel(self, user: str) -> None:
+        """Refuse an environment in which no symbols are sent. `user` needs them, such as "ABIG"."""
+        if not self.has_channel:
+            why = "has no architect" if self.solo else "has one that teaches before the builder moves"
+            raise SettingError(f"{user} needs an architect that sends symbols, and {self.id} {why}")
+
+    def scene_and_goal(self, observation: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Any role's observation under the keys `scene` and, if it has one, `goal`."""
+        return observation if self.world.solo is None else self.world.solo.scene_and_goal(observation)
+
     @property
     def steps(self) -> int:
         """In an episode that runs to its horizon."""

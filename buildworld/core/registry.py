@@ -24,7 +24,7 @@ def add(id: str, build: Callable[..., World]) -> str:
     for name, parameter in inspect.signature(build).parameters.items():
         if parameter.default is parameter.empty:
             raise SettingError(f"each parameter of {_origin(build)} is a setting, and {name} needs a default")
-    taken = builder_of(id) if id in _worlds else None
+    taken = world_function(id) if id in _worlds else None
     # A notebook cell or a file that runs twice defines the same function anew, which is no clash.
     if taken is not None and _origin(taken) != _origin(build):
         raise SettingError(f"{id} is registered already, by {_origin(taken)}: choose another id")
@@ -45,7 +45,7 @@ def ids() -> list[str]:
     return list(_worlds)
 
 
-def builder_of(id: str) -> Callable[..., World]:
+def world_function(id: str) -> Callable[..., World]:
     name = id.removeprefix(NAMESPACE) if isinstance(id, str) else None
     if name not in _worlds:
         raise SettingError(unknown("environment", id, _worlds))
@@ -54,13 +54,13 @@ def builder_of(id: str) -> Callable[..., World]:
 
 
 def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
-    build = builder_of(id)
+    build = world_function(id)
     return Problem(str(id).removeprefix(NAMESPACE), build, settings)
 
 
 def with_defaults(id: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Stored settings, with the default of each setting that the id has gained since they were stored."""
-    return (_defaults(id, builder_of(id)) if id in _worlds else {}) | dict(stored)
+    return (_defaults(id, world_function(id)) if id in _worlds else {}) | dict(stored)
 
 
 @cache

@@ -9,8 +9,8 @@ from gymnasium.spaces import Box, Dict
 from ..core.arrays import Array
 from ..core.checks import one_of, whole_number
 from ..core.games import game_of
+from ..core.games.base import Snapshot
 from ..core.games.global_state import GlobalState
-from ..core.games.snapshots import Snapshot
 from ..core.problem import MAX_HORIZON, Problem
 from ..core.spaces import ActionSpace
 

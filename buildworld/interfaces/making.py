@@ -12,13 +12,11 @@ from ..core import registry
 from ..core.checks import whole_number
 from ..core.code import naming_extras
 from ..core.errors import SettingError, UnknownSettingError
-from .aec import AEC
 from .base import RENDER_MODES
 from .batch import MAX_ROWS, Batch
-from .parallel import Parallel
-from .seat import Seat
-from .single import Single
-from .vector import Vector
+from .gymnasium import Single, Vector
+from .one_role import OneRole
+from .pettingzoo import AEC, Parallel
 
 if TYPE_CHECKING:
     from .sb3 import SB3
@@ -51,10 +49,10 @@ def make_batch(
     return Batch(registry.problem_of(id, settings), num_envs, render_mode, threads)
 
 
-def _spec(seat: Seat, **arguments: Any) -> EnvSpec:
+def _spec(inner: OneRole, **arguments: Any) -> EnvSpec:
     """What `gymnasium.make` or `make_vec` makes the same environment from."""
-    spec = gymnasium.registry[registry.NAMESPACE + seat.problem.id]
-    return replace(spec, kwargs=spec.kwargs | arguments | {"render_mode": seat.render_mode})
+    spec = gymnasium.registry[registry.NAMESPACE + inner.problem.id]
+    return replace(spec, kwargs=spec.kwargs | arguments | {"render_mode": inner.render_mode})
 
 
 def make_single(
@@ -67,9 +65,9 @@ def make_single(
     **settings: Any,
 ) -> Single:
     """A `gymnasium.Env` for `role`. `partner` is a spec as for `load_agent`, and plays the other role."""
-    seat = Seat(registry.problem_of(id, settings), None, role, partner, render_mode, 1, max_episode_steps)
-    env = Single(seat)
-    env.spec = _spec(seat, role=role, partner=partner, **settings)
+    inner = OneRole(registry.problem_of(id, settings), None, role, partner, render_mode, 1, max_episode_steps)
+    env = Single(inner)
+    env.spec = _spec(inner, role=role, partner=partner, **settings)
     return env
 
 
@@ -87,10 +85,10 @@ def make_vector(
 ) -> Vector:
     """`num_envs` of `make_single` in lock-step, as a Gymnasium `VectorEnv`."""
     problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    seat = Seat(problem, rows, role, partner, render_mode, threads, max_episode_steps)
-    env = Vector(seat, rows, autoreset_mode)
+    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    env = Vector(inner, rows, autoreset_mode)
     own = {"num_envs": rows, "autoreset_mode": env.autoreset_mode.value, "threads": threads}
-    env.spec = _spec(seat, role=role, partner=partner, **own, **settings)
+    env.spec = _spec(inner, role=role, partner=partner, **own, **settings)
     return env
 
 
@@ -109,9 +107,9 @@ def make_sb3(
     with naming_extras("make_sb3"):
         from .sb3 import SB3
     problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    seat = Seat(problem, rows, role, partner, render_mode, threads, max_episode_steps)
-    env = SB3(seat, rows)
-    env.spec = _spec(seat, role=role, partner=partner, **settings)
+    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    env = SB3(inner, rows)
+    env.spec = _spec(inner, role=role, partner=partner, **settings)
     return env
 
 

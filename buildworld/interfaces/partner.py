@@ -1,4 +1,4 @@
-"""The fixed agent in the seat that a single-role environment does not hand out."""
+"""The fixed agent that plays the other role of a single-agent environment."""
 
 import io
 import pickle

@@ -25,7 +25,7 @@ class PortableId(str):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        build = registry.builder_of(self)
+        build = registry.world_function(self)
         return _received, (str(self), _ModuleOf(build), build)
 
 
@@ -44,7 +44,7 @@ class _ModuleOf:
 
 
 def _received(id: str, module: Any, build: Callable[..., "World"]) -> PortableId:
-    known = registry.builder_of(id) if id in registry.ids() else None
+    known = registry.world_function(id) if id in registry.ids() else None
     # A spawned worker runs the main script again, as `__mp_main__`, which may have registered the id.
     if known is None or (known is not build and known.__module__ != "__mp_main__"):
         register(id, build)

@@ -12,17 +12,17 @@ from ..core.arrays import Observation
 from ..core.checks import whole_number
 from ..core.errors import SettingError
 from ..core.games.base import MAX_EPISODE_SEED
+from .one_role import OneRole, OneRoleAdapter
 from .partner import row_of
-from .seat import Seat, Seated
 
 
-class SB3(Seated, VecEnv):
+class SB3(OneRoleAdapter, VecEnv):
     """An episode's last step returns the next one's start, with its own end as `terminal_observation`."""
 
-    def __init__(self, seat: Seat, num_envs: int) -> None:
-        self._seat = seat
-        super().__init__(num_envs, seat.observation_spaces[seat.role], seat.action_spaces[seat.role])
-        self.metadata = seat.metadata
+    def __init__(self, inner: OneRole, num_envs: int) -> None:
+        self._inner = inner
+        super().__init__(num_envs, inner.observation_spaces[inner.role], inner.action_spaces[inner.role])
+        self.metadata = inner.metadata
         self._actions: list[Any] = [None]  # a cell, so that a step does not pay for `__setattr__`
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -40,15 +40,15 @@ class SB3(Seated, VecEnv):
         super().set_options(options)
 
     def reset(self) -> Observation:
-        self._seat.reset(self._seeds[0], self._options[0] or None)
+        self._inner.reset(self._seeds[0], self._options[0] or None)
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = self._infos({})
-        return self._seat.observation()
+        return self._inner.observation()
 
     def _infos(self, shared: dict[str, Any]) -> list[dict[str, Any]]:
         infos = [shared.copy() for _ in range(self.num_envs)]
-        for name, values in self._seat.info().items():
+        for name, values in self._inner.info().items():
             for info, value in zip(
                 infos, values.tolist() if values.ndim == 1 else map(tuple, values.tolist()), strict=True
             ):
@@ -59,28 +59,28 @@ class SB3(Seated, VecEnv):
         self._actions[0] = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        seat = self._seat
-        rewards = seat.step(self._actions[0])
-        infos, ended = self._infos({"TimeLimit.truncated": False}), seat.ended()
+        inner = self._inner
+        rewards = inner.step(self._actions[0])
+        infos, ended = self._infos({"TimeLimit.truncated": False}), inner.ended()
         if ended is None:
-            return seat.observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
-        last, truncated = seat.observation(), seat.ends()[1].tolist()
-        seat.restart(ended)
+            return inner.observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
+        last, truncated = inner.observation(), inner.ends()[1].tolist()
+        inner.restart(ended)
         fresh = self._infos({})
         for row in np.flatnonzero(ended).tolist():
             infos[row] |= {"TimeLimit.truncated": truncated[row], "terminal_observation": row_of(last, row)}
             self.reset_infos[row] = fresh[row]
-        return seat.observation(), rewards, ended, infos
+        return inner.observation(), rewards, ended, infos
 
     def get_images(self) -> list[Any]:
-        return self._seat.pictures()
+        return self._inner.pictures()
 
     def render(self, mode: str | None = None) -> Any:
         """With `rgb_array`, every row in one tiled picture. Otherwise the first row."""
-        return super().render(mode) if self.render_mode == "rgb_array" else self._seat.render()
+        return super().render(mode) if self.render_mode == "rgb_array" else self._inner.render()
 
     def close(self) -> None:
-        self._seat.close()
+        self._inner.close()
 
     # There is no environment object for each row, so this one answers for them all.
 

@@ -10,10 +10,10 @@ import numpy as np
 from ..agents.loading import load_agent
 from ..core.arrays import Array
 from ..core.errors import UnfitError
-from ..core.games.kernels import looking
 from ..core.games.teaching import TeachingGame
 from ..core.jit.compiler import kernel, rule
 from ..core.jit.pinning import key_of
+from ..core.kernels import looking
 from ..core.world import ARCHITECT, BUILDER, Rules, Showing
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same

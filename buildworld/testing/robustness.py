@@ -11,9 +11,9 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from ..core.arrays import Array
 from ..core.errors import BuildWorldError
 from ..core.world import BUILDER
-from ..interfaces.aec import AEC
 from ..interfaces.batch import Batch
-from .subject import OneSeat, Script, Subject, played, require, same
+from ..interfaces.pettingzoo import AEC
+from .subject import Script, SoloAsParallel, Subject, played, require, same
 
 ROWS = 2
 
@@ -42,7 +42,7 @@ def _steps(env: Any, script: Script) -> Iterator[Any]:
         seen = [env.observe(role) for role in env.problem.roles] if hasattr(env, "observe") else None
         flags = (env.success, env.done) if isinstance(env, Batch) else None
         yield outcome, seen, flags, env.last() if isinstance(env, AEC) else None, env.state()
-        if isinstance(env, OneSeat) and outcome[2][BUILDER]:
+        if isinstance(env, SoloAsParallel) and outcome[2][BUILDER]:
             return
 
 
@@ -130,7 +130,7 @@ def bad_input(subject: Subject) -> None:
             role = _next_role(env)
             for bad in _bad_actions(env.action_space(role)):
                 _refused(role, _give, env, actions | {role: bad})
-            if not isinstance(env, AEC | OneSeat):
+            if not isinstance(env, AEC | SoloAsParallel):
                 _refused("nobody", _give, env, actions | {"nobody": 0})
                 _refused("architect" if env.turn is None else role, _give, env, {})
             _refused("seed", env.reset, seed=-1)

@@ -8,15 +8,15 @@ from gymnasium.utils.env_checker import data_equivalence
 from ..core.problem import Problem
 from ..core.registry import problem_of
 from ..core.world import BUILDER
-from ..interfaces.aec import AEC
 from ..interfaces.batch import Batch
+from ..interfaces.gymnasium import Single
 from ..interfaces.making import make
-from ..interfaces.single import Single
+from ..interfaces.pettingzoo import AEC
 
 Script = list[dict[str, Any]]
 
 
-class OneSeat:
+class SoloAsParallel:
     """A Gymnasium id in the shape of the parallel interface, so that the same checks serve both."""
 
     turn = BUILDER
@@ -44,7 +44,7 @@ class Subject:
 
     def parallel(self, render_mode: str | None = None, **changes: Any) -> Any:
         env = make(self.id, render_mode=render_mode, **self.settings | changes)
-        return OneSeat(env) if env.problem.solo else env
+        return SoloAsParallel(env) if env.problem.solo else env
 
     def aec(self) -> AEC:
         return AEC(self.problem(), None, None)

@@ -173,7 +173,7 @@ def rewriting(path, old, new):
 @pytest.mark.slow
 def test_an_edit_between_make_and_reset_counts_in_the_next_process(tmp_path, package):
     (package / "grid/mine.py").write_text(WORLD.replace(", prizes", ""))
-    change = rewriting(package / "core/games/kernels.py", "float(reward(state))", "float(reward(state)) + 4")
+    change = rewriting(package / "core/kernels.py", "float(reward(state))", "float(reward(state)) + 4")
     assert python(PLAY.format(module="buildworld.grid.mine", between=change), tmp_path) == "1.0 1"
     assert python(PLAY.format(module="buildworld.grid.mine", between=""), tmp_path) == "5.0 1"
 

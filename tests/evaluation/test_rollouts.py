@@ -5,7 +5,7 @@ import pytest
 
 import buildworld
 from buildworld import AgentFailedError, Episodes, load_agent, rollouts
-from buildworld.agents.loading import shipped_agents
+from buildworld.agents.loading import built_in_agents
 
 SEEDS = np.arange(100, 112)
 
@@ -26,9 +26,9 @@ def problem():
     return buildworld.make("BuildWorld-v0").problem
 
 
-@pytest.mark.parametrize("name", shipped_agents())
+@pytest.mark.parametrize("name", built_in_agents())
 def test_a_shipped_agent_plays_the_same_batched_or_not(name):
-    shipped = shipped_agents()[name]
+    shipped = built_in_agents()[name]
     id = (*shipped.ids, "BuildWorld-v0")[0]
     problem = buildworld.make(id, **{"view": "cells", "horizon": 40} if id == "Maze-v0" else {}).problem
     pair = {

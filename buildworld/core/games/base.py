@@ -1,10 +1,12 @@
-"""Episodes under way: one, or many in lock-step. `turns`, `phases` and `solo` say who acts when."""
+"""Episodes under way: one, or many in lock-step. `symbols`, `teaching` and `solo` say who acts when."""
 
+import copy
 import math
 import secrets
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,18 +14,25 @@ from gymnasium.spaces import Discrete
 
 from ..actions import action_gate
 from ..arrays import Array, Observation
-from ..checks import sequence, whole_number
+from ..checks import check_memory, sequence, whole_number
 from ..errors import ActionError, EpisodeError, SettingError, unknown
 from ..problem import Problem
 from ..rng import seeded_streams
 from ..world import ARCHITECT, BUILDER, Moment
 from .engine import Drawn, Engine
-from .snapshots import Snapshot, kept_in
 
-MAX_BYTES = 2**33
+MAX_GIB = 8
 MAX_THREADS = 1024
 MAX_EPISODE_SEED = 2**64 - 1
 """Minari's collector draws its seeds from all 64 bits."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What `get_state` returns. It can be restored any number of times, and pickled."""
+
+    source: dict[str, Any]
+    values: Any
 
 
 class Game(ABC):
@@ -50,11 +59,8 @@ class Game(ABC):
         world = problem.world
         self.problem, self.rows = problem, rows
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
-        if rows is not None and (needed := rows * problem.row_bytes) > MAX_BYTES:
-            raise SettingError(
-                f"num_envs={rows} would hold {needed / 2**30:,.0f} GiB with these settings, "
-                f"and the limit is {MAX_BYTES // 2**30} GiB: use fewer rows"
-            )
+        if rows is not None:
+            check_memory(f"num_envs={rows}", rows * problem.row_bytes, "use fewer sub-environments", MAX_GIB)
         self._engine = Engine(world, rows, self.threads)
         self._move = self._engine.move
         self.check = {role: action_gate(role, problem.action_space(role), rows) for role in problem.roles}
@@ -257,11 +263,16 @@ class Game(ABC):
         """A copy of all that changes, with whatever `extra` the interface keeps of its own."""
         self.require_reset("get_state")
         values = {name: getattr(self, name) for name in self.changing}
-        return Snapshot.of(self._source(interface), (values, extra))
+        return Snapshot(self._source(interface), copy.deepcopy((values, extra)))
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
-        """Go back to a snapshot, and return its `extra`."""
-        values, extra = kept_in(snapshot, self._source(interface))
+        """Go back to a snapshot that was taken of the same environment, and return its `extra`."""
+        if not isinstance(snapshot, Snapshot):
+            raise SettingError(f"set_state needs what get_state returned, not a {type(snapshot).__name__}")
+        for name, ours in self._source(interface).items():
+            if (theirs := snapshot.source.get(name)) != ours:
+                raise SettingError(f"the snapshot was taken with {name}={theirs!r}, and here it is {ours!r}")
+        values, extra = copy.deepcopy(snapshot.values)
         for name, value in values.items():
             setattr(self, name, value)
         return extra

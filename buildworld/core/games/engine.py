@@ -11,8 +11,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ..arrays import Array
+from ..kernels import moving, starting
 from ..world import Showing, World
-from .kernels import moving, starting
 
 
 class Drawn(NamedTuple):

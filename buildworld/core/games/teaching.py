@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..arrays import Array, Observation
+from ..kernels import looking
 from ..problem import Problem
 from ..world import ARCHITECT, BUILDER, Moment
 from .base import Game
 from .engine import Drawn
-from .kernels import looking
 
 
 class TeachingGame(Game):

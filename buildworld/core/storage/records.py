@@ -1,9 +1,12 @@
 """The stamp that every stored record carries: what it is, what wrote it, and a checksum."""
 
 import hashlib
+import io
 import json
+import pickle
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from types import FunctionType
 from typing import Any
 
 from ..errors import SettingError, StoredDataError
@@ -69,3 +72,23 @@ def unstamped(kind: str, text: str | bytes, where: object) -> dict[str, Any]:
     if record.pop("checksum", None) != _checksum(record):
         raise StoredDataError(f"{where} was edited or damaged: its checksum does not match")
     return {name: value for name, value in record.items() if name not in ("kind", "format", "buildworld")}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+class _Pickler(pickle.Pickler):
+    """What it writes is hashed, and never loaded."""
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) is str:
+            return int(_digest(value.encode(errors="replace")), 16)
+        return [value.__qualname__] if isinstance(value, FunctionType) else None
+
+
+def format_1_code(value: Any) -> str:
+    """Of plain data, and of the functions that build our own worlds."""
+    content = io.BytesIO()
+    _Pickler(content).dump(value)
+    return _digest(content.getvalue())

@@ -13,10 +13,9 @@ from ...agents.loading import run_named_by
 from ...core.arrays import Array
 from ...core.checks import whole_number
 from ...core.errors import SettingError, StoredDataError
-from ...core.registry import builder_of, problem_of
+from ...core.registry import problem_of, world_function
 from ...core.storage.files import atomic_write, locked
-from ...core.storage.format_1 import format_1_code
-from ...core.storage.records import check_resume, stamped
+from ...core.storage.records import check_resume, format_1_code, stamped
 from ...core.world import ARCHITECT, BUILDER, ROLES
 from ..rollouts import AgentFailedError, Episodes, episode_seeds
 from ..trajectories.scored import recording_rollouts
@@ -37,7 +36,7 @@ def _seeds(seed: int, trials: int | None, episodes: int, purpose: str) -> Array:
 
 def _format_1_code(id: str, specs: Mapping[str, list[Any]], arguments: Mapping[str, Any]) -> str:
     agents = [[run.files if (run := run_named_by(spec)) else spec for spec in specs[role]] for role in ROLES]
-    return format_1_code((agents, arguments, [builder_of(id)]))
+    return format_1_code((agents, arguments, [world_function(id)]))
 
 
 def _recording(

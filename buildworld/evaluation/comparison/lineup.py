@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ...agents.adapters import plays_batches
 from ...agents.learning import SelfImitating, learning
-from ...agents.loading import agent_names, checksum_of, is_own_code, load, shipped_agents
+from ...agents.loading import agent_names, built_in_agents, checksum_of, is_own_code, load
 from ...agents.protocol import Agent, BatchAgent, Origin
 from ...core.code import plain_spec
 from ...core.errors import MissingExtraError, SettingError, UnfitError
@@ -133,7 +133,7 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
         "Several agents in a role are taken as training seeds: compare these one by one, or use cross-play"
     )
     for spec in specs if len(specs) > 1 else ():
-        if isinstance(spec, str) and spec in shipped_agents():
+        if isinstance(spec, str) and spec in built_in_agents():
             raise SettingError(f"{spec} is not one of several runs. {advice}")
     runs = [player.run for player in players if player.run]
     for run, other in itertools.combinations(runs, 2):
@@ -209,7 +209,7 @@ def line_up(
     """The user's pairs, and the shipped ones."""
     lineup = Lineup()
     shipped = _Shipped(problem, lineup.notes)
-    named = {name: each for name, each in shipped_agents().items() if each.plays(problem)}
+    named = {name: each for name, each in built_in_agents().items() if each.plays(problem)}
     own = {role: _players(specs[role], problem, role, arguments[role]) for role in ROLES}
     for role in ROLES:
         _refuse_unlike(specs[role], own[role])

@@ -10,10 +10,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import BuildWorldError, EpisodeError, SettingError
-from ...core.games.base import Game
-from ...core.games.snapshots import Snapshot
+from ...core.games.base import Game, Snapshot
 from ...interfaces.base import Interface
-from ...interfaces.seat import Seated
+from ...interfaces.one_role import OneRoleAdapter
 from .lines import LineWriter
 from .recorder import Recorder, header_of, plain
 
@@ -93,7 +92,7 @@ def recorded(game: Game, recorder: Recorder) -> Recorded:
 
 def _interface_of(env: Any) -> Interface:
     inner = getattr(env, "unwrapped", env)
-    interface = inner._seat if isinstance(inner, Seated) else inner
+    interface = inner._inner if isinstance(inner, OneRoleAdapter) else inner
     if not isinstance(interface, Interface):
         raise SettingError(f"record needs a BuildWorld environment, not {env!r}")
     if isinstance(interface._game, Recorded):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..arrays import Array
-from ..jit.compiler import borrowed, kernel, rule, unchecked_rule
-from ..jit.pinning import key_of
-from ..rng import Stream, next_bits
-from ..world import Rules
+from .arrays import Array
+from .jit.compiler import borrowed, kernel, rule, unchecked_rule
+from .jit.pinning import key_of
+from .rng import Stream, next_bits
+from .world import Rules
 
 
 class Kernels(NamedTuple):

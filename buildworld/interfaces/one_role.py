@@ -13,7 +13,7 @@ from ..core.arrays import Array, Observation
 from ..core.checks import one_of, whole_number
 from ..core.code import user_traceback
 from ..core.errors import ActionError, SettingError, UserCodeError
-from ..core.games.snapshots import Snapshot
+from ..core.games.base import Snapshot
 from ..core.problem import MAX_HORIZON, Problem
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
@@ -23,7 +23,7 @@ _FIXED = ("role", "partner", "autoreset_mode", "max_episode_steps", "threads")
 """Beside the settings."""
 
 
-class Seat(Interface):
+class OneRole(Interface):
     """A step is an action of the role's, and the partner's until its next.
 
     As in `Game`, values have a leading axis unless `rows` is None.
@@ -174,10 +174,10 @@ class Seat(Interface):
         return [draw(self._game.moment(row)) for row in rows] if draw else [self.render()] * len(rows)
 
     def get_state(self) -> Snapshot:
-        return self._game.snapshot(f"the {self.role}'s seat", self._partner)
+        return self._game.snapshot(f"the {self.role}'s side", self._partner)
 
     def set_state(self, snapshot: Snapshot) -> None:
-        self._partner = self._game.restore(f"the {self.role}'s seat", snapshot)
+        self._partner = self._game.restore(f"the {self.role}'s side", snapshot)
 
 
 class _Arguments(dict[str, Any]):
@@ -187,10 +187,10 @@ class _Arguments(dict[str, Any]):
         return _Arguments(self)
 
 
-class Seated:
-    """What an adapter passes straight on to its seat. Its library's spaces rule out being one."""
+class OneRoleAdapter:
+    """What an adapter passes straight on to its `OneRole`. Its library's spaces rule out being one."""
 
-    _seat: Seat
+    _inner: OneRole
     _spec: EnvSpec | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -201,7 +201,7 @@ class Seated:
         """Gymnasium's own environments take a new value of these, and ours would play on with the old."""
         if name == "np_random":
             raise SettingError("episodes are not drawn from np_random: seed them with reset(seed=...)")
-        if name != "_seat" and (name in self._seat.problem.setting_names or name in _FIXED):
+        if name != "_inner" and (name in self._inner.problem.setting_names or name in _FIXED):
             raise SettingError(f"{name} is fixed when an environment is made: make another with {name}=...")
 
     @property
@@ -211,48 +211,48 @@ class Seated:
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         """Gymnasium assigns one that knows no limit but a `TimeLimit`'s, and wrappers look for ours there."""
-        steps = self._seat.episode_steps
+        steps = self._inner.episode_steps
         self._spec = spec and replace(spec, max_episode_steps=steps, kwargs=_Arguments(spec.kwargs))
 
     @property
     def render_mode(self) -> str | None:
-        return self._seat.render_mode
+        return self._inner.render_mode
 
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
-        seat = self._seat
-        seat.render_mode = (
-            None if mode is None else one_of("render_mode", mode, seat.metadata["render_modes"])
+        inner = self._inner
+        inner.render_mode = (
+            None if mode is None else one_of("render_mode", mode, inner.metadata["render_modes"])
         )
 
     @property
     def problem(self) -> Problem:
-        return self._seat.problem
+        return self._inner.problem
 
     @property
     def role(self) -> str:
-        return self._seat.role
+        return self._inner.role
 
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting, with the defaults filled in."""
-        return self._seat.settings
+        return self._inner.settings
 
     @property
     def horizon(self) -> int:
-        return self._seat.horizon
+        return self._inner.horizon
 
     @property
     def state_space(self) -> Box:
-        return self._seat.state_space
+        return self._inner.state_space
 
     def state(self) -> Array:
         """Everything, the goal included, as one flat float32 array."""
-        return self._seat.state()
+        return self._inner.state()
 
     def world_state(self) -> Array:
         """A copy of the array that the world's rules work on."""
-        return self._seat.world_state()
+        return self._inner.world_state()
 
     @property
     def compute_reward(self) -> Callable[[Array, Array, Any], Array]:
@@ -264,7 +264,7 @@ class Seated:
 
     def get_state(self) -> Snapshot:
         """A snapshot of the episode and of the partner."""
-        return self._seat.get_state()
+        return self._inner.get_state()
 
     def set_state(self, snapshot: Snapshot) -> None:
-        self._seat.set_state(snapshot)
+        self._inner.set_state(snapshot)
