@@ -1,24 +1,51 @@
-"""Range checks for the fields of an algorithm's `Config`."""
+"""Bounds that a `Config` declares on its fields, as in `units: Annotated[int, Whole(1, 4096)]`."""
 
-from collections.abc import Mapping
+import inspect
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
 
-from buildworld import SettingError, whole_number
-
-
-def check_whole(config: object, limits: Mapping[str, tuple[int, int]]) -> None:
-    for name, (low, high) in limits.items():
-        whole_number(name, getattr(config, name), low, high)
+from buildworld import SettingError, one_of, whole_number
 
 
-def check_at_most(config: object, limits: Mapping[str, float]) -> None:
-    for name, limit in limits.items():
-        value = getattr(config, name)
-        if not isinstance(value, int | float) or not 0 <= value <= limit:
-            raise SettingError(f"{name} must be a number from 0 to {limit}, not {value!r}")
+@dataclass(frozen=True)
+class Whole:
+    low: int
+    high: int
+
+    def check(self, name: str, value: Any) -> None:
+        whole_number(name, value, self.low, self.high)
 
 
-def check_below(config: object, limits: Mapping[str, float]) -> None:
-    for name, limit in limits.items():
-        value = getattr(config, name)
-        if not isinstance(value, int | float) or not 0 <= value < limit:
-            raise SettingError(f"{name} must be at least 0 and below {limit}, not {value!r}")
+@dataclass(frozen=True)
+class AtMost:
+    """The interval [0, high]."""
+
+    high: float
+
+    def check(self, name: str, value: Any) -> None:
+        if not isinstance(value, int | float) or not 0 <= value <= self.high:
+            raise SettingError(f"{name} must be a number from 0 to {self.high}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Below:
+    """The interval [0, high)."""
+
+    high: float
+
+    def check(self, name: str, value: Any) -> None:
+        if not isinstance(value, int | float) or not 0 <= value < self.high:
+            raise SettingError(f"{name} must be at least 0 and below {self.high}, not {value!r}")
+
+
+class Checked:
+    """A dataclass that checks its fields' bounds and `Literal` choices. They hold in its subclasses too."""
+
+    def __post_init__(self) -> None:
+        for kind in reversed(type(self).__mro__):
+            for name, annotation in inspect.get_annotations(kind).items():
+                if get_origin(annotation) is Literal:
+                    one_of(name, getattr(self, name), get_args(annotation))
+                for bound in get_args(annotation):
+                    if isinstance(bound, Whole | AtMost | Below):
+                        bound.check(name, getattr(self, name))

@@ -2,7 +2,7 @@
 
 from .agents.adapters import copied, has_batched, plays_batches
 from .agents.loading import construct, is_own_code, load_run, run_named_by
-from .agents.runs import trainer
+from .agents.runs import trainer, with_current_names
 from .core.assignments import assignments, load_typed, parse_toml, plain_value
 from .core.checks import check_memory
 from .core.code import naming_extras, plain_spec, printing_to_stderr, user_traceback
@@ -53,4 +53,5 @@ __all__ = [
     "unstamped",
     "user_traceback",
     "widened",
+    "with_current_names",
 ]

@@ -1,15 +1,20 @@
 """What was stored in format 1 opens whole. `data/format-1` holds a small sample of each kind."""
 
 import json
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import buildworld
 from buildworld import Run, StoredDataError
+from buildworld.extend import stamped, trainer, unstamped
 from buildworld_baselines import abig
 from buildworld_baselines.runs import report, sweep
+from buildworld_baselines.runs.recorder import read_weights
 
 SAMPLES = Path(__file__).with_name("data") / "format-1"
 ID = "BuildWorld-v0"
@@ -40,7 +45,7 @@ def test_a_run_loads_and_is_not_trained_again(folder):
     player = {run.config.get("role", "builder"): folder, "controls": False, "baselines": False}
     assert buildworld.compare(run.id, **player, episodes=1, **run.settings).rows[0]["errors"] == 0
 
-    algorithm = buildworld.extend.trainer(run.algorithm)
+    algorithm = trainer(run.algorithm)
     config = algorithm.Config(**{k: tuple(v) if isinstance(v, list) else v for k, v in run.config.items()})
     # Format 1 cannot tell a teacher's run folder from the user's code.
     resume = run.algorithm == "teaching"
@@ -53,6 +58,61 @@ def test_an_unfinished_run_resumes():
     resumed = abig.train(config=abig.Config(**TINY), out="unfinished", progress=False, **SETTINGS)
     first_rows = [run.file("metrics.csv").splitlines()[:2] for run in (resumed, Run.read("runs/abig/seed-0"))]
     assert first_rows[0] == first_rows[1]
+
+
+SAC = {
+    "learning_rate": 0.002,
+    "tau": 0.02,
+    "policy_delay": 3,
+    "n_step": 2,
+    "her_ratio": 0.7,
+    "buffer_episodes": 64,
+}
+PPO = {"learning_rate": 0.004, "gae_lambda": 0.5}
+RENAMED = {"gcrl": SAC, "teaching": SAC, "ppo": PPO, "explorer": PPO}
+
+
+@pytest.mark.parametrize("algorithm", RENAMED)
+def test_renamed_hyperparameters_keep_their_values(algorithm):
+    config, defaults = Run.read(f"runs/{algorithm}").config, vars(trainer(algorithm).Config())
+    assert config.keys() == defaults.keys()
+    for name, value in RENAMED[algorithm].items():
+        assert config[name] == value
+    assert any(defaults[name] != value for name, value in RENAMED[algorithm].items())
+
+
+@pytest.mark.parametrize(("algorithm", "name"), [("ppo", "learning_rate"), ("another-packages", "rate")])
+def test_only_our_algorithms_hyperparameters_are_renamed(algorithm, name):
+    manifest = Path("runs/ppo/run.json")
+    content = unstamped("run", manifest.read_bytes(), manifest)
+    del content["code"]  # as in the pretrained agents of format 1, which people may have copied
+    content |= {"format": 1, "algorithm": algorithm, "config": {"rate": 0.1}}
+    manifest.write_text(json.dumps(stamped("run", content)))
+    assert Run.read("runs/ppo").config == {name: 0.1}
+
+
+@pytest.mark.parametrize("algorithm", RENAMED)
+def test_an_old_name_is_an_unknown_setting(algorithm, command):
+    with pytest.raises(TypeError, match="'rate'"):
+        trainer(algorithm).Config(rate=0.1)
+    with pytest.raises(buildworld.SettingError, match=r"unknown .*'rate'.*learning_rate"):
+        sweep({"algorithm": algorithm, "seeds": 1, "config": {"rate": 0.1}}, "swept")
+    status, _, error = command("train", algorithm, "--rate", "0.1")
+    assert status
+    assert "--rate" in error
+
+
+@pytest.mark.parametrize("algorithm", ["gcrl", "teaching", "ppo"])
+def test_a_checkpoint_with_old_names_resumes_to_the_weights_of_an_unbroken_run(algorithm, capsys):
+    stored, module = Run.read(f"interrupted/{algorithm}"), trainer(algorithm)
+    train = partial(
+        module.train, stored.id, module.Config(**stored.config), progress=False, **stored.settings
+    )
+    resumed, unbroken = read_weights(train(out=stored.path, resume=True)), read_weights(train(out="unbroken"))
+    assert re.match(r"reused [1-9]\d* episodes", capsys.readouterr().err)
+    assert resumed.keys() == unbroken.keys()
+    for name, array in unbroken.items():  # another processor may have rounded the sample's first round
+        np.testing.assert_allclose(resumed[name], array, atol=1e-5, err_msg=name)
 
 
 def test_a_sweep_keeps_its_runs_and_their_evaluations():

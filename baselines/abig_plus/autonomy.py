@@ -5,7 +5,7 @@ It learns to do by itself what it is guided to do, and is still given no reward 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..abig.agents import Builder as PlainBuilder
 from ..abig.cloning import clone
 from ..abig.parts import load_variant
 from ..abig.train import train_function_of
-from ..limits import check_below, check_whole
+from ..limits import Below, Whole
 from ..nn.network import sample
 from . import agents
 from .variant import PLUS
@@ -38,21 +38,14 @@ class Config(abig_plus.Config):
     """In each guiding frame. A habit needs many more examples than a protocol does."""
     babbling: float = 0.1
     """The share of a guiding frame's messages that the architect draws at random. The habit copies them."""
-    habit_epochs: int = 6
+    habit_epochs: Annotated[int, Whole(0, 100_000)] = 6
     """Of cloning each guiding frame without its messages. With 0 there is no habit, as in abig-plus."""
-    habit_units: int = 64
+    habit_units: Annotated[int, Whole(1, 4096)] = 64
     """In each of the habit's two hidden layers."""
-    habit_rate: float = 3e-3
+    habit_rate: Annotated[float, Below(10)] = 3e-3
     """Adam's learning rate for the habit."""
-    habit_batch: int = 128
+    habit_batch: Annotated[int, Whole(1, 1_000_000)] = 128
     """Moves in each of its updates."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_whole(
-            self, {"habit_epochs": (0, 100_000), "habit_units": (1, 4096), "habit_batch": (1, 1_000_000)}
-        )
-        check_below(self, {"habit_rate": 10})
 
 
 def _distinct(experience: Experience) -> Array:

@@ -1,13 +1,10 @@
 """The settings of abig-plus."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-from buildworld import one_of
+from typing import Annotated, Literal
 
 from .. import abig
-from ..limits import check_at_most, check_below, check_whole
-from .balance import BALANCES
+from ..limits import AtMost, Below, Whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +25,13 @@ class Config(abig.Config):
     """Adam's learning rate for the builder's network. A slow one leaves the meanings to the table."""
     simulations: int = 0
     """Of the tree search, for each message. With 0 the architect looks one move ahead."""
-    fewest_batches: int = 24
+    fewest_batches: Annotated[int, Whole(1, 1_000_000)] = 24
     """In an epoch. A frame with few moves gets smaller batches."""
-    table_rate: float = 0.05
+    table_rate: Annotated[float, Below(10)] = 0.05
     """Adam's learning rate for a table of action logits for each message. With 0 there is no table."""
     balance: Literal["both", "actions", "none"] = "both"
     """What weighs equally in self-imitation: all actions and all messages, all actions, or all moves."""
-    sharpening: float = 1.5
+    sharpening: Annotated[float, AtMost(100)] = 1.5
     """Multiplies the builder's logits after it has learned."""
-    babbling: float = 0.2
+    babbling: Annotated[float, AtMost(1)] = 0.2
     """The share of a guiding frame's messages that the architect draws at random."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        one_of("balance", self.balance, BALANCES)
-        check_whole(self, {"fewest_batches": (1, 1_000_000)})
-        check_below(self, {"table_rate": 10})
-        check_at_most(self, {"sharpening": 100, "babbling": 1})

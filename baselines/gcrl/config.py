@@ -2,72 +2,70 @@
 
 import os
 from dataclasses import dataclass
+from typing import Annotated
 
 from buildworld import SettingError
 
-from ..limits import check_at_most, check_below, check_whole
+from ..limits import AtMost, Below, Checked, Whole
 
-_WHOLE = {
-    "episodes": (1, 1_000_000),
-    "updates": (1, 100_000),
-    "batch": (1, 1_000_000),
-    "memory": (1, 100_000_000),
-    "lookahead": (1, 1000),
-    "units": (1, 4096),
-    "delay": (1, 1000),
-    "warm_up": (1, 100_000_000),
-    "checkpoint_every": (1, 1_000_000),
+RENAMED_SETTINGS = {
+    "rate": "learning_rate",
+    "tracking": "tau",
+    "delay": "policy_delay",
+    "lookahead": "n_step",
+    "relabelled": "her_ratio",
+    "memory": "buffer_episodes",
 }
-_AT_MOST = {"relabelled": 1, "rate": 1, "temperature": 1000, "tracking": 1, "persistence": 1}
+"""From their names in runs of format 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learning:
+class Learning(Checked):
     """The settings of SAC with hindsight replay, whoever chooses its goals."""
 
-    episodes: int = 96
+    episodes: Annotated[int, Whole(1, 1_000_000)] = 96
     """In each round, played in lock-step."""
-    updates: int = 50
+    updates: Annotated[int, Whole(1, 100_000)] = 50
     """Of the critics, in each round."""
-    batch: int = 256
+    batch: Annotated[int, Whole(1, 1_000_000)] = 256
     """Moves in each update."""
-    memory: int = 8192
+    buffer_episodes: Annotated[int, Whole(1, 100_000_000)] = 8192
     """Episodes in the replay buffer."""
-    relabelled: float = 0.8
+    her_ratio: Annotated[float, AtMost(1)] = 0.8
     """The share of replayed moves whose goal becomes what their episode achieved later."""
-    lookahead: int = 4
+    n_step: Annotated[int, Whole(1, 1000)] = 4
     """The n of n-step returns."""
-    discount: float = 0.93
+    discount: Annotated[float, Below(1)] = 0.93
     """Of rewards."""
-    units: int = 128
+    units: Annotated[int, Whole(1, 4096)] = 128
     """In each of the two hidden layers of the actor and of both critics."""
-    rate: float = 2e-3
+    learning_rate: Annotated[float, AtMost(1)] = 2e-3
     """Adam's learning rate."""
-    temperature: float = 0.02
+    temperature: Annotated[float, AtMost(1000)] = 0.02
     """The weight of entropy, against rewards that span 1."""
-    delay: int = 2
+    policy_delay: Annotated[int, Whole(1, 1000)] = 2
     """Updates of the critics for each of the actor and the target critics."""
-    tracking: float = 0.04
+    tau: Annotated[float, AtMost(1)] = 0.04
     """The share of the way to the critics that the target critics move."""
-    persistence: float = 0.7
+    persistence: Annotated[float, AtMost(1)] = 0.7
     """The correlation of the exploration noise from one move to the next."""
     start_from: str | None = None
     """A run folder or a shipped name, whose actor, and critics if it stores them, are the starting point."""
-    warm_up: int = 2000
+    warm_up: Annotated[int, Whole(1, 100_000_000)] = 2000
     """With start_from: new critics get this many updates alone, and the actor speeds up over as many."""
     store_critics: bool = False
     """Keep the critics in the finished run, for a later start_from. It triples the size."""
-    checkpoint_every: int = 50
+    checkpoint_every: Annotated[int, Whole(1, 1_000_000)] = 50
     """Rounds for each checkpoint and row of metrics."""
     device: str = "cpu"
     """Where torch updates the networks."""
 
     def __post_init__(self) -> None:
-        check_whole(self, _WHOLE)
-        check_at_most(self, _AT_MOST)
-        check_below(self, {"discount": 1})
-        if self.memory < self.episodes:
-            raise SettingError(f"memory={self.memory} must hold a round of episodes={self.episodes}")
+        super().__post_init__()
+        if self.buffer_episodes < self.episodes:
+            raise SettingError(
+                f"buffer_episodes={self.buffer_episodes} must hold a round of episodes={self.episodes}"
+            )
         if not isinstance(self.start_from, str | os.PathLike | None):
             raise SettingError(f"start_from must be a run folder or a shipped name, not {self.start_from!r}")
         if not isinstance(self.store_critics, bool):
@@ -78,12 +76,7 @@ class Learning:
 class Config(Learning):
     """The goal-conditioned learner's settings."""
 
-    rounds: int = 1200
+    rounds: Annotated[int, Whole(0, 1_000_000)] = 1200
     """Each plays its episodes, and then makes its updates. Over the second half, the rate falls towards 0."""
-    bonus: float = 0.0
+    bonus: Annotated[float, AtMost(1000)] = 0.0
     """Added to the rewards, of 0 to 3, of a success whose goal it can infer. 2 makes it pedagogical."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_whole(self, {"rounds": (0, 1_000_000)})
-        check_at_most(self, {"bonus": 1000})

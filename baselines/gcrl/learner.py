@@ -41,7 +41,7 @@ class Learner:
 
     def update(self, round: int) -> None:
         config, rng = self._config, self._rng("updates", round)
-        rate = config.rate * min(1, 2 * (1 - round / config.rounds))
+        rate = config.learning_rate * min(1, 2 * (1 - round / config.rounds))
         self.sac.learn(self.replay.sample(config.updates * config.batch, rng), rate, rng)
 
     def checkpoint(self) -> dict[str, Array]:

@@ -47,7 +47,7 @@ def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) 
 
 
 class Replay:
-    """The last `config.memory` episodes."""
+    """The last `config.buffer_episodes` episodes."""
 
     def __init__(self, problem: Problem, config: Learning) -> None:
         solo, horizon = problem.world.solo, problem.horizon
@@ -56,17 +56,17 @@ class Replay:
         self._compute_reward, self._config = solo.compute_reward, config
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
-        self._kept = Practice(*(np.zeros((config.memory, *shape), np.float32) for shape in shapes))
-        self._bonuses = np.zeros(config.memory, np.float32)
+        self._kept = Practice(*(np.zeros((config.buffer_episodes, *shape), np.float32) for shape in shapes))
+        self._bonuses = np.zeros(config.buffer_episodes, np.float32)
         self.added = 0
         """Episodes so far. Episode `i` lies in row `i % memory`."""
 
     def __len__(self) -> int:
-        return min(self.added, self._config.memory)
+        return min(self.added, self._config.buffer_episodes)
 
     def add(self, practice: Practice, bonuses: Array | float = 0.0) -> None:
         """An episode's bonus is added to each of its rewards, whatever goal it is replayed with."""
-        rows = (self.added + np.arange(len(practice.goals))) % self._config.memory
+        rows = (self.added + np.arange(len(practice.goals))) % self._config.buffer_episodes
         for kept, new in zip(self._kept, practice, strict=True):
             kept[rows] = new
         self._bonuses[rows] = bonuses
@@ -74,7 +74,7 @@ class Replay:
 
     def checkpoint(self, parts: tuple[str, ...] = Practice._fields) -> dict[str, Array]:
         """Those parts of the kept episodes, oldest first."""
-        rows = np.arange(self.added - len(self), self.added) % self._config.memory
+        rows = np.arange(self.added - len(self), self.added) % self._config.buffer_episodes
         kept = {part: getattr(self._kept, part)[rows] for part in parts}
         return kept | {"bonuses": self._bonuses[rows], "added": np.array(self.added)}
 
@@ -90,11 +90,11 @@ class Replay:
     def sample(self, count: int, rng: np.random.Generator) -> Moves:
         (scenes, actions, own_goals), config = self._kept, self._config
         horizon = actions.shape[1]
-        lookahead = min(config.lookahead, horizon)
+        lookahead = min(config.n_step, horizon)
         rows, moves = rng.integers(len(self), size=count), rng.integers(horizon - lookahead + 1, size=count)
 
         achieved_later = scenes[rows, rng.integers(moves + 1, horizon + 1), ACHIEVED:]
-        goals = np.where(rng.random((count, 1)) < config.relabelled, achieved_later, own_goals[rows])
+        goals = np.where(rng.random((count, 1)) < config.her_ratio, achieved_later, own_goals[rows])
 
         returns, bonuses = np.zeros(count, np.float32), self._bonuses[rows] / PUBLISHED_SPAN
         for ahead in range(lookahead):

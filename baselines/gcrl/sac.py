@@ -130,14 +130,14 @@ class SAC:
                     targets = returns + discounts * self._soft_values(self._targets, later, later_noise)
                 loss = mse_loss(_values(self._critics, features, actions), targets.expand(2, -1))
                 self._critic_adam.descend(loss, rate)
-                if update % config.delay == 0:
+                if update % config.policy_delay == 0:
                     if actor_rate > 0:
                         loss = -self._soft_values(self._frozen, features, noise).mean()
                         if anchor:
                             loss = loss + anchor * self._drift(features)
                         self._actor_adam.descend(loss, actor_rate)
                     for target, critic in zip(self._targets, self._frozen, strict=True):
-                        target.lerp_(critic, config.tracking)
+                        target.lerp_(critic, config.tau)
 
     def policy(self) -> Policy:
         """The actor as it is now."""

@@ -55,7 +55,9 @@ def trainable_problem(id: str, config: Learning, **settings: Any) -> Problem:
     if not isinstance(problem.action_space("builder"), Box):
         raise SettingError("this learner needs control='continuous'")
     floats = {
-        f"memory={config.memory}": config.memory * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS),
+        f"buffer_episodes={config.buffer_episodes}": config.buffer_episodes
+        * (problem.horizon + 1)
+        * (SCENE_SIZE + ACTIONS),
         f"updates={config.updates} of batch={config.batch}": config.updates * config.batch * 4 * FEATURES,
     }
     for cause, count in floats.items():

@@ -29,7 +29,7 @@ class Hyperparameters(Protocol):
     @property
     def discount(self) -> float: ...
     @property
-    def trace(self) -> float: ...
+    def gae_lambda(self) -> float: ...
     @property
     def clip(self) -> float: ...
     @property
@@ -71,7 +71,7 @@ class Learner:
                 batch_size=config.batch,
                 n_epochs=config.epochs,
                 gamma=config.discount,
-                gae_lambda=config.trace,
+                gae_lambda=config.gae_lambda,
                 clip_range=config.clip,
                 ent_coef=config.entropy,
                 policy_kwargs={

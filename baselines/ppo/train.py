@@ -24,7 +24,7 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
         learner = Learner(feed, env.horizon, config, derive_seed(seed, "weights"))
         learner.restore(recorder.checkpoint)
         for round in recorder.progress_bar(len(recorder.metrics), config.rounds):
-            rate = config.rate * (1 - round / config.rounds)
+            rate = config.learning_rate * (1 - round / config.rounds)
             scores = learner.play_and_learn(derive_seed(seed, "round", round), rate)
             counts = {"round": round + 1, "episodes": config.episodes * (round + 1)}
             recorder.save(counts | scores, learner.checkpoint())

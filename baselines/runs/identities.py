@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from buildworld import Problem, Run, derive_seed
-from buildworld.extend import is_own_code, plain_spec, run_named_by
+from buildworld.extend import is_own_code, plain_spec, run_named_by, with_current_names
 
 
 def stored_form(value: Any) -> Any:
@@ -58,6 +58,6 @@ def is_of(stored_identity: str, run: Run) -> bool:
     """Whether an identity is this run's, but for settings that did not exist when it was stored."""
     seed, _, text = stored_identity.partition(" ")
     algorithm, id, settings, config = json.loads(text)
-    then = {"settings": run.settings | settings, "config": run.config | config}
+    then = {"settings": run.settings | settings, "config": run.config | with_current_names(algorithm, config)}
     stored = dataclasses.replace(run, algorithm=algorithm, id=id, seed=int(seed), **then)
     return identity(stored) == identity(run)

@@ -1,5 +1,6 @@
 """Teaching by action and by language: a teacher shows or tells goals, and a learner infers them."""
 
+from ..gcrl.config import RENAMED_SETTINGS
 from .agents import PLAYS, Architect, Builder, load, shipped_as
 from .config import Config
 from .findings import findings
@@ -11,6 +12,7 @@ from .train import train, trainable_problem
 
 __all__ = [
     "PLAYS",
+    "RENAMED_SETTINGS",
     "Architect",
     "Builder",
     "Config",

@@ -1,12 +1,12 @@
 """The settings of a course of lessons."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from buildworld import SettingError, one_of
+from buildworld import SettingError
 
 from ..gcrl.config import Learning
-from ..limits import check_whole
+from ..limits import Whole
 from ..parts import Part
 from .learners import LISTENERS
 from .signals import SHOWING, TELLING
@@ -19,7 +19,6 @@ SCHEDULES = {
     "instructions-first": (TELLING, SHOWING),
 }
 """The modality of the first half of the budget, and of the rest."""
-_WHOLE = {"budget": (2, 10**9), "tries": (1, 35), "demonstrations": (1, 2**32), "test_every": (1, 1_000_000)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,27 +33,25 @@ class Config(Learning):
         "demonstrations"
     )
     """The last two change to the other modality at half the budget."""
-    budget: int = 16_000
+    budget: Annotated[int, Whole(2, 10**9)] = 16_000
     """Each signal and each practice episode costs one. A run also goes on to half as many lessons."""
-    tries: int = 5
+    tries: Annotated[int, Whole(1, 35)] = 5
     """The most signals in a lesson."""
-    demonstrations: int = 1000
+    demonstrations: Annotated[int, Whole(1, 2**32)] = 1000
     """That one of our teachers has for each goal."""
     episodes: int = 50
     """Lessons in each round, held in lock-step."""
-    memory: int = 2048
+    buffer_episodes: int = 2048
     """Episodes in the learner's replay buffer, and as many demonstrations."""
     units: int = 64
     """In each of the two hidden layers of the actor and of both critics."""
-    test_every: int = 5
+    test_every: Annotated[int, Whole(1, 1_000_000)] = 5
     """Rounds for each test of the learner, and row of metrics."""
     checkpoint_every: int = 10
     """Tests for each checkpoint."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("schedule", self.schedule, SCHEDULES)
-        check_whole(self, _WHOLE)
         if self.start_from is not None and not self.has_our_learner:
             raise SettingError(f"start_from is for the learners {' and '.join(LISTENERS)}, not for your own")
 

@@ -50,7 +50,7 @@ class Student(Learner):
             practice = self._stacked(own)
             earned = legible(self.policy, *practice, self.match) if self._bonus else 0.0
             self._replays["own"].add(practice, self._bonus * earned)
-        self._sac.learn(self.sample(), self._config.rate, self._rng)
+        self._sac.learn(self.sample(), self._config.learning_rate, self._rng)
         self.policy = self._sac.policy()
 
     def sample(self) -> Moves:

@@ -40,12 +40,19 @@ def _digest(name: str, content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n") if name.endswith(".csv") else content).hexdigest()
 
 
+def with_current_names(algorithm: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    """A config of format 1 under today's names, which our trainers list in their `RENAMED_SETTINGS`."""
+    renamed = getattr(trainer(algorithm), "RENAMED_SETTINGS", {}) if is_ours("trainers", algorithm) else {}
+    return {renamed.get(name, name): value for name, value in config.items()}
+
+
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Its `code` is one checksum of the lists in a config, the runs that it names and the user's code."""
-    code, config = content.pop("code"), content.get("config")
-    lists = (
-        [value for value in config.values() if isinstance(value, list)] if isinstance(config, dict) else []
-    )
+    code, config = content.pop("code", None), content.get("config")
+    if not isinstance(config, dict):
+        return content  # `read` refuses it
+    lists = [value for value in config.values() if isinstance(value, list)]
+    content["config"] = with_current_names(str(content.get("algorithm")), config)
     return content | {"own_code": [] if code in (None, format_1_code(lists)) else [f"checksum {code:.8}"]}
 
 
@@ -78,7 +85,7 @@ class Run:
             raise StoredDataError(f"{path} is not a run folder: it has no {MANIFEST}")
         content = unstamped("run", manifest.read_bytes(), manifest)
         try:
-            run = cls(path=path, **_from_format_1(content) if "code" in content else content)
+            run = cls(path=path, **content if "own_code" in content else _from_format_1(content))
         except TypeError as error:
             raise StoredDataError(f"{manifest} does not have the fields of a run: {error}") from None
         if faulty := next(run._faulty_fields(), None):

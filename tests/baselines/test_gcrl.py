@@ -30,7 +30,9 @@ from buildworld_baselines.runs.recorder import read_weights
 ID = "FetchStackGoal-v0"
 SHORT = {"horizon": 4}
 # The buffer has wrapped, in the middle of a round, by the second checkpoint.
-BRIEF = gcrl.Config(rounds=7, episodes=8, updates=3, batch=32, memory=20, units=16, checkpoint_every=2)
+BRIEF = gcrl.Config(
+    rounds=7, episodes=8, updates=3, batch=32, buffer_episodes=20, units=16, checkpoint_every=2
+)
 
 
 def train(out, config=BRIEF, **arguments):
@@ -57,7 +59,9 @@ def practice():
 def test_it_learns_to_part_the_cubes_and_still_does_once_loaded(tmp_path):
     """A task that takes seconds. Letting go of the cube afterwards earns nothing, and takes longer."""
     settings = {"goal": "apart", "horizon": 12}
-    small = gcrl.Config(episodes=128, updates=30, batch=128, units=48, rate=5e-3, discount=0.8, relabelled=0)
+    small = gcrl.Config(
+        episodes=128, updates=30, batch=128, units=48, learning_rate=5e-3, discount=0.8, her_ratio=0
+    )
     batch, parted = buildworld.make_batch(ID, 200, **settings), {}
     for rounds in (0, 100):
         run = train(tmp_path / f"{rounds}", replace(small, rounds=rounds), **settings)
@@ -95,7 +99,7 @@ def test_the_seed_fixes_the_weights_and_the_global_generators_stay_as_they_were(
 @pytest.mark.parametrize(("settings", "best"), [({}, 3), ({"match": "exact", "reward": "sparse"}, 1)])
 def test_relabelled_returns_are_what_the_environment_pays_for_that_goal(practice, settings, best):
     single = buildworld.make(ID, **settings)
-    replay = Replay(single.problem, gcrl.Config(memory=100, relabelled=1.0, lookahead=2, discount=0.5))
+    replay = Replay(single.problem, gcrl.Config(buffer_episodes=100, her_ratio=1.0, n_step=2, discount=0.5))
     replay.add(practice)
     moves = replay.sample(500, np.random.default_rng(0))
 
@@ -182,10 +186,10 @@ env.step(buildworld.load_agent({str(run.path)!r}, env, "builder").act(env.reset(
     [
         ("BuildWorld-v0", {}, {}, ID),
         (ID, {}, {"control": "skills"}, "continuous"),
-        (ID, {"rate": float("nan")}, {}, "rate"),
+        (ID, {"learning_rate": float("nan")}, {}, "learning_rate"),
         (ID, {"discount": 1}, {}, "discount"),
-        (ID, {"memory": 10}, {}, "memory"),
-        (ID, {"memory": 10**7}, {}, "memory"),
+        (ID, {"buffer_episodes": 10}, {}, "buffer_episodes"),
+        (ID, {"buffer_episodes": 10**7}, {}, "buffer_episodes"),
         (ID, {"batch": 10**6}, {}, "batch"),
         (ID, {"device": "abacus"}, {}, "device"),
         (ID, {"start_from": "gcrk"}, {}, "start_from=gcrk is no run folder"),
@@ -223,7 +227,7 @@ def test_a_start_from_keeps_the_actor_still_until_new_critics_have_warmed_up(run
 
 def test_a_bonus_of_2_is_two_thirds_of_the_span_at_each_move_of_its_episode(practice):
     def returns(bonuses):
-        replay = Replay(buildworld.make(ID).problem, gcrl.Config(memory=100, lookahead=2, discount=0.5))
+        replay = Replay(buildworld.make(ID).problem, gcrl.Config(buffer_episodes=100, n_step=2, discount=0.5))
         replay.add(practice, bonuses)
         return replay.sample(200, np.random.default_rng(0)).returns
 
@@ -232,7 +236,7 @@ def test_a_bonus_of_2_is_two_thirds_of_the_span_at_each_move_of_its_episode(prac
 
 
 def test_a_killed_run_with_a_bonus_resumes_to_the_same_bits(tmp_path, kill_a_run):
-    config = replace(BRIEF, units=128, start_from="naive", warm_up=6, bonus=2.0, rate=1e-4)
+    config = replace(BRIEF, units=128, start_from="naive", warm_up=6, bonus=2.0, learning_rate=1e-4)
     kill_a_run("gcrl", ID, config, {"horizon": 15})
     resumed, whole = (train(out, config, horizon=15) for out in (tmp_path, tmp_path / "whole"))
     assert resumed.files == whole.files

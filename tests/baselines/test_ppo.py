@@ -122,7 +122,7 @@ def test_a_loaded_agent_refuses_the_other_role_and_an_observation_that_does_not_
     ("config", "settings", "named"),
     [
         ({"role": "critic"}, {}, "role"),
-        ({"rate": float("nan")}, {}, "rate"),
+        ({"learning_rate": float("nan")}, {}, "learning_rate"),
         ({"partner": "orakle"}, {}, "oracle"),
         ({"episodes": 10**6}, {"horizon": 1000}, "episodes"),
         ({"role": "builder"}, {"share_reward": False}, "share_reward"),

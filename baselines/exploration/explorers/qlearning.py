@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from buildworld import Observation
 
-from ...limits import check_at_most
+from ...limits import AtMost
 from .charting import Explorer
 
 
@@ -27,7 +27,8 @@ class QLearner(Explorer):
         self, rate: float = 1.0, discount: float = 0.9, epsilon: float = 0.02, cost: float = 0.01
     ) -> None:
         self.rate, self.discount, self.epsilon, self.cost = rate, discount, epsilon, cost
-        check_at_most(self, dict.fromkeys(("rate", "discount", "epsilon", "cost"), 1))
+        for name in ("rate", "discount", "epsilon", "cost"):
+            AtMost(1).check(name, getattr(self, name))
         super().__init__()
 
     def _forget(self) -> None:

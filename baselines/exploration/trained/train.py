@@ -34,7 +34,7 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
 
         def play_and_learn(round: int, apples: bool) -> dict[str, float]:
             feed.set_options({"apples": apples})  # a row that ends goes on with the settings' own
-            rate = config.rate * (1 - round / config.rounds)
+            rate = config.learning_rate * (1 - round / config.rounds)
             scores = learner.play_and_learn(derive_seed(seed, "round", round, int(apples)), rate)
             feed.teach_curiosity(config.batch)
             return scores

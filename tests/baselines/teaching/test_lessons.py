@@ -33,7 +33,7 @@ SMALL = {
     "episodes": 4,
     "updates": 2,
     "batch": 16,
-    "memory": 10,
+    "buffer_episodes": 10,
     "units": 8,
     "test_every": 1,
     "checkpoint_every": 2,
