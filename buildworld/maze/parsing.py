@@ -1,6 +1,7 @@
 """Reading a maze's letters from text, as people type it and as spreadsheets save it."""
 
 import re
+import warnings
 from pathlib import Path
 
 from ..core.errors import SettingError
@@ -36,15 +37,21 @@ def _letters(line: str) -> str:
     return _PADDING.sub("", line).upper()
 
 
+def _could_be_row(line: str, width: int) -> bool:
+    return [len(part) for part in _PADDING.split(line) if part] == [width]
+
+
 def _is_title(line: str, width: int) -> bool:
-    """Words, as against a first row with a slip in it, or one that is drawn in other characters."""
+    """Whether a line has a word in it or numbers the columns. What could be a row must be capitalised too.
+
+    A word has two different letters or digits that no map uses: a mistyped row seldom has more than one.
+    """
     letters = _letters(line)
-    foreign = [letter for letter in letters if letter.isalnum() and letter not in LETTERS]
-    if 2 * len(set(filter(str.isalnum, letters))) <= min(len(letters), 8):  # a row repeats a few characters
+    if letters in ("".join(map(str, range(first, first + width))) for first in (0, 1)):
+        return True
+    if _could_be_row(line, width) and not (letters.isalnum() and line.istitle()):
         return False
-    if len(letters) == width:
-        return 2 * len(foreign) > width and len(set(foreign)) >= min(max(len(foreign), 3), 5)
-    return len(foreign) > 1 or (len(foreign) == 1 and not set(letters) & set("#."))
+    return any(len(set(word) - set(LETTERS)) > 1 for word in re.findall(r"[^\W_]+", line.upper()))
 
 
 def _spacing(line: str) -> tuple[int, int] | None:
@@ -91,5 +98,12 @@ def rows_of(text: str, source: str) -> dict[int, str]:
         if len(row) != len(rows[first]):
             raise SettingError(
                 f"{where}: a ragged row of {len(row)} cells, where line {first} has {len(rows[first])}"
+            )
+    for number, line in lines[:top]:
+        if _could_be_row(line, width):
+            warnings.warn(
+                f"{source}, line {number}: {line.strip()!r} is as wide as the map, and was skipped as its "
+                "title. If it is a row, draw it like the others",
+                stacklevel=3,
             )
     return rows

@@ -25,7 +25,7 @@ SAVED = {
     "empty rows": "\n\n" + CLEAN.replace("\n", "\n \n"),
     "title": "Maze A\n" + CLEAN,
     "title after a hash": "# Our maze, version 2.\n\n" + CLEAN,
-    "title as wide as the map": "Maze1\n" + CLEAN,
+    **{title: f"{title}\n{CLEAN}" for title in ("Room 1", "test 1", "Test set", "layout", "P1", "迷宫")},
     "indented": joined("", "    {}  "),
     "indented after the first row": CLEAN.replace("\n", "\n\t"),
     "commas": joined(","),
@@ -36,6 +36,7 @@ SAVED = {
     "quoted": joined('","', '"{}"'),
     "a sheet with margins": "Maze 1,,,,,\n,,,,,\n" + joined(",", ",{}"),
     "column numbers": "0,1,2,3,4\n" + joined(","),
+    "column numbers from 1": "1,2,3,4,5\n" + joined(","),
     "one column of a sheet": joined("", "{};;"),
 }
 
@@ -78,6 +79,9 @@ def test_text_as_people_save_it_gives_the_same_layout(form, tmp_path):
         ("#Z##\nS.G", "line 1: unknown character 'Z'"),
         ("ooooo\nS###G\n.....", "line 1: unknown character 'o'. If this line is a title, remove it"),
         ("oooo\nS###G\n.....", "line 1: unknown character 'o'"),
+        ("oxwbc\nS###G\n.....", "line 1: unknown character 'o'"),
+        ("Goooo\nS####\n.....", "line 1: unknown character 'o'"),
+        ("#Op##\nS###G\n.....", "line 1: unknown character 'O'"),
         ("Maze 1\nwofow\nS###G\n.....", "line 2: unknown character 'w'"),
         ("1,0,0,1,1\nS,#,#,#,G\n.,.,.,.,.", "line 1: unknown character '1'"),
         ("#o#o##\nS###G\n.....", "line 1: unknown character 'o'"),
@@ -93,6 +97,12 @@ def test_text_as_people_save_it_gives_the_same_layout(form, tmp_path):
 def test_a_fault_in_the_text_is_named_with_its_line(text, message):
     with pytest.raises(SettingError, match=message):
         Layout.from_ascii(text)
+
+
+@pytest.mark.parametrize("title", ["Level", "Maze1"])
+def test_a_title_that_could_be_a_row_is_skipped_with_a_warning(title):
+    with pytest.warns(UserWarning, match=f"line 1: '{title}' is as wide as the map"):
+        assert Layout.from_ascii(f"{title}\n{CLEAN}") == Layout.from_ascii(CLEAN)
 
 
 def test_a_file_that_cannot_be_read_says_why(tmp_path):
