@@ -37,6 +37,25 @@ def test_replay_draws_what_render_drew(run):
     assert Path("again.gif").read_bytes() == Path("live.gif").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("id", "summary"),
+    [
+        ("BuildWorld-v0", "3 of 3 episodes succeeded\n"),
+        ("FetchStack-v0", "2 of 2 episodes succeeded, not counting 1 cut off\n"),  # only its last move counts
+    ],
+)
+def test_an_episode_that_is_left_at_its_goal_counts_if_that_is_final(id, summary, run):
+    env = buildworld.make_single(id, "architect", "oracle")
+    architect = buildworld.load_agent("oracle", env.problem, "architect")
+    with buildworld.record(env, "games.jsonl"):
+        for seed in range(3):
+            seen, info = env.reset(seed=seed)
+            architect.reset(seed)
+            while not info["is_success"]:
+                seen, *_, info = env.step(architect.act(seen))
+    assert run("replay games.jsonl").out.endswith(summary)
+
+
 def test_episodes_can_be_chosen(run):
     run(f"{RECORD} --out live.png")
     for episode in (0, 1):

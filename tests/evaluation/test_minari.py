@@ -107,19 +107,30 @@ def test_a_pinned_maze_resets_alike(minari):
     np.testing.assert_array_equal(env.state(), pinned)
 
 
-@pytest.mark.parametrize(("share_reward", "is_hidden"), [(False, True), (True, False)])
-def test_lengths_are_hidden_from_a_builder_whose_episodes_were_reset_on_success(
-    minari, share_reward, is_hidden
-):
-    env = buildworld.make(GRID, share_reward=share_reward)
-    agents = {role: buildworld.load_agent("oracle", env, role) for role in ROLES}
+@pytest.mark.parametrize("share_reward", [False, True])
+@pytest.mark.parametrize("delays", [(0, 0, 0), (1, 1, 1), (1, 0, 0)])
+def test_lengths_are_hidden_from_a_builder_whose_episodes_were_reset_on_success(minari, share_reward, delays):
+    env = buildworld.make_single(GRID, "architect", "oracle", share_reward=share_reward)
+    architect = buildworld.load_agent("oracle", env.problem, "architect")
+    with buildworld.record(env, "games"):
+        for seed, delay in enumerate(delays):
+            seen, info = env.reset(seed=seed)
+            while not info["is_success"]:
+                seen, *_, info = env.step(architect.act(seen))
+            for _ in range(delay):
+                env.step(0)
+    dataset, moves = export_minari("games", "games-v0", "builder"), buildworld.read_trajectory("games").moves
+    assert (dataset.total_steps, dataset.total_episodes) == (moves, 3 if share_reward else moves)
+
+
+def test_early_resets_at_one_length_hide_nothing(minari):
+    env = buildworld.make_single(GRID, "architect", "oracle")
     with buildworld.record(env, "games"):
         for seed in range(3):
-            seen, infos = env.reset(seed=seed)
-            while not infos["architect"]["is_success"]:
-                seen, *_, infos = env.step({env.turn: agents[env.turn].act(seen[env.turn])})
-    dataset, moves = export_minari("games", "games-v0", "builder"), buildworld.read_trajectory("games").moves
-    assert (dataset.total_steps, dataset.total_episodes) == (moves, moves if is_hidden else 3)
+            env.reset(seed=seed)
+            for _ in range(4):
+                env.step(0)
+    assert [len(each) for each in export_minari("games", "games-v0", "builder")] == [4, 4, 4]
 
 
 def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(minari, tmp_path):

@@ -124,7 +124,7 @@ class Episode:
 
     @property
     def is_cut_off(self) -> bool:
-        """Whether the recording stopped in the middle of it: it is then neither a success nor a failure."""
+        """Whether the recording stopped in the middle of it, so that it cannot count as a failure."""
         return self.ending in _CUT_OFF
 
 

@@ -55,19 +55,15 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
 
 
 def _hides_lengths(trajectory: Trajectory, role: str) -> bool:
-    """Whether the role is not to know of success, and someone who did know has ended episodes early.
+    """Whether the role is not to know of success, and someone who may have known chose where episodes end.
 
-    That is a person as the architect, or a program that resets as soon as the goal is met.
+    That is a person as the architect, or any program whose early resets give unequal lengths.
     """
     if role == ARCHITECT or trajectory.problem.share_reward:
         return False
-    on_success = set()
-    for episode in trajectory:
-        if episode.ending == "early" and trajectory.metadata.get("role") != BUILDER:
-            return True
-        if episode.ending == "reset" and episode.success:
-            on_success.add(not any(move.success for move in episode.moves[:-1]))
-    return on_success == {True}
+    endings, lengths = map(set, zip(*((each.ending, len(each.moves)) for each in trajectory), strict=True))
+    by_architect = "early" in endings and trajectory.metadata.get("role") != BUILDER
+    return by_architect or ("reset" in endings and len(lengths) > 1)
 
 
 def _single_moves(views: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import copy
 from base64 import b64decode
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -46,13 +47,12 @@ class Trajectory:
         self._last = next(lines)
         self.id, settings, self._code, self.metadata = values_of(path, self._last, "header")
         self.settings = as_stored(settings)
-        self._episodes = self.moves = self.cut_off = self.successes = 0
-        """`moves` counts no filler, and `successes` none of the episodes that were `cut_off`."""
+        self._outcomes: Counter[tuple[bool, bool]] = Counter()  # by `success` and `is_cut_off`
+        self.moves = 0
+        """Without filler."""
         for episode in gather(path, self._noting_last(lines)):
-            self._episodes += 1
+            self._outcomes[episode.success, episode.is_cut_off] += 1
             self.moves += len(episode.moves)
-            self.cut_off += episode.is_cut_off
-            self.successes += episode.success and not episode.is_cut_off
         self.finished = self._last.record.get("kind") == "end"
         """False where the recording was cut off, or is still going on."""
 
@@ -61,7 +61,19 @@ class Trajectory:
             yield self._last
 
     def __len__(self) -> int:
-        return self._episodes
+        return self._outcomes.total()
+
+    @property
+    def successes(self) -> int:
+        """An episode that was cut off counts too, if it had met its goal and nothing could undo that."""
+        met_before_cut = self._outcomes[True, True]
+        is_final = met_before_cut > 0 and self.problem.world.rules.success == "any"
+        return self._outcomes[True, False] + met_before_cut * is_final
+
+    @property
+    def cut_off(self) -> int:
+        """The episodes that were cut off before their outcome was settled."""
+        return len(self) - self.successes - self._outcomes[False, False]
 
     def __iter__(self) -> Iterator[Episode]:
         return gather(self.path, islice(read_lines(self.path), 1, self._last.number))
