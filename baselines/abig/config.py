@@ -45,6 +45,9 @@ class _Presets(type):
 class Config(Checked, metaclass=_Presets):
     """ABIG's settings."""
 
+    folder_fields = ("preset", "control")
+    defaults_field = "preset"
+
     preset: Literal["none", "paper"] = "none"
     """paper makes the published settings the defaults. Any that you give still count."""
     control: Literal["none", "no-intent", "untrained"] = "none"

@@ -13,10 +13,11 @@ DOUBT = 0.01
 
 
 class Novice:
-    """Imitates itself, as ABIG's builder does, but with a table: it ignores the scene.
+    """A builder that learns between episodes, quickly enough for a person to teach it.
 
-    It answers a message with the action that owes the largest share of its uses to that message. A rare
-    action thus counts as much as a common one, and takes over a message that the teacher seldom needs.
+    It imitates itself, as ABIG's builder does, but its policy is tabular and ignores the scene. It answers
+    a message with the action that has the highest P(message | action). A rare action thus counts as much as
+    a common one, and takes over a message that the teacher seldom needs.
     """
 
     def __init__(self, observation_space: Dict, action_space: Space[Any]) -> None:

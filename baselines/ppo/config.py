@@ -13,6 +13,8 @@ RENAMED_SETTINGS = {"rate": "learning_rate", "trace": "gae_lambda"}
 class Config(Checked):
     """PPO's settings."""
 
+    folder_fields = ("role",)
+
     role: Literal["architect", "builder"] = "architect"
     """Who learns. A builder is given the task's reward, which ABIG's builder never is."""
     partner: str = "oracle"

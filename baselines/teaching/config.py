@@ -25,6 +25,8 @@ SCHEDULES = {
 class Config(Learning):
     """The settings of a course of lessons."""
 
+    folder_fields = ("teacher", "learner", "schedule")
+
     teacher: Part = "naive"
     """naive, pedagogical, prefers-colour, prefers-texture, none, a run folder of gcrl, or your own."""
     learner: Part = "literal"

@@ -1,35 +1,45 @@
 """Choosing a command, and turning a user's mistakes into short messages."""
 
+import ast
 import importlib
 import io
 import sys
 from collections.abc import Sequence
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
 
 from ..core.code import naming_extras, plugins
 from ..core.errors import BuildWorldError, SettingError, unknown
 from ..core.storage.records import __version__
 
 OWN_COMMANDS = ("list", "train", "compare", "render", "play", "replay")
-SUMMARIES = {
-    "list": "show the environments, agents and algorithms",
-    "train": "train a baseline into a run folder",
-    "compare": "score a pair against its controls and the baselines",
-    "render": "watch a pair, or save it as a GIF",
-    "play": "take a seat yourself, or record a participant in the maze",
-    "replay": "verify, draw or export a recorded trajectory",
-    "sweep": "train a grid of settings and seeds from a TOML file",
-    "report": "turn run folders into curves, tables and a page",
-    "protocol": "show what each message means to a builder",
-    "explore": "measure people's and agents' walks in the maze, side by side",
-}
 INTERRUPTED = 130
+
+
+def _summary(module: str, command: str) -> str:
+    """The first sentence of a command's docstring. It is read from the source, as importing takes seconds."""
+    package, *parts = module.split(".")
+    spec = find_spec(package)
+    for part in parts:
+        spec = spec and PathFinder.find_spec(f"{spec.name}.{part}", spec.submodule_search_locations)
+    source = Path(spec.origin).read_bytes() if spec and spec.origin and spec.origin.endswith(".py") else b""
+    classes = (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef))
+    docstring = next((ast.get_docstring(node) for node in classes if node.name == command), None) or ""
+    return docstring.partition("\n")[0].partition(". ")[0].rstrip(".")
+
+
+def _help() -> str:
+    summaries = {name: _summary(f"{__package__}.{name}", name.title()) for name in OWN_COMMANDS}
+    summaries |= {name: _summary(point.module, point.attr) for name, point in plugins("commands").items()}
+    listed = "\n".join(f"  {name:<8} {summary}" for name, summary in summaries.items())
+    return f"usage: buildworld COMMAND [--help]\n\n{listed}"
 
 
 def _run(words: Sequence[str]) -> None:
     names = [*OWN_COMMANDS, *plugins("commands")]
     if not words or words[0] in ("-h", "--help"):
-        listed = "\n".join(f"  {name:<9}{SUMMARIES.get(name, '')}" for name in names)
-        print(f"usage: buildworld COMMAND [--help]\n\n{listed}")
+        print(_help())
         return
     name, *rest = words
     if name == "--version":

@@ -20,12 +20,12 @@ from .arguments import Assignments, parse, typed_problem
 
 @dataclass(kw_only=True)
 class Train:
-    """What every algorithm takes. Its own `Config` adds the rest."""
+    """Train a baseline into a run folder. The algorithm's `Config` adds its own options to these."""
 
     out: Path | None = None
     """The run folder, such as runs/abig-place-0 by default. The same command goes on with the run in it."""
     env: str | None = None
-    """An environment's id, or file.py:Id for a world of your own. Each algorithm has its default."""
+    """An environment, or file.py:Id for a world of your own. Each algorithm has its default."""
     task: str | None = None
     """Short for --set task=TASK."""
     set: Assignments = ()
@@ -39,10 +39,9 @@ class Train:
 
 
 def _default_folder(algorithm: str, problem: Problem, config: Any, seed: int) -> Path:
-    """Such as runs/abig-place-no-intent-0: it names the settings that people most often vary."""
+    """Such as runs/abig-place-no-intent-0. A `Config` lists in `folder_fields` what tells its runs apart."""
     task = problem.settings.get("task", problem.id)
-    names = "role", "preset", "control", "teacher", "learner", "schedule"
-    variants = [getattr(config, name, "none") for name in names]
+    variants = [str(getattr(config, name)) for name in getattr(config, "folder_fields", ())]
     parts = [algorithm, *([task] if isinstance(task, str) else task), *variants, str(seed)]
     return Path("runs", re.sub(r"[^\w.-]", "_", "-".join(part for part in parts if part != "none")))
 
@@ -64,8 +63,9 @@ def main(words: Sequence[str]) -> None:
         raise SettingError(f"say which algorithm to train. {usage}")
     name, algorithm = words[0], trainer(words[0])
     command = _parsed(name, algorithm, algorithm.Config(), words[1:])
-    if getattr(command.config, "preset", "none") != "none":  # it supplies the defaults, so read again
-        command = _parsed(name, algorithm, algorithm.Config(preset=command.config.preset), words[1:])
+    if chooser := getattr(algorithm.Config, "defaults_field", None):  # its value sets the others' defaults
+        defaults = algorithm.Config(**{chooser: getattr(command.config, chooser)})
+        command = _parsed(name, algorithm, defaults, words[1:])
     id = command.env or inspect.signature(algorithm.train).parameters["id"].default
     problem = typed_problem(id, [*command.set, [f"task={command.task}"] if command.task else []])
     out = (command.out or _default_folder(name, problem, command.config, command.seed)).expanduser()

@@ -6,7 +6,10 @@ import sys
 import imageio.v3
 import pytest
 
+from buildworld.cli.train import _default_folder
 from buildworld.core.assignments import assignments
+from buildworld.core.registry import problem_of
+from buildworld.extend import trainer
 
 ID = "BuildWorld-v0"
 # Makes the extra's packages unimportable in a real interpreter.
@@ -26,8 +29,30 @@ def test_list_has_a_column_of_names_and_one_of_summaries(command):
     lines = command("list")[1].partition("\nAgents\n")[2].partition("\n\n")[0].splitlines()
     summaries = dict(line.split(maxsplit=1) for line in lines)
     assert {"pedagogical", "wall-follower"} <= summaries.keys()
-    assert summaries["novice"].startswith("Imitates itself")
+    assert summaries["novice"].startswith("A builder that learns")
     assert len({line.index(summary) for line, summary in zip(lines, summaries.values(), strict=True)}) == 1
+
+
+def test_help_has_the_first_sentence_of_each_commands_docstring(command):
+    summaries = dict(line.split(maxsplit=1) for line in command("--help")[1].splitlines()[2:])
+    assert summaries["train"] == "Train a baseline into a run folder"
+    assert summaries["sweep"] == "Train a grid of settings and seeds from a TOML file"
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "folder"),
+    [
+        ("abig", {}, "abig-place-3"),
+        ("abig", {"preset": "paper", "control": "no-intent"}, "abig-place-paper-no-intent-3"),
+        ("abig-plus", {"control": "untrained"}, "abig-plus-place-untrained-3"),
+        ("abig-online", {"control": "frozen"}, "abig-online-place-frozen-3"),
+        ("ppo", {}, "ppo-place-architect-3"),
+        ("teaching", {}, "teaching-place-naive-literal-demonstrations-3"),
+    ],
+)
+def test_a_default_run_folder_names_the_variant(algorithm, options, folder):
+    config = trainer(algorithm).Config(**options)
+    assert _default_folder(algorithm, problem_of(ID, {}), config, 3).as_posix() == f"runs/{folder}"
 
 
 def test_output_to_a_file_is_utf8_whatever_the_code_page():

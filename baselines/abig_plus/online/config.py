@@ -13,6 +13,8 @@ from ...limits import AtMost, Below, Checked, Whole
 class Config(Checked):
     """The settings of online learning."""
 
+    folder_fields = ("control",)
+
     then: tuple[str, ...] = ("hline", "grasp", "vline")
     """The tasks that follow the environment's own. On the table these are goals."""
     control: Literal["none", "no-intent", "frozen"] = "none"
