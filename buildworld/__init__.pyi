@@ -35,7 +35,7 @@ from .core.world import (
     Telling as Telling,
     World as World,
 )
-from .display.glyphs import glyph as glyph
+from .display.icons import glyph as glyph
 from .evaluation.comparison.compare import compare as compare
 from .evaluation.comparison.results import Comparison as Comparison
 from .evaluation.rollouts import (

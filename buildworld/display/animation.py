@@ -4,24 +4,28 @@ import errno
 import math
 import subprocess
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from itertools import chain
+from itertools import chain, pairwise
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
-from PIL import Image
+from PIL import GifImagePlugin, Image
 
 from ..core.arrays import Array
 from ..core.errors import MissingExtraError, SettingError
 from ..core.storage.files import replacing
-from .gif import write_gif
 
 HOLD = 1.5
 """Seconds for which the last frame lingers, so that a viewer sees how the episode ended."""
+
+_UNCHANGED = 255  # a GIF palette's transparent index
+_EXACT = 96  # how many of the commonest colours are kept as they are, so that flat areas never shift
+_SHORTEST, _LONGEST = 2, 65_535  # hundredths of a second; browsers slow down anything shorter
+_KEEP_PREVIOUS = 1
 
 
 def save_animation(path: str | Path, frames: Iterable[Array], fps: float) -> None:
@@ -103,8 +107,70 @@ def _write_mp4(path: Path, frames: Iterator[Array], fps: float) -> None:
             raise OSError(errno.EIO, f"ffmpeg failed ({cause or f'status {ffmpeg.returncode}'})")
 
 
-_WRITERS: dict[str, Callable[[Path, Iterator[Array], float], None]] = {
-    ".gif": lambda path, frames, fps: write_gif(path, frames, fps, HOLD),
-    ".mp4": _write_mp4,
-    ".png": _write_png,
-}
+def _write_gif(path: Path, frames: Iterator[Array], fps: float) -> None:
+    """Each frame stores only the pixels that change, with a palette of their own, so nothing flickers."""
+    previous = None
+    with path.open("wb") as file:
+        for frame, hundredths in _timed(frames, fps):
+            changed = np.ones(frame.shape[:2], bool) if previous is None else _changes(previous, frame)
+            patch, corner = _patch(frame, changed)
+            if previous is None:
+                file.writelines(GifImagePlugin.getheader(patch.copy(), info={"loop": 0})[0])
+            file.writelines(
+                GifImagePlugin.getdata(
+                    patch,
+                    corner,
+                    duration=10 * min(hundredths, _LONGEST),
+                    disposal=_KEEP_PREVIOUS,
+                    include_color_table=True,
+                    transparency=None if previous is None else _UNCHANGED,
+                )
+            )
+            previous = frame
+        file.write(b";")
+
+
+def _timed(frames: Iterable[Array], fps: float) -> Iterator[tuple[Array, int]]:
+    """Frames with their durations. Rounding never adds up, and a frame too brief to show is dropped."""
+    clock = 0
+    for count, (frame, following) in enumerate(pairwise(chain(frames, [None])), 1):
+        end = round(100 * (count / fps + (HOLD if following is None else 0)))
+        if frame is not None and end - clock >= _SHORTEST:
+            yield frame, end - clock
+            clock = end
+
+
+def _changes(previous: Array, frame: Array) -> Array:
+    differs = previous != frame
+    changed: Array = differs[..., 0] | differs[..., 1] | differs[..., 2]
+    changed[0, 0] |= not changed.any()  # A GIF's frame cannot be empty.
+    return changed
+
+
+def _patch(frame: Array, changed: Array) -> tuple[Image.Image, tuple[int, int]]:
+    """The smallest rectangle that holds the changes, and its top left corner."""
+    rows, columns = np.flatnonzero(changed.any(1)), np.flatnonzero(changed.any(0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    indices = np.full(changed[box].shape, _UNCHANGED, np.uint8)
+    indices[changed[box]], palette = _quantised(frame[box][changed[box]])
+    patch = Image.fromarray(indices)
+    patch.putpalette(palette.tobytes().ljust(3 * 256, b"\0"))
+    return patch, (int(columns[0]), int(rows[0]))
+
+
+def _quantised(pixels: Array) -> tuple[Array, Array]:
+    """For pixels [N, 3], their indices [N] into a palette [at most 255, 3]."""
+    packed = pixels.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    _, first, which, counts = np.unique(packed, return_index=True, return_inverse=True, return_counts=True)
+    colours = pixels[first]
+    if len(colours) <= _UNCHANGED:
+        return which, colours
+    exact, rare = np.split(np.argsort(-counts, kind="stable"), [_EXACT])
+    merged = Image.fromarray(colours[None, rare]).quantize(_UNCHANGED - _EXACT, Image.Quantize.MEDIANCUT)
+    index = np.empty(len(colours), np.uint8)
+    index[exact], index[rare] = np.arange(_EXACT), _EXACT + np.asarray(merged)[0]
+    shared = np.array(merged.getpalette(), np.uint8).reshape(-1, 3)[: _UNCHANGED - _EXACT]
+    return index[which], np.concatenate([colours[exact], shared])
+
+
+_WRITERS = {".gif": _write_gif, ".mp4": _write_mp4, ".png": _write_png}

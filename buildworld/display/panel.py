@@ -8,10 +8,9 @@ from pygame import Rect, Surface
 from ..core.arrays import Array
 from ..core.world import ARCHITECT, BUILDER, Moment
 from . import icons, palette
-from .glyphs import glyph
+from .drawing import Size, blank, label, paragraph, plate, put, to_array
+from .icons import glyph
 from .palette import INK, LINE, MUTED, PAPER, Colour, tint
-from .sketch import Size, blank, plate, put, to_array
-from .text import label, paragraph
 
 MARGIN = 24
 STAGE_HEIGHT = 528

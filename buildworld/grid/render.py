@@ -7,8 +7,18 @@ from pygame import Rect, Surface
 
 from ..core.arrays import Array
 from ..core.world import Moment
-from ..display import icons, palette, pieces
-from ..display.board import Cell, Layout, draw_board, draw_map
+from ..display import icons, palette
+from ..display.board import (
+    Cell,
+    Layout,
+    block_sprite,
+    draw_board,
+    draw_cube,
+    draw_map,
+    gripper_sprite,
+    target_sprite,
+)
+from ..display.drawing import Sketch, label, put
 from ..display.panel import (
     ACTION_SIDE,
     GOAL_SIDE,
@@ -19,8 +29,6 @@ from ..display.panel import (
     new_picture,
     stage_of,
 )
-from ..display.sketch import Sketch, put
-from ..display.text import label
 from .config import Config
 from .observations import VIEWS
 from .rules import ACTION_NAMES, DOWN, LEFT, NOTHING, RIGHT, STAY, TASK, UP, board_of
@@ -114,7 +122,7 @@ def _action(action: int, is_loaded: bool) -> Caption:
     elif action == STAY:
         picture = icons.pause(ACTION_SIDE, palette.BUILDER)
     else:
-        picture = pieces.gripper(ACTION_SIDE, is_loaded)
+        picture = gripper_sprite(ACTION_SIDE, is_loaded)
     return Caption(ACTION_NAMES[action], picture)
 
 
@@ -124,13 +132,13 @@ def _goal_picture(task: str, blocks: int, target: frozenset[Cell]) -> Surface:
     picture = new_picture((GOAL_SIDE, GOAL_SIDE), palette.ARCHITECT)
     centre = picture.get_rect().center
     if task == "grasp":
-        put(picture, pieces.gripper(76, True), center=centre)
+        put(picture, gripper_sprite(76, True), center=centre)
     elif task in ("hline", "vline"):
         line = [(at, 0) if task == "hline" else (0, at) for at in range(min(blocks, 8))]
         put(picture, _pattern(frozenset(line), palette.BLOCK), center=centre)
     elif task == "place":
-        put(picture, pieces.target(68, False), center=centre)
-        put(picture, pieces.block(68), center=centre)
+        put(picture, target_sprite(68, False), center=centre)
+        put(picture, block_sprite(68), center=centre)
     elif target:
         # A user's task may want anything of its cells, so they are not shown as blocks.
         put(picture, _pattern(target, palette.BLOCK if task == "shape" else palette.ARCHITECT), center=centre)
@@ -148,5 +156,5 @@ def _pattern(cells: frozenset[Cell], colour: palette.Colour) -> Surface:
     sketch = Sketch((GOAL_SIDE, GOAL_SIDE))
     for x, y in sorted(cells):
         centre = GOAL_SIDE / 2 + (x - middle_x) * step, GOAL_SIDE / 2 - (y - middle_y) * step
-        pieces.cube(sketch, colour, centre, side)
+        draw_cube(sketch, colour, centre, side)
     return sketch.finished()

@@ -9,6 +9,7 @@ from pygame import Rect, Surface, Vector2
 from ..core.arrays import Array
 from ..core.world import Moment
 from ..display import icons, palette
+from ..display.drawing import Sketch, halved, label, put
 from ..display.panel import (
     ACTION_SIDE,
     GOAL_SIDE,
@@ -18,8 +19,6 @@ from ..display.panel import (
     new_frame,
     new_picture,
 )
-from ..display.sketch import Sketch, halved, put
-from ..display.text import label
 from . import art
 from .rules import (
     ACTION_NAMES,

@@ -5,7 +5,7 @@ import pygame
 
 from ..core.arrays import Array
 from ..display import icons, palette
-from ..display.sketch import blank, plate, put, to_array
+from ..display.drawing import blank, plate, put, to_array
 from .art import HAZE, WALL_COLOURS
 from .observations import BUMPED_AT, FAR, RAY_PARTS, WALLS_AT
 

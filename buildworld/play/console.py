@@ -7,8 +7,8 @@ from typing import Self
 import pygame
 from pygame import Rect, Surface
 
+from ..display.drawing import Size
 from ..display.palette import Colour
-from ..display.sketch import Size
 from ..display.window import InputWindow
 from .presses import Press, Presses
 

@@ -10,10 +10,9 @@ from pygame import Rect, Surface
 
 from ..core.arrays import Array
 from ..display import icons, palette
+from ..display.drawing import Size, blank, label, paragraph, plate, put
 from ..display.palette import INK, LINE, MUTED, PAPER, Colour, tint
 from ..display.panel import MARGIN
-from ..display.sketch import Size, blank, plate, put
-from ..display.text import label, paragraph
 from .keycaps import keycap
 
 PICTURE_SIZE = (1144, 576)

@@ -7,8 +7,8 @@ import pygame
 from pygame import Surface
 
 from ..core.arrays import Array
+from ..display.drawing import Size, blank
 from ..display.palette import PAPER
-from ..display.sketch import Size, blank
 from ..maze.art import FINE, atlas
 from ..maze.raycaster import paint
 from ..maze.rules import COLUMN, HEADING, HEADINGS, ROW

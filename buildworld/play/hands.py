@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import ActionError, SettingError
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Button, Telling
-from ..display.glyphs import glyph
+from ..display.icons import glyph
 from .buttons import FINE, idle_action
 from .deck import Screen, Tile
 from .presses import TEXT, Press

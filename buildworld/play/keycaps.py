@@ -5,9 +5,8 @@ from functools import lru_cache
 from pygame import Surface
 
 from ..display import icons
+from ..display.drawing import label, plate, put
 from ..display.palette import INK, LINE, MUTED, PAPER, mixed
-from ..display.sketch import plate, put
-from ..display.text import label
 
 _DEGREES = {"right": 0, "up": 90, "left": 180, "down": 270}
 _LEGENDS = {"return": "Enter", "escape": "Esc"}

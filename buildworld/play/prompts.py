@@ -12,8 +12,7 @@ from pygame import Rect, Surface
 
 from ..core.errors import SettingError
 from ..display import palette
-from ..display.sketch import Point, Sketch, blank, plate, put
-from ..display.text import label, paragraph
+from ..display.drawing import Point, Sketch, blank, label, paragraph, plate, put
 from ..maze import art
 from .keycaps import keycap
 

@@ -11,10 +11,9 @@ from ..core.arrays import Array, Observation
 from ..core.problem import Problem
 from ..core.world import Showing, Telling
 from ..display import icons, palette
-from ..display.glyphs import glyph
+from ..display.drawing import blank, label, paragraph, plate, put, to_array
+from ..display.icons import glyph
 from ..display.panel import MARGIN, draw_counter, stage_card
-from ..display.sketch import blank, plate, put, to_array
-from ..display.text import label, paragraph
 from .deck import PICTURE_SIZE, fitted
 from .presses import PERIOD
 

@@ -7,12 +7,10 @@ import numpy as np
 from pygame import Rect
 
 from ..display import icons, palette
+from ..display.drawing import label, put
 from ..display.palette import Colour
 from ..display.panel import ACTION_SIDE, GOAL_SIDE, SOLO_GOAL_SIZE, Caption, new_picture
-from ..display.scene import draw_still_life
-from ..display.sketch import put
-from ..display.solids import Solid
-from ..display.text import label
+from ..display.solids import Solid, draw_still_life
 from .config import Config
 from .goals import FAR, GOALS, SNUG, arrangement
 from .pieces import ANY_CUBE, CUBE_SHAPES, cube_solids, gripper_solids

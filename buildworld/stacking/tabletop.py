@@ -6,10 +6,9 @@ import numpy as np
 import pygame
 from pygame import Rect, Surface
 
+from ..display.drawing import Point, Size, Sketch, blank
 from ..display.palette import FLOOR, LINE, MUTED, PAPER, Colour, mixed
-from ..display.scene import draw_shadows, draw_solids
-from ..display.sketch import Point, Size, Sketch, blank
-from ..display.solids import Camera, Shape, Solid, corners, pixel_of
+from ..display.solids import Camera, Shape, Solid, corners, draw_shadows, draw_solids, pixel_of
 from .pieces import cube_solids, gripper_solids, hand_solids, plumb_line, turned
 from .rules import CEILING, CUBES, EDGE, NOTHING, SIDE, Table
 

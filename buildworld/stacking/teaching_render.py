@@ -7,9 +7,8 @@ from pygame import Rect, Surface
 from ..core.arrays import Array
 from ..core.world import ARCHITECT, BUILDER, Moment
 from ..display import icons, palette
+from ..display.drawing import label, paragraph, put
 from ..display.panel import ACTION_SIDE, Caption, finish_frame, new_frame, new_picture, stage_card, turn_of
-from ..display.sketch import put
-from ..display.text import label, paragraph
 from .captions import action_caption, goal_caption, gripper_status
 from .config import Config
 from .english import instruction_to_english

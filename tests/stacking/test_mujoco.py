@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import buildworld
-from buildworld.display.sketch import blank, to_array
+from buildworld.display.drawing import blank, to_array
 from buildworld.display.solids import Camera
 from buildworld.stacking import GOALS, HELD_FLAGS, SKILL_NAMES, arrangement, simulation, table_of
 from buildworld.stacking.rules import EDGE, GRIPPER, HALF, HELD, RESTING, SIDE, TURNS, VELOCITY

@@ -6,9 +6,9 @@ import pygame
 import pytest
 
 from buildworld import Moment
+from buildworld.display.drawing import blank, to_array
 from buildworld.display.palette import PAPER
 from buildworld.display.panel import ACTION_SIDE
-from buildworld.display.sketch import blank, to_array
 from buildworld.display.solids import SUN, pixel_of
 from buildworld.stacking import GOALS, SKILL_NAMES, Table, goal_in_words
 from buildworld.stacking.captions import goal_caption, motion_caption, skill_caption

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from buildworld.display.drawing import blank, to_array
 from buildworld.display.palette import PAPER
-from buildworld.display.scene import draw_shadows, draw_solids
-from buildworld.display.sketch import blank, to_array
-from buildworld.display.solids import SUN, Camera, Shape, Solid, pixel_of
+from buildworld.display.solids import SUN, Camera, Shape, Solid, draw_shadows, draw_solids, pixel_of
 
 CAMERA, ORIGIN, SIZE = Camera(600), (80, 100), (200, 160)
 RED, GREEN, BLUE = (240, 0, 0), (0, 240, 0), (0, 0, 240)

@@ -1,7 +1,7 @@
 import numpy as np
 import pygame
 
-from buildworld.display.glyphs import glyph
+from buildworld.display.icons import glyph
 
 
 def outline(message):

@@ -1,8 +1,8 @@
 import pygame
 import pytest
 
+from buildworld.display.drawing import label, paragraph
 from buildworld.display.palette import INK
-from buildworld.display.text import label, paragraph
 
 ROOM = (200, 76)
 
