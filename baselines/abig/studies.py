@@ -11,8 +11,8 @@ from buildworld import Array, Estimate, Run, SettingError, Table, make, success_
 from buildworld.extend import mean_interval
 
 from ..runs.folders import read_metrics
-from ..runs.reports.curves import Curve, curve_through, lazy_line_chart
-from ..runs.reports.findings import Finding
+from ..runs.reports.curves import Curve, curve_through
+from ..runs.reports.findings import Finding, lazy_line_chart
 from ..runs.reports.groups import Factor, Group
 from ..runs.reports.transfer import matrices
 from .extinction import DEFINITION, action_names, died_out
@@ -154,7 +154,17 @@ def extinction(groups: Sequence[Group]) -> Iterator[Finding]:
         yield Finding("Actions that died out", text, Table(("runs", "seeds", "died out"), rows))
 
 
+def no_intent_curves(groups: Sequence[Group]) -> list[Finding]:
+    """It comes last, and so stands right above the page's learning curves."""
+    text = (
+        "With control=no-intent the training messages are random, so its curve is success under random "
+        "messages. Only its final score has an architect that guides."
+    )
+    is_there = any(group.runs[0].config.get("control") == "no-intent" for group in groups)
+    return [Finding("Reading the no-intent curves", text)] if is_there else []
+
+
 def findings(groups: Sequence[Group]) -> list[Finding]:
     """Each of the paper's studies that these runs hold."""
-    studies = controls, vocabulary, best_protocol, information, extinction
+    studies = controls, vocabulary, best_protocol, information, extinction, no_intent_curves
     return [finding for study in studies for finding in study(groups)]

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from buildworld import SettingError, Table, __version__, one_of
+from buildworld import SettingError, Table, one_of
 
-from ..runs.reports.findings import Finding
+from ..runs.reports.findings import Finding, html_page, json_tables
 from .analysis import contrasts, summaries
 from .analysis.scores import Score, by_protocol, by_walker, counted
 from .walks.walk import PERSON, Walk
@@ -129,8 +129,6 @@ class Exploration:
 
     def page(self) -> str:
         """Self-contained HTML."""
-        from ..runs.reports.page import findings_page  # matplotlib is slow to import
-
         people = {walk.participant for walk in self.walks if walk.source == PERSON}
         views = {
             f"{walk.walker} ({walk.view})": 0 for walk in self.walks if walk.source != PERSON and walk.view
@@ -138,22 +136,16 @@ class Exploration:
         about = [f"walks: {len(self.scores):,}", f"people: {len(people):,}"]
         about += [f"views: {', '.join(views)}"] * bool(views)
         overview, *tables = self.findings
-        sections = [overview, *self._pictures(), *tables]
-        return findings_page(
-            "Exploration", " · ".join([*about, f"BuildWorld {__version__}"]), self.notes, sections
-        )
+        return html_page("Exploration", about, self.notes, [overview, *self._pictures(), *tables])
 
     def formatted(self, form: str = "table", everything: bool = False) -> str:
         """`csv` is the tidy table, and `json` has it all. The others give the page's tables."""
         if form == "csv":
             return self.table.formatted(form)
         if form == "json":
-            found = [
-                {"title": each.title, "header": each.table.header, "rows": each.table.rows}
-                for each in self.findings
-                if each.table
-            ]
-            return json.dumps({"rows": self.rows, "notes": self.notes, "findings": found})
+            return json.dumps(
+                {"rows": self.rows, "notes": self.notes, "findings": json_tables(self.findings)}
+            )
         shown = self.findings
         if not everything and len(by_walker(self.scores)) > 1:
             shown = list(takewhile(lambda each: each.title != _WHOLE_WALKS, shown))

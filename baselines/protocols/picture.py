@@ -13,8 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from buildworld import Array, glyph
 
 from ..abig.extinction import died_out
-from ..runs.reports.charts import shade
-from ..runs.reports.figures import MUTED, STYLE, WIDTH
+from ..runs.reports.figures import MUTED, STYLE, WIDTH, shade
 
 if TYPE_CHECKING:
     from .view import Protocol

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from buildworld import Table, success_interval
 
-from ...abig.studies import CONTROL, extinction
+from ...abig.studies import CONTROL, extinction, no_intent_curves
 from ...runs.folders import read_metrics
-from ...runs.reports.curves import Curve, lazy_line_chart
-from ...runs.reports.findings import Finding
+from ...runs.reports.curves import Curve
+from ...runs.reports.findings import Finding, lazy_line_chart
 from ...runs.reports.groups import Group
 
 if TYPE_CHECKING:
@@ -66,4 +66,4 @@ def changes(groups: Sequence[Group]) -> Finding:
 
 
 def findings(groups: Sequence[Group]) -> list[Finding]:
-    return [changes(groups), *extinction(groups)]
+    return [changes(groups), *extinction(groups), *no_intent_curves(groups)]

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from buildworld import Array, Estimate, success_interval
 from buildworld.extend import mean_interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_POINTS = 400
 MAX_EPISODES = 100  # that a seed's point counts for
@@ -63,13 +60,6 @@ def _curve(seeds: Sequence[Rows], metric: str) -> Curve | None:
 def curve_through(points: Mapping[Any, Any]) -> Curve:
     """From an `Estimate` at each of some numbers, which take the place of episodes."""
     return Curve(*np.array([(x, *points[x]) for x in sorted(points)]).T)
-
-
-def lazy_line_chart(*arguments: Any, **options: Any) -> "Figure":
-    """`charts.line_chart`, for a finding whose figure may never be wanted."""
-    from .charts import line_chart  # matplotlib is slow to import
-
-    return line_chart(*arguments, **options)
 
 
 def curves_of(seeds: Sequence[Rows]) -> dict[str, Curve]:

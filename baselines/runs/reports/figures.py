@@ -1,7 +1,9 @@
-"""Small multiples: a panel for each environment, and in it a colour for each way of training."""
+"""The style of all figures, charts of any numbers, and a report's own figures of scores and curves."""
 
+import io
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -11,7 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .groups import Factor, Group
+from buildworld import Array
+
+from .curves import Curve
+from .groups import Factor, Group, printable
 
 # Okabe and Ito's hues, each with a shape of its own for readers who cannot tell them apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#44348c", "#56b4e9", "#626c7c")
@@ -45,6 +50,116 @@ WIDTH = 11  # inches
 MAX_COLUMNS = 4
 RATE_LIMITS = (-0.04, 1.04)
 _LETTERS_AN_INCH = 10
+SHADES = "Blues"
+MAX_TICKS = 12
+
+Panels = Mapping[str, Mapping[str, Curve]]
+"""By the panel's title and the line's label. A curve's `episodes` are whatever lies along x."""
+
+
+@matplotlib.rc_context(STYLE | {"svg.fonttype": "none", "svg.hashsalt": "buildworld"})
+def as_svg(figure: Figure) -> bytes:
+    drawing = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently")  # the browser has fonts
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+    return drawing.getvalue()
+
+
+def shortened(text: str, room: int = 40) -> str:
+    """On one line, and cut in the middle to `room` letters."""
+    text = printable(text)
+    return text if len(text) <= room else f"{text[: room // 2]}…{text[1 - room // 2 :]}"
+
+
+def wrapped(label: str, inches: float) -> str:
+    """Broken between settings, and cut short where one setting alone is too long."""
+    room = int(inches * _LETTERS_AN_INCH)
+    lines: list[str] = []
+    for part in label.split(", "):
+        if lines and len(lines[-1]) + len(part) + 2 <= room:
+            lines[-1] += f", {part}"
+        else:
+            lines.append(shortened(part, room))
+    return "\n".join(lines)
+
+
+def draw_band(axes: Axes, curve: Curve, **look: Any) -> None:
+    """A mean in its 95% band. `look` is the line's, and has a `color`."""
+    axes.fill_between(curve.episodes, curve.low, curve.high, color=look["color"], alpha=0.15, linewidth=0)
+    axes.plot(curve.episodes, curve.mean, **look)
+
+
+def _grid_shape(panels: int) -> tuple[int, int]:
+    rows = math.ceil(panels / MAX_COLUMNS)
+    return rows, math.ceil(panels / rows)
+
+
+def _legend(figure: Figure, labels: Sequence[str], across: int) -> None:
+    if len(labels) > 1:
+        keys = [Line2D([], [], **_look(line)) for line in range(len(labels))]
+        figure.legend(keys, labels, loc="outside upper left", ncols=across)
+
+
+def _look(line: int) -> dict[str, Any]:
+    dashes = ("-", "--", ":")[line // len(COLOURS) % 3]
+    return {"color": COLOURS[line % len(COLOURS)], "marker": MARKERS[line % len(MARKERS)], "ls": dashes}
+
+
+@matplotlib.rc_context(STYLE)
+def line_chart(panels: Panels, xlabel: str, ylabel: str, *, scale: str = "linear") -> Figure:
+    """Means in their bands. A label has one colour in all panels."""
+    lines = list(dict.fromkeys(label for curves in panels.values() for label in curves))
+    rows, columns = _grid_shape(len(panels))
+    width = min(WIDTH, 2.4 + 3.6 * columns)
+    labels = [wrapped(label, width - 1) for label in lines]
+    across = max(1, min(len(labels), int(width * 13 / (max(map(len, labels)) + 6))))
+    figure = Figure((width, 2.9 * rows + 0.2 * math.ceil(len(labels) / across)), layout="constrained")
+    for index, (title, curves) in enumerate(panels.items()):
+        axes = figure.add_subplot(rows, columns, index + 1, sharey=figure.axes[0] if index else None)
+        axes.set(title=wrapped(title, width / columns - 0.2), xlabel=xlabel, xscale=scale)
+        axes.set_ylabel(ylabel if index % columns == 0 else "")
+        axes.grid(axis="y")
+        for label, curve in curves.items():
+            every = math.ceil(len(curve.episodes) / MAX_TICKS)
+            draw_band(axes, curve, **_look(lines.index(label)), ms=4, markevery=every)
+        ticks = np.unique(np.concatenate([curve.episodes for curve in curves.values()]))
+        if len(ticks) <= MAX_TICKS and xlabel != "episodes":
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            axes.minorticks_off()
+        elif xlabel == "episodes":
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if ylabel == "success":
+            axes.set_ylim(RATE_LIMITS)
+    _legend(figure, labels, across)
+    return figure
+
+
+def shade(axes: Axes, shares: Array, *, written: bool = False, least: float = 0.0) -> Any:
+    """A heat map from 0 to 1. Where it is `written`, each share from `least` up stands in its cell."""
+    image = axes.imshow(shares, SHADES, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelcolor=INK)
+    for row, column in np.argwhere(shares >= least) if written else ():
+        colour = "white" if shares[row, column] > 0.6 else INK
+        axes.text(column, row, f"{shares[row, column]:.2f}", ha="center", va="center", color=colour, size=8)
+    return image
+
+
+@matplotlib.rc_context(STYLE)
+def matrix_chart(shares: Array, rows: Sequence[str], columns: Sequence[str], xlabel: str) -> Figure:
+    rows, columns = [wrapped(label, 4) for label in rows], [wrapped(label, 1.4) for label in columns]
+    widest, longest = (max(map(len, "\n".join(labels).split("\n"))) for labels in (columns, rows))
+    size = 0.8 + 0.075 * longest + len(columns) * max(0.6, 0.075 * widest), 0.9 + 0.42 * len(rows)
+    figure = Figure(size, layout="constrained")
+    axes = figure.add_subplot(xlabel=xlabel)
+    shade(axes, shares, written=True)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.hlines(np.arange(1, len(rows)) - 0.5, -0.5, len(columns) - 0.5, "white")
+    axes.vlines(np.arange(1, len(columns)) - 0.5, -0.5, len(rows) - 0.5, "white")
+    return figure
 
 
 def _count(groups: Sequence[Group], factors: Sequence[Factor]) -> int:
@@ -65,20 +180,8 @@ def _line_factors(groups: Sequence[Group]) -> list[Factor]:
     return lines
 
 
-def wrapped(label: str, inches: float) -> str:
-    """Broken between settings, and cut short where one setting alone is too long."""
-    room = int(inches * _LETTERS_AN_INCH)
-    lines: list[str] = []
-    for part in label.split(", "):
-        if lines and len(lines[-1]) + len(part) + 2 <= room:
-            lines[-1] += f", {part}"
-        else:
-            lines.append(part if len(part) <= room else f"{part[: room // 2]}…{part[1 - room // 2 :]}")
-    return "\n".join(lines)
-
-
 class _Multiples:
-    """A figure with its panels and legend in place."""
+    """Small multiples: a panel for each environment, and in it a colour for each way of training."""
 
     def __init__(self, groups: Sequence[Group]) -> None:
         self._factors = _line_factors(groups)
@@ -93,8 +196,7 @@ class _Multiples:
 
     def figure(self, height: float, xlabel: str, ylabel: str = "") -> tuple[Figure, list[Axes]]:
         """`height` is a panel's, in inches."""
-        rows = math.ceil(len(self.panels) / MAX_COLUMNS)
-        columns = math.ceil(len(self.panels) / rows)
+        rows, columns = _grid_shape(len(self.panels))
         width = WIDTH if columns > 1 else 0.65 * WIDTH
         titles = [wrapped(title, width / columns - 0.2) for title in self.panels]
         labels = [wrapped(line, width - 1) for line in self.lines]
@@ -108,9 +210,7 @@ class _Multiples:
             axes.tick_params(labelleft=index % columns == 0)
             axes.set_ylabel(ylabel if index % columns == 0 else "")
             panels.append(axes)
-        if len(labels) > 1:
-            keys = [Line2D([], [], color=COLOURS[line], marker=MARKERS[line]) for line in range(len(labels))]
-            figure.legend(keys, labels, loc="outside upper left", ncols=across)
+        _legend(figure, labels, across)
         return figure, panels
 
 
@@ -167,14 +267,7 @@ def curves_figure(groups: Sequence[Group], metric: str) -> Figure:
         for group in members:
             if (curve := group.curves.get(metric)) is not None:
                 line, end = layout.line_of(group), max(end, curve.episodes[-1])
-                colour = COLOURS[line]
-                every = math.ceil(len(curve.episodes) / 6)
-                axes.fill_between(
-                    curve.episodes, curve.low, curve.high, color=colour, alpha=0.16, linewidth=0
-                )
-                axes.plot(
-                    curve.episodes, curve.mean, f"{MARKERS[line]}-", color=colour, ms=3.5, markevery=every
-                )
+                draw_band(axes, curve, **_look(line), ms=3.5, markevery=math.ceil(len(curve.episodes) / 6))
         ticks = np.asarray(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]).tick_values(0, end))
         axes.set_xticks(ticks[ticks <= end])
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -28,7 +28,7 @@ _RANGES: dict[str, Any] = {
 }
 
 
-def _shown(value: Any) -> str:
+def printable(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return "".join(character if character.isprintable() else " " for character in text)
 
@@ -46,12 +46,12 @@ class Group:
         return _factors(self.runs[0])
 
     def value(self, factor: Factor) -> str | None:
-        return _shown(self.factors[factor]) if factor in self.factors else None
+        return printable(self.factors[factor]) if factor in self.factors else None
 
     def label(self, factors: Iterable[Factor] | None = None) -> str:
         """Such as `task=place, control=none`."""
         chosen = [each for each in (self.names if factors is None else factors) if each in self.factors]
-        return ", ".join(f"{_shown(self.names[each])}={self.value(each)}" for each in chosen)
+        return ", ".join(f"{printable(self.names[each])}={self.value(each)}" for each in chosen)
 
     def scores(self, name: str = "success") -> list[Any]:
         """One entry of each run's result."""
@@ -104,7 +104,7 @@ def _order(value: Any) -> tuple[Any, ...]:
         return (0,)
     if isinstance(value, list):
         return 3, [_order(item) for item in value]
-    return (1, value) if isinstance(value, int | float) else (2, _shown(value))
+    return (1, value) if isinstance(value, int | float) else (2, printable(value))
 
 
 def _scored(run: Run) -> Run:

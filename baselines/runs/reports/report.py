@@ -3,21 +3,30 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from buildworld import SettingError, StoredDataError, Table, one_of
-from buildworld.extend import atomic_write
+from buildworld.extend import atomic_write, trainer
 
 from ..identities import stored_form
-from .findings import Finding, findings_of
+from .findings import Finding, html_page, json_tables
 from .groups import ALGORITHM, Group, find_runs, grouped
+from .transfer import transfer_findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HEADINGS = {"worst": "worst seed", "iqm": "IQM", "success_last": "at last move"}
+_SCORES = (
+    "Success on fresh episodes after training: the mean over seeds with its 95% interval, and a dot for "
+    "each seed."
+)
+_CURVES = (
+    "Success in the training episodes: the mean over seeds, in a 95% band where there are several. The "
+    "strip on the right has the final scores. A dotted line is the final score of runs that have no curve."
+)
 
 
 def _record(group: Group) -> dict[str, Any]:
@@ -34,6 +43,24 @@ def _record(group: Group) -> dict[str, Any]:
             metric: {name: values.tolist() for name, values in curve._asdict().items()}
             for metric, curve in group.curves.items()
         },
+    }
+
+
+def _details(groups: list[Group]) -> dict[str, Table]:
+    first = groups[0]
+    shared = [
+        (factor[1], first.value(factor))
+        for factor in first.factors
+        if all(group.value(factor) == first.value(factor) for group in groups)
+    ]
+    runs = [
+        (str(run.path), group.label(), run.seed, score)
+        for group in groups
+        for run, score in zip(group.runs, group.scores(), strict=True)
+    ]
+    return {
+        "Settings that all runs share": Table(("setting", "value"), shared),
+        "Every run": Table(("folder", "group", "seed", "success"), runs),
     }
 
 
@@ -65,21 +92,24 @@ class Report:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """What the algorithms make of their own runs."""
-        return findings_of(self.groups)
+        """The scores under other settings, and what the algorithms make of their own runs."""
+        found = list(transfer_findings(self.groups))
+        for algorithm in dict.fromkeys(group.runs[0].algorithm for group in self.groups):
+            try:
+                own = getattr(trainer(algorithm), "findings", None)
+            except SettingError:  # the algorithm's package is not installed
+                continue
+            if own is not None:
+                found += own([group for group in self.groups if group.runs[0].algorithm == algorithm])
+        return found
 
     def formatted(self, form: str = "table") -> str:
         """`form` is json, or one of `Table`'s. As CSV it is the first table alone."""
-        tables = [(each, each.table) for each in self.findings if each.table] if form != "csv" else []
         if form == "json":
-            found = [
-                {"title": each.title, "header": table.header, "rows": table.rows} for each, table in tables
-            ]
-            rows = [_record(group) for group in self.groups]
-            return json.dumps(
-                {"rows": rows, "notes": self.notes} | ({"findings": found} if found else {}),
-                default=stored_form,
-            )
+            content = {"rows": list(map(_record, self.groups)), "notes": self.notes}
+            found = json_tables(self.findings)
+            return json.dumps(content | ({"findings": found} if found else {}), default=stored_form)
+        tables = [(each, each.table) for each in self.findings if each.table] if form != "csv" else []
         headed = (
             replace(table, notes=[f"{each.title}. {each.text}".strip(), *table.notes])
             for each, table in tables
@@ -95,9 +125,19 @@ class Report:
         return curves_figure(self.groups, one_of("metric", metric, self.metrics))
 
     def page(self) -> str:
-        from .page import page
-
-        return page(self.title, self.groups, self.metrics, self.table, self.findings)
+        """Self-contained HTML."""
+        runs = [run for group in self.groups for run in group.runs]
+        named = (" and ".join(sorted({getattr(run, part) for run in runs})) for part in ("algorithm", "id"))
+        about = " on ".join(named), f"runs: {len(runs)}", f"groups: {len(self.groups)}"
+        scores = Finding("Final scores", _SCORES, replace(self.table, notes=()), self.figure)
+        curves = [
+            Finding("Learning curves", _CURVES, figure=partial(self.figure, metric))
+            if metric == "success"
+            else Finding(metric, figure=partial(self.figure, metric))
+            for metric in self.metrics
+        ]
+        sections = scores, *self.findings, *curves
+        return html_page(self.title, about, self.notes, sections, _details(self.groups))
 
     def __str__(self) -> str:
         return self.formatted()

@@ -115,7 +115,7 @@ def _table(matrix: Matrix) -> Table:
 
 
 def _figure(matrix: Matrix) -> "Figure":
-    from .charts import line_chart, matrix_chart  # matplotlib is slow to import
+    from .figures import line_chart, matrix_chart  # matplotlib is slow to import
 
     if matrix.is_numeric:
         [key] = matrix.varied

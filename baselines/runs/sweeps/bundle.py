@@ -1,20 +1,29 @@
-"""Packing a job with the user's own files, for a worker that shares no disk with the caller."""
+"""A job bundled with the user's own files, and its training on a Dask worker that shares no disk with us."""
 
 import hashlib
+import json
 import os
+import subprocess
 import sys
 import sysconfig
-from dataclasses import dataclass, replace
+import tempfile
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import buildworld
+from buildworld import Run
 from buildworld.extend import run_named_by
 
 from ..folders import MANIFEST
-from .jobs import Job
+from .jobs import CRASHED, Job, Outcome
+from .local import end_with
 
 _OURS = ("buildworld", "buildworld_baselines")
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
+_WATCH_SECONDS = 0.5
+_JOB, _ERROR = "job.json", "error.txt"
 
 
 def installation() -> str:
@@ -27,7 +36,7 @@ def installation() -> str:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class JobBundle:
     job: Job
     """Its paths are relative to `cwd`."""
     files: dict[str, bytes]
@@ -95,14 +104,59 @@ class Packer:
         needed |= files
         return text
 
-    def pack(self, job: Job) -> Parcel:
+    def pack(self, job: Job) -> JobBundle:
         needed: set[Path] = set()
         env, settings, config = self._portable([job.env, job.settings, job.config], needed)
         self._contents |= {path: path.read_bytes() for path in needed - self._contents.keys()}
         root = os.path.commonpath([self._cwd, *needed])
-        return Parcel(
+        return JobBundle(
             replace(job, env=env, settings=settings, config=config),
             {path.relative_to(root).as_posix(): self._contents[path] for path in needed},
             self._cwd.relative_to(root).as_posix(),
             self._installation,
         )
+
+
+def train_bundle(bundle: JobBundle) -> Outcome:
+    """A worker lives long and runs its tasks as threads, so each run gets a process of its own.
+
+    That has its own generators, working directory and copy of the user's modules, and may crash alone.
+    """
+    from distributed import get_worker  # slow to import, and the run's own process has no use for it
+
+    worker, folder = get_worker(), bundle.job.folder
+    if (own := installation()) != bundle.installation:
+        return Outcome(
+            folder,
+            f"{worker.address} has {own}, and the caller {bundle.installation}: install the same on both",
+        )
+    task = worker.state.tasks[worker.get_current_task()]
+    # Dask clears the directory of a worker that was killed.
+    with tempfile.TemporaryDirectory(dir=worker.local_directory) as name:
+        scratch = Path(name).absolute()
+        job = replace(bundle.job, folder=str(scratch / "run"))
+        (scratch / _JOB).write_text(json.dumps(asdict(job)), encoding="utf-8")
+        script = f"from {__name__} import main; main()"
+        command = [sys.executable, "-P", "-c", script, str(scratch / _JOB), str(os.getpid())]
+        cwd = bundle.unpack(scratch / "files")
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, cwd=cwd, env=os.environ | _ONE_THREAD
+        ) as child:
+            while child.poll() is None and task.state != "cancelled":
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_WATCH_SECONDS)
+            child.kill()
+        if (scratch / _ERROR).exists():
+            return Outcome(folder, (scratch / _ERROR).read_text(encoding="utf-8"))
+        if child.returncode:
+            return Outcome(folder, f"{CRASHED} (status {child.returncode}): see the log of {worker.address}")
+        run = Run.read(job.folder)
+        return Outcome(folder, None, run.result, {name: run.file(name) for name in run.files})
+
+
+def main() -> None:
+    job_file, worker = sys.argv[1:]
+    end_with(int(worker))
+    job = Job(**json.loads(Path(job_file).read_bytes()))
+    if (error := job.attempt().error) is not None:
+        Path(job.folder).with_name(_ERROR).write_text(error, encoding="utf-8")

@@ -2,13 +2,18 @@
 
 import os
 import signal
+import threading
+import time
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
 
+import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from .jobs import CRASHED, Job, Outcome
-from .orphans import end_with
+
+_WATCH_SECONDS = 0.05
 
 
 def _start_worker(parent: int, pool: str) -> None:
@@ -49,3 +54,16 @@ def train_locally(jobs: Sequence[Job], workers: int | None, pool: str) -> Genera
             # One death ends the whole pool. Jobs start in order, so the first that wait were training.
             for folder in list(waiting)[:workers]:
                 yield _alone(waiting.pop(folder), pool)
+
+
+def end_with(parent: int) -> None:
+    """End this process with the one that started it, after a `kill -9` too."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

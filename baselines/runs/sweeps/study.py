@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import buildworld
-from buildworld import SettingError, derive_seed, one_of, whole_number
+from buildworld import Run, SettingError, derive_seed, one_of, whole_number
 from buildworld.extend import load_typed, trainer
 
 from ..evaluations import WITHDRAWN
@@ -27,13 +27,17 @@ Axes = list[list[Values]]
 """For each line of a grid, what each of its values sets."""
 
 
+def described(values: Values) -> str:
+    return ", ".join(f"{name}={value}" for (_, name), value in values.items())
+
+
 def _combinations(axes: Axes) -> Iterator[Values]:
     for choices in itertools.product(*axes):
         yield {key: value for choice in choices for key, value in choice.items()}
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationGrid:
     """An [[evaluate]] table."""
 
     axes: Axes
@@ -46,6 +50,9 @@ class Trial:
     def changes(self) -> Iterator[dict[str, Any]]:
         return ({name: value for (_, name), value in point.items()} for point in _combinations(self.axes))
 
+    def applies_to(self, run: Run) -> bool:
+        return all(getattr(run, part).get(name) == value for (part, name), value in self.only.items())
+
 
 @dataclass(frozen=True)
 class Study:
@@ -56,7 +63,7 @@ class Study:
     seeds: list[int]
     fixed: Values
     grids: list[Axes]
-    trials: list[Trial]
+    evaluation_grids: list[EvaluationGrid]
 
     def points(self) -> Iterator[Values]:
         """What each grid sets, for every combination."""
@@ -183,7 +190,7 @@ def _beside(given: Any) -> list[list[str]]:
     return pairs
 
 
-def _trial(table: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> Trial:
+def _evaluation_grid(table: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> EvaluationGrid:
     grid = {name: value for name, value in table.items() if name not in ("episodes", "only", "beside")}
     if not grid:
         raise SettingError('[[evaluate]] needs a setting to vary, such as task = ["hline", "vline"]')
@@ -197,7 +204,7 @@ def _trial(table: Mapping[str, Any], known: Mapping[str, Collection[str]]) -> Tr
         wanted = {_key(name, known): value for name, value in _undotted(only).items()}
     except SettingError as error:
         raise SettingError(str(error).replace("[grid]", "[[evaluate]]")) from None
-    return Trial(axes, episodes, wanted, _beside(table.get("beside", [])))
+    return EvaluationGrid(axes, episodes, wanted, _beside(table.get("beside", [])))
 
 
 def _default_id(algorithm: str) -> str:
@@ -214,7 +221,7 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         raise SettingError('name one algorithm above the first table, such as algorithm = "abig"')
     env = content.get("env", _default_id(algorithm))
     if not isinstance(env, str):
-        raise SettingError(f'env must be one id, such as "BuildWorld-v0", not {env!r}')
+        raise SettingError(f'env must name one environment, such as "BuildWorld-v0", not {env!r}')
     seeds, grids = _seeds(content.get("seeds")), _tables(content, "grid")
     count = len(seeds) * sum(map(_size, grids))
     if count > MAX_RUNS:
@@ -225,8 +232,10 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         "settings": list(buildworld.make(load_typed(env, {})[0]).problem.settings),
     }
     fixed = _fixed(content, known)
-    trials = [_trial(table, known) for table in _tables(content, "evaluate") if "evaluate" in content]
-    count *= sum(math.prod(map(len, trial.axes)) * (1 + len(trial.beside)) for trial in trials)
+    scored = [
+        _evaluation_grid(table, known) for table in _tables(content, "evaluate") if "evaluate" in content
+    ]
+    count *= sum(math.prod(map(len, grid.axes)) * (1 + len(grid.beside)) for grid in scored)
     if count > MAX_EVALUATIONS:
         raise SettingError(f"the study has {count:,} evaluations, and the limit is {MAX_EVALUATIONS:,}")
-    return Study(algorithm, env, seeds, fixed, [_axes(grid, fixed, known) for grid in grids], trials)
+    return Study(algorithm, env, seeds, fixed, [_axes(grid, fixed, known) for grid in grids], scored)

@@ -22,7 +22,7 @@ from ..identities import identity
 from ..names import folder_name
 from ..recorder import Recorder
 from .jobs import Job, Outcome
-from .study import PARTS, Study, Trial, checked_study, read_toml
+from .study import PARTS, Study, checked_study, described, read_toml
 
 MAX_JOBS = 4096
 
@@ -49,16 +49,12 @@ class _Planned(NamedTuple):
     evaluations: list[Evaluation]
 
 
-def _applies(trial: Trial, run: Run) -> bool:
-    return all(getattr(run, part).get(name) == value for (part, name), value in trial.only.items())
-
-
 def _evaluations(study: Study, job: Job, run: Run) -> list[Evaluation]:
     found = {}
-    for trial in (each for each in study.trials if _applies(each, run)):
-        for changes, pair in itertools.product(trial.changes(), [None, *trial.beside]):
+    for grid in (each for each in study.evaluation_grids if each.applies_to(run)):
+        for changes, pair in itertools.product(grid.changes(), [None, *grid.beside]):
             try:
-                evaluation = job.checked(Evaluation(changes, trial.episodes, pair), run)
+                evaluation = job.checked(Evaluation(changes, grid.episodes, pair), run)
             except (SettingError, AgentError) as error:
                 shown = ", ".join(f"{name}={value}" for name, value in changes.items())
                 raise SettingError(f"with {shown} in [[evaluate]]: {error}") from None
@@ -73,7 +69,7 @@ def _named_runs(study: Study, out: Path) -> list[_Planned]:
         values = study.fixed | point
         settings, config = ({key[1]: values[key] for key in values if key[0] == part} for part in PARTS)
         job = Job(study.algorithm, study.env, settings, config, 0, str(out / folder_name(point, 0)))
-        shown = ", ".join(f"{name}={value}" for (_, name), value in point.items())
+        shown = described(point)
         try:
             run = job.planned()
         except SettingError as error:
@@ -82,10 +78,9 @@ def _named_runs(study: Study, out: Path) -> list[_Planned]:
             raise SettingError(f"two combinations of [grid] are the same run, with {shown}: remove one")
         seen |= marks
         checked.append((point, job, run, _evaluations(study, job, run)))
-    for trial in study.trials:
-        if not any(_applies(trial, run) for _, _, run, _ in checked):
-            shown = ", ".join(f"{name}={value}" for (_, name), value in trial.only.items())
-            raise SettingError(f"no run has {shown}, which `only` in [[evaluate]] asks for")
+    for grid in study.evaluation_grids:
+        if not any(grid.applies_to(run) for _, _, run, _ in checked):
+            raise SettingError(f"no run has {described(grid.only)}, which `only` in [[evaluate]] asks for")
     return [
         _Planned(
             replace(job, seed=seed), replace(run, seed=seed, path=out / folder_name(point, seed)), scored

@@ -278,7 +278,7 @@ class WithoutExtras:
 
 sys.meta_path.insert(0, WithoutExtras)
 from buildworld.cli.main import main
-import buildworld_baselines.runs.reports.page
+import buildworld_baselines.runs.reports.figures
 main("explore --protocol short.toml --mazes 1".split())
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
