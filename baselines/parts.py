@@ -1,5 +1,6 @@
 """Parts of the user's own: the type of a `Config` field that takes one, and the part for one run."""
 
+import inspect
 from contextlib import suppress
 from typing import Annotated, Any
 from weakref import WeakValueDictionary
@@ -27,7 +28,7 @@ def fresh_part(spec: Any) -> Any:
 
 def part_to_train(spec: Any, resuming: bool) -> Any:
     """As `fresh_part`, but a live object is trained in place, as its owner expects, and so only once."""
-    if isinstance(spec, str | type):
+    if isinstance(spec, str | type) or inspect.isroutine(spec):
         return fresh_part(spec)
     if id(spec) in _trained and not (resuming and hasattr(spec, "load_weights")):
         raise AgentError(

@@ -1,13 +1,16 @@
 """Agents as people write them, made to look alike."""
 
 import copy
+import gc
 import inspect
 import math
 import secrets
 import sys
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any, cast
 
+import cloudpickle
 import numpy as np
 
 from ..core.arrays import Observation
@@ -71,12 +74,30 @@ def is_stateless(agent: Any) -> bool:
     return getattr(_own_object(agent), "stateless", False) is True
 
 
+def _sb3_copies(agent: Any) -> dict[int, Any]:
+    """By `id`, a copy of each Stable-Baselines3 model that an agent holds, which `deepcopy` fails on.
+
+    The copy has a policy of its own, and shares what only training uses: the environment, buffer and logger.
+    """
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    copies, seen, waiting = {}, set(), [agent] if sb3 else []
+    while sb3 and waiting:
+        part = waiting.pop()
+        if isinstance(part, sb3.BaseAlgorithm):
+            twin = copies[id(part)] = copy.copy(part)
+            twin.policy = cloudpickle.loads(cloudpickle.dumps(part.policy))  # it holds non-leaf tensors
+        elif id(part) not in seen and not isinstance(part, type | ModuleType | FunctionType):
+            seen.add(id(part))
+            waiting += gc.get_referents(part)
+    return copies
+
+
 def copied(agent: Any, way_out: str = "pass its class") -> Any:
     """A deep copy, unless the agent states that it keeps no state. A function is its own copy."""
     if is_stateless(agent):
         return agent
     try:
-        twin = copy.deepcopy(agent)
+        twin = copy.deepcopy(agent, _sb3_copies(agent))
         if type(_own_object(twin)) is not type(_own_object(agent)):
             raise TypeError(f"its copy is a {type(_own_object(twin)).__name__}")
     except Exception as error:  # an object may raise anything here

@@ -137,6 +137,23 @@ def test_an_object_that_cannot_be_copied_is_refused_with_the_ways_out():
     assert builder.episodes == 20
 
 
+def test_an_agent_that_holds_a_trained_sb3_model_is_copied_with_a_policy_of_its_own():
+    sb3 = pytest.importorskip("stable_baselines3")
+    env = buildworld.make_sb3(ID, 2, "builder", "oracle", share_reward=True)
+    model = sb3.PPO("MultiInputPolicy", env, n_steps=4, batch_size=8, n_epochs=1, verbose=1).learn(8)
+
+    class Meddling:
+        def __init__(self):
+            self.models = {"policy": model}
+
+        def act(self, observation):
+            self.models["policy"].policy.action_net.bias.data[0] = 100
+            return self.models["policy"].predict(observation)[0]
+
+    compare(architect="oracle", builder=Meddling(), episodes=1, **ALONE)
+    assert model.policy.action_net.bias[0] < 1
+
+
 def test_a_name_of_the_users_never_takes_the_place_of_one_of_our_rows():
     def oracle(observation):
         return 0
