@@ -16,7 +16,6 @@ from .evaluation.statistics import (
     count_interval,
     difference_interval,
     mean_interval,
-    t_margin,
     widened,
 )
 
@@ -48,7 +47,6 @@ __all__ = [
     "run_named_by",
     "seeded_streams",
     "stamped",
-    "t_margin",
     "trainer",
     "unstamped",
     "user_traceback",

@@ -1,7 +1,7 @@
 """Every 95% interval that the package prints. `docs/intervals.md` names the methods and their sources."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ TAIL = 0.025
 Z = 1.959964
 EPSILON = 1e-12  # shares that are closer than this differ by rounding alone
 MIN_SEEDS_FOR_IQM = 10
+MIN_COUNTS_FOR_GAMMA = 10
 
 
 class Estimate(NamedTuple):
@@ -29,38 +30,22 @@ class Estimate(NamedTuple):
         return Estimate(self.value, max(low, self.low), min(high, self.high))
 
 
-def t_margin(values: Array) -> Any:
-    """Half the width of Student's 95% interval for the mean over the first axis."""
+def _t_quantile(size: int) -> float:
     from scipy.special import stdtrit  # slow to import, and most programs never get here
 
-    return stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, axis=0, ddof=1) / np.sqrt(len(values))
+    return float(stdtrit(size - 1, 1 - TAIL))
+
+
+def _adjusted(variance: float, size: int) -> float:
+    """With Korn and Graubard's adjustment for the degrees of freedom of `size` values."""
+    return variance * (_t_quantile(size) / Z) ** 2
 
 
 def mean_interval(values: Array | list[float]) -> Estimate:
     """Student's t interval for the mean of two values or more. It is not for proportions."""
-    mean, margin = float(np.mean(values)), float(t_margin(np.asarray(values)))
+    mean = float(np.mean(values))
+    margin = float(_t_quantile(len(values)) * np.std(values, ddof=1) / np.sqrt(len(values)))
     return Estimate(mean, mean - margin, mean + margin)
-
-
-def _adjusted_variance(values: Array | list[float]) -> float:
-    """Of the mean, with Korn and Graubard's adjustment for its degrees of freedom."""
-    return (float(t_margin(np.asarray(values))) / Z) ** 2
-
-
-def count_interval(counts: Array | list[float]) -> Estimate:
-    """Fay and Feuer's gamma interval for the mean of two or more counts, which may have a long tail.
-
-    Its upper end allows for one more count as large as the largest.
-    """
-    from scipy.special import gammaincinv
-
-    def quantile(mean: float, variance: float, level: float) -> float:
-        return float(gammaincinv(mean**2 / variance, level) * variance / mean) if variance else mean
-
-    mean, variance = float(np.mean(counts)), _adjusted_variance(counts)
-    more = max(float(np.max(counts)), 1.0) / len(counts)
-    high = quantile(mean + more, variance + more**2, 1 - TAIL)
-    return Estimate(mean, min(mean, quantile(mean, variance, TAIL)), high)
 
 
 def _clopper_pearson(rate: float, size: float) -> Estimate:
@@ -81,7 +66,8 @@ def success_interval(rates: Array | list[float], episodes: float) -> Estimate:
     rate = float(np.mean(rates))
     if np.ptp(rates) < EPSILON:
         return _clopper_pearson(rate, episodes) if episodes < np.inf else Estimate(rate, rate, rate)
-    return _clopper_pearson(rate, 1 / (_adjusted_variance(rates) / (rate * (1 - rate)) + 1 / episodes))
+    variance = _adjusted(float(np.var(rates, ddof=1)) / len(rates), len(rates))
+    return _clopper_pearson(rate, 1 / (variance / (rate * (1 - rate)) + 1 / episodes))
 
 
 def _gaffke_low(*samples: Array) -> float:
@@ -110,6 +96,23 @@ def bounded_interval(values: Array | list[float], low: float = 0.0, high: float 
     return Estimate(
         float(np.mean(values)), low + span * _gaffke_low(shares), high - span * _gaffke_low(1 - shares)
     )
+
+
+def count_interval(counts: Array | list[float], limit: float) -> Estimate:
+    """Gaffke's interval for the mean of counts from 0 to `limit`, which may be tied or have a long tail.
+
+    A few counts say nothing of the tail. From ten on, the upper end is that of Fay and Feuer's gamma
+    interval, if that is lower: it allows for one more count as large as the largest, and not as `limit`.
+    """
+    from scipy.special import gammaincinv
+
+    largest = max(float(np.max(counts)), 1.0)
+    bounded = bounded_interval(counts, high=max(limit, largest))
+    if len(counts) < MIN_COUNTS_FOR_GAMMA:
+        return bounded
+    weights = np.append(counts, largest) / len(counts)
+    mean, variance = weights.sum(), _adjusted(np.square(weights).sum(), len(counts))
+    return bounded.clipped(0.0, float(gammaincinv(mean**2 / variance, 1 - TAIL) * variance / mean))
 
 
 def bounded_difference(

@@ -90,7 +90,7 @@ def test_explores_differences(units, overlap):
 class Walked:
     def __init__(self, unit, share, peers=()):
         self.unit, self.share, self.peers = unit, share, peers
-        self.walk = SimpleNamespace(stage=SimpleNamespace(layout="one maze"))
+        self.walk = SimpleNamespace(stage=SimpleNamespace(layout="one maze", limit=1800))
 
 
 @pytest.mark.parametrize(("people", "walks"), [(3, 20), (60, 3)])

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -168,20 +170,51 @@ def test_coverage_of_differences_between_two_groups_that_arrive_or_not(sizes):
     assert np.einsum("ai,bj,abij->ab", first, second, (low <= truth) & (truth <= high)).min() >= 0.95
 
 
-@pytest.mark.parametrize("size", [2, 3, 10, 30])
+LIMIT = 1800
+COUNTS = {
+    **{f"Poisson {rate}": lambda rng, n, rate=rate: rng.poisson(rate, n) for rate in (0.1, 0.3, 0.9, 1.8, 5)},
+    "5 or 7": lambda rng, n: rng.choice([5, 7], n),
+    "mostly the shortest way": lambda rng, n: 12 + 10 * (rng.random(n) < 0.2),
+    "normal": lambda rng, n: rng.normal(50, 8, n),
+    "geometric": lambda rng, n: 10 + rng.geometric(0.01, n),
+    "log-normal, much as ppo-icm's": lambda rng, n: 10 + 70 * rng.lognormal(0, 1.2, n),
+}
+
+
+@pytest.mark.parametrize("size", [2, 3, 9, 10, 30])
 def test_coverage_of_counts_and_their_differences(size):
-    rng, shape = np.random.default_rng(0), (1500, size)
-    laws = {
-        0.3: rng.poisson(0.3, shape),
-        50: rng.normal(50, 8, shape),
-        110: 10 + rng.geometric(0.01, shape),
-        50 * np.exp(0.5): 50 * rng.lognormal(0, 1, shape),
-        14: 12 + 10 * (rng.random(shape) < 0.2),  # most take the shortest way
-    }
-    found = {mean: list(map(count_interval, counts)) for mean, counts in laws.items()}
-    for mean, intervals in found.items():
-        assert coverage(intervals, mean) >= 0.93
-        assert coverage(map(difference_interval, intervals, found[110][::-1]), mean - 110) >= 0.93
+    rng, found = np.random.default_rng(0), {}
+    for name, law in COUNTS.items():
+        counts = np.minimum(law(rng, 100_000), LIMIT)
+        found[name] = counts.mean(), [count_interval(each, LIMIT) for each in rng.choice(counts, (500, size))]
+    other_mean, others = found["geometric"]
+    for name, (mean, intervals) in found.items():
+        assert coverage(intervals, mean) >= 0.93, name
+        assert coverage(map(difference_interval, intervals, others[::-1]), mean - other_mean) >= 0.93, name
+
+
+def test_tied_counts_have_an_interval_on_both_sides_that_ends_within_the_limit():
+    assert count_interval([5, 5], 60) == pytest.approx((5, 5 * 0.025**0.5, 60 - 55 * 0.025**0.5))
+    shape = 31 * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, 29)) ** 2
+    high = stats.gamma.ppf(0.975, shape, scale=5 * 31 / 30 / shape)
+    assert count_interval([5] * 30, LIMIT) == pytest.approx((5, 5 * 0.025 ** (1 / 30), high))
+    assert count_interval([60] * 30, 60).high == 60
+
+
+@pytest.mark.parametrize("good", [0.9, 0.8])
+def test_the_manual_says_how_often_a_kind_of_seed_that_was_never_seen_is_missed(good):
+    """A share `good` of the seeds scores 0.99, and the others 0.02."""
+    rng, truth, shown = np.random.default_rng(0), 0.99 * good + 0.02 * (1 - good), []
+    for seeds in (3, 5, 10):
+        covered = np.zeros(2)
+        for count in range(seeds + 1):
+            rates = rng.binomial(1000, np.where(np.arange(seeds) < count, 0.99, 0.02), (50, seeds)) / 1000
+            found = [success_interval(each, 1000) for each in rates], map(bounded_interval, rates)
+            covered += stats.binom.pmf(count, seeds, good) * np.array([coverage(i, truth) for i in found])
+        assert covered[1] >= 0.95
+        shown.append(f"{covered[0]:.0%}")
+    manual = (Path(__file__).parents[2] / "docs" / "intervals.md").read_text(encoding="utf-8")
+    assert f"| {1 - good:.0%} | {' | '.join(shown)} |" in manual
 
 
 @pytest.mark.parametrize("size", [2, 3, 10])

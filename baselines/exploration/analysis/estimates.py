@@ -1,13 +1,14 @@
 """Means and differences with 95% intervals, over participants or over an agent's mazes."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from buildworld import Estimate
 from buildworld.extend import bounded_difference, bounded_interval, count_interval, difference_interval
+from buildworld.maze import PHASE_LIMIT
 
 from .scores import Reading, Score
 
@@ -31,6 +32,11 @@ class Measure(NamedTuple):
     is_share: bool = True
     """Otherwise it counts steps."""
     floor: float = 0.0
+    limit: int = PHASE_LIMIT
+    """Of a count of steps: the time limit, in actions."""
+
+    def _limited(self, scores: Sequence[Score]) -> "Measure":
+        return self._replace(limit=max((score.walk.stage.limit for score in scores), default=0))
 
     def values(self, scores: Iterable[Score]) -> dict[Hashable, float]:
         sums: dict[Hashable, tuple[float, float]] = {}
@@ -46,17 +52,19 @@ class Measure(NamedTuple):
         total = sum(below for _, below in ratios)
         return sum(above for above, _ in ratios) / total if total else None
 
-    def mean(self, scores: Iterable[Score]) -> Value:
-        return self.mean_of(self.values(scores))
+    def mean(self, scores: Sequence[Score]) -> Value:
+        return self._limited(scores).mean_of(self.values(scores))
 
     def mean_of(self, values: Values) -> Value:
         sample = list(values.values())
         if len(sample) < 2:
             return float(sample[0]) if sample else None
-        return bounded_interval(sample, self.floor) if self.is_share else Count(*count_interval(sample))
+        if self.is_share:
+            return bounded_interval(sample, self.floor)
+        return Count(*count_interval(sample, self.limit))
 
-    def difference(self, first: Iterable[Score], second: Iterable[Score]) -> Value:
-        return self.difference_of(self.values(first), self.values(second))
+    def difference(self, first: Sequence[Score], second: Sequence[Score]) -> Value:
+        return self._limited([*first, *second]).difference_of(self.values(first), self.values(second))
 
     def difference_of(self, first: Values, second: Values) -> Value:
         """The first mean less the second. Shares of the very same units are paired."""

@@ -181,7 +181,10 @@ def test_groups_come_from_the_free_phase_and_a_walk_that_never_arrives_is_counte
         pytest.approx(25 / 3),
     )
     assert gap["cells to it"].value == -4
-    assert table(result, "Overview")[-1]["people"] == f"{count_interval([14, 16, 12, 10, 12]):.0f} (5 of 6)"
+    assert (
+        table(result, "Overview")[-1]["people"]
+        == f"{count_interval([14, 16, 12, 10, 12], 1800):.0f} (5 of 6)"
+    )
     by_person = np.array([row["dfs_consistency"] for row in result.rows]).reshape(2, 6)
     contrast = table(result, "DFS consistency")[0]["goal − free"]
     assert contrast == pytest.approx(bounded_interval(by_person[1] - by_person[0], -1), abs=1e-5)
@@ -200,7 +203,16 @@ def test_the_unit_is_the_participant_however_many_walks_each_has(tmp_path):
     found = table(analysed(tmp_path, "participant,condition,moves", rows), "Dense against")
     cells = next(row for row in found if row["measure"] == "cells to it")
     assert cells["n"] == "2 and 2"
-    assert cells["dense − sparse"] == difference_interval(count_interval([10, 12]), count_interval([14, 18]))
+    assert cells["dense − sparse"] == difference_interval(
+        count_interval([10, 12], 1800), count_interval([14, 18], 1800)
+    )
+
+
+def test_the_time_limit_bounds_the_steps_of_a_few_walks(tmp_path):
+    (tmp_path / "own.toml").write_text("[[phases]]\nlimit = 50")
+    rows = [f"{who},goal,{'r' * 10}" for who in "ab"]
+    result = analysed(tmp_path, "participant,phase,moves", rows, protocol=tmp_path / "own.toml")
+    assert table(result, "Whole walks")[0]["cells to it"] == bounded_interval([10, 10], 0, 50)
 
 
 def test_people_and_agents_are_compared_at_an_equal_number_of_cells(tmp_path):
