@@ -1,11 +1,10 @@
 """Notes on walks that are measured, but may not be what a reader takes them for."""
 
 from collections.abc import Iterator, Sequence
-from unicodedata import normalize
 
 from buildworld.maze import STEPS_A_SECOND
 
-from ..walks.walk import PERSON, UNKNOWN, Walk
+from ..walks.walk import PERSON, UNKNOWN, Walk, plain_id
 from .scores import Score, counted, split
 
 
@@ -61,8 +60,8 @@ def _on_names(scores: Sequence[Score]) -> Iterator[str]:
         yield f"Walks that do not say who made them: {unknown}. They are not counted as people's."
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(walk.participant for walk in walks if walk.source == PERSON):
-        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
-            yield f"The ids {other} and {name} differ only in case or encoding, and are taken for two people."
+        if (other := spellings.setdefault(plain_id(name), name)) != name:
+            yield f"The ids {other} and {name} differ only in case, encoding or zeros, and count as two."
     for (_, maze), same in split(scores, lambda score: (score.part, score.walk.stage.maze)).items():
         if len({score.walk.stage.layout for score in same}) > 1:
             yield f"Different layouts are called maze {maze} in one phase, and their walks are pooled."

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from buildworld import Array
+from buildworld import Array, StoredDataError
 from buildworld.maze import (
     chance_consistency,
     choice_consistency,
@@ -21,6 +21,8 @@ from buildworld.maze import (
 from ..walks.walk import PERSON, Walk, sittings_of
 
 ACTIONS_A_CELL = 5  # in first person
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-/._](\d\d?)[-/._](\d\d?)")
+_YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -189,10 +191,35 @@ def _place_units(own: Sequence[Score]) -> None:
             scores[walk].unit = walk.participant if walk.source == PERSON else agents_unit
 
 
-def _sitting_number(score: Score) -> int:
-    """As in `kid_2`, `2` or `session 2`. Sittings without one stay in the order that they were read in."""
-    found = re.search(r"(?<![\d/.:-])\d+$", score.walk.sitting)
-    return int(found[0]) if found else 0
+def _rank(name: str, day_first: bool) -> tuple[int, ...] | None:
+    """The date and time in a name, or else the number that ends it, as in `kid_2` or `session 2`.
+
+    None for a date that cannot be read in this order.
+    """
+    if date := _YEAR_FIRST.search(name):
+        year, month, day = map(int, date.groups())
+    elif date := _YEAR_LAST.search(name):
+        month, day, year = map(int, date.group(2, 1, 3) if day_first else date.groups())
+        if month > 12:
+            return None
+    else:
+        return tuple(map(int, re.findall(r"\d+$", name)))
+    return year, month, day, *map(int, re.findall(r"\d+", name[date.end() :]))
+
+
+def _earliest(scores: Sequence[Score]) -> Score:
+    """By sitting, and then by trial. Those with no date or number stay in the order that they were read."""
+    walks, firsts = [score.walk for score in scores], set()
+    for day_first in (True, False):
+        ranks = [(_rank(walk.sitting, day_first), _rank(walk.trial, day_first)) for walk in walks]
+        if not any(None in rank for rank in ranks):
+            firsts.add(scores[ranks.index(min(ranks))])
+    if len(firsts) != 1 and len(names := dict.fromkeys(walk.sitting for walk in walks)) > 1:
+        raise StoredDataError(
+            f"which of {walks[0].participant}'s sittings came first, of {', '.join(names)}, depends on "
+            "how a date is read: write dates as 2024-03-01"
+        )
+    return next(iter(firsts), scores[0])
 
 
 def _choose_counted(own: Sequence[Score]) -> None:
@@ -210,7 +237,7 @@ def _choose_counted(own: Sequence[Score]) -> None:
     for tries in split(own, attempt).values():
         kept = [score for score in tries if score.walk.finished] or tries
         if kept[0].walk.source == PERSON:
-            kept = split(kept, sitting)[sitting(min(kept, key=_sitting_number))]
+            kept = split(kept, sitting)[sitting(_earliest(kept))]
         for score in set(tries) - set(kept):
             score.is_counted = False
 

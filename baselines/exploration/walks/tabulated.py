@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +12,7 @@ from buildworld.maze import PHASES, PROTOCOLS, Layout, PathError, Protocol
 
 from .sheet import Row, RowError, Sheet
 from .tracing import NOT_KNOWN, Item, items_of, number, times_of, trace
-from .walk import AGENT, PERSON, Stage, Walk
+from .walk import AGENT, PERSON, Stage, Walk, plain_id
 
 LAYOUT_FOLDERS = ("mazes", "layouts")
 _LAYOUT_SUFFIXES = ("", ".txt", ".csv", ".tsv", ".map", ".maze")
@@ -127,7 +127,7 @@ def _check_filled(sheet: Sheet, by_step: bool) -> None:
 def _label(text: str) -> str:
     """A condition may be called none."""
     is_blank = text.casefold() in NOT_KNOWN and text.casefold() != "none"
-    return "" if is_blank else re.sub(r"^(\d+)\.0+$", r"\1", text)
+    return "" if is_blank else re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text)
 
 
 def _spell_alike(sheet: Sheet, layout_file: Callable[[str | None], Path]) -> None:
@@ -137,6 +137,8 @@ def _spell_alike(sheet: Sheet, layout_file: Callable[[str | None], Path]) -> Non
     for line, values in sheet.rows:
         for name in optional:
             values[name] = _label(values[name])
+        if (who := values.get("participant")) and not _label(who):
+            sheet.note(line, f"the participant {who!r} reads as a missing value: fill it in, or rename it")
         try:
             if values.get("maze"):
                 values["maze"] = file_name(values["maze"])
@@ -151,9 +153,20 @@ def _key(row: Row, names: Sequence[str] = _KEY) -> tuple[str, ...]:
     return participant, *map(str.casefold, others)
 
 
-def _check_strays(sheet: Sheet, walks: Sequence[Rows]) -> None:
+def _is_of_moves(rows: Rows) -> bool:
+    return any(isinstance(item, str) for _, items in rows for item in items)
+
+
+def _check_ids(sheet: Sheet) -> None:
+    spellings: dict[str, str] = {}
+    for line, values in sheet.rows:
+        name = values.get("participant", "")
+        if (other := spellings.setdefault(plain_id(name), name)) != name:
+            sheet.note(line, f"the participant {name!r} is {other!r} above: spell one person's id one way")
+
+
+def _check_strays(sheet: Sheet, alone: Container[int]) -> None:
     """A walk of one row is a slip if it lies inside another, or if its id is its neighbour's with litter."""
-    alone = {rows[0][0].line for rows in walks if len(rows) == 1}
     for at, row in enumerate(sheet.rows):
         if row.line not in alone:
             continue
@@ -169,23 +182,46 @@ def _check_strays(sheet: Sheet, walks: Sequence[Rows]) -> None:
                 sheet.note(row.line, f"only this row of its walk has the {name} {value!r}: correct it")
 
 
-def _check_splits(sheet: Sheet, walks: Sequence[Rows]) -> None:
-    """Of a table with one row a step, where a wrong cell does not spoil a walk but begins another."""
-    spellings: dict[str, str] = {}
-    for line, values in sheet.rows:
-        name = values.get("participant", "")
-        if (other := spellings.setdefault(name.casefold().lstrip("0"), name)) != name:
-            sheet.note(line, f"the participant {name!r} is {other!r} above: spell one person's id one way")
+def _check_counters(sheet: Sheet, walks: Sequence[Rows], alone: Container[int]) -> None:
+    """Among walks that differ only in sitting or trial, one of a single move may be a step of another."""
     alike: dict[tuple[str, ...], list[Rows]] = {}
     for rows in walks:
         alike.setdefault(_key(rows[0][0], _KEY[: -len(_COUNTERS)]), []).append(rows)
     for same in alike.values():
-        if len(same) > 1 and all(len(rows) == 1 for rows in same):
-            for name in _COUNTERS[::-1]:
-                for [(row, _)] in same if len({rows[0][0].values.get(name) for rows in same}) > 1 else ():
-                    sheet.note(
-                        row.line, f"every row has a {name} of its own: if it counts steps, call it step"
-                    )
+        differing = [name for name in _COUNTERS if len({rows[0][0].values.get(name) for rows in same}) > 1]
+        are_all_alone = all(len(rows) == 1 for rows in same)
+        for rows in same:
+            if differing and (line := rows[0][0].line) in alone and (are_all_alone or _is_of_moves(rows)):
+                sheet.note(
+                    line,
+                    f"this row has a {differing[-1]} of its own: if that counts steps, call it step, and if "
+                    "this is a whole walk, number each walk's rows from 1 in a column step",
+                )
+
+
+def _check_returns(sheet: Sheet, walks: Sequence[Rows]) -> None:
+    """A cell shows whether a walk begins anew, and so does a step number. A move does not."""
+    ends: dict[tuple[str, ...], int] = {}
+    for rows in filter(_is_of_moves, walks):
+        (first, _), (last, _) = rows[0], rows[-1]
+        if (end := ends.get(_key(first))) is not None:
+            sheet.note(
+                first.line,
+                f"this may go on with the walk that stops at line {end}, or begin another: number each "
+                "walk's rows in a column step, or give each walk a trial of its own",
+            )
+        ends[_key(first)] = last.line
+
+
+def _check_splits(sheet: Sheet, walks: Sequence[Rows]) -> None:
+    """Of a table with one row a step, where a wrong value does not spoil a walk but begins another."""
+    steps = {line: _label(values.get("step", "")) for line, values in sheet.rows}
+    first_step = "0" if "0" in steps.values() else "1"
+    alone = {line for rows in walks if len(rows) == 1 and steps[line := rows[0][0].line] != first_step}
+    _check_ids(sheet)
+    _check_strays(sheet, alone)
+    _check_counters(sheet, walks, alone)
+    _check_returns(sheet, walks)
 
 
 def _grouped(sheet: Sheet) -> list[Rows]:
@@ -219,7 +255,6 @@ def _grouped(sheet: Sheet) -> list[Rows]:
             under_way[holder] = key, walks[-1]
         under_way[holder][1].append((row, items))
     _check_splits(sheet, walks)
-    _check_strays(sheet, walks)
     return _ordered(sheet, walks) if "step" in sheet.columns else walks
 
 
@@ -250,6 +285,7 @@ def tabulated_walks(sheet: Sheet, layouts: Path | None, protocols: Sequence[Prot
         cells, lines, by_action, seconds = trace(rows, walked, times)
         source = values.get("source", PERSON)
         who = {"participant": participant, "source": source, "sitting": sitting, "sitting_key": key}
+        who["trial"] = values.get("trial", "")
         try:
             return Walk.of(
                 stage, cells, by_action=by_action, seconds=seconds, view=None, finished=True, **who

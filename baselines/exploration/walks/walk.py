@@ -1,9 +1,11 @@
 """One walk through one phase, whoever made it."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,6 +14,11 @@ from buildworld.maze import PHASE_LIMIT, Layout, checked_cells
 
 PERSON, AGENT, UNKNOWN = "person", "agent", "unknown"
 PEOPLE = "people"
+
+
+def plain_id(participant: str) -> str:
+    """Without what typing or a spreadsheet may change in it: case, encoding and a number's zeros."""
+    return re.sub(r"^0+|(?<=\d)\.0+$", "", normalize("NFKC", participant).casefold())
 
 
 class Stage(NamedTuple):
@@ -56,6 +63,8 @@ class Walk:
     seconds: Array | None
     """When each cell was entered [N]."""
     finished: bool
+    trial: str = ""
+    """Where a table tells the walks of a sitting apart."""
 
     @classmethod
     def of(

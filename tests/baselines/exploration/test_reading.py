@@ -72,6 +72,12 @@ def test_a_move_into_a_wall_is_an_action_and_a_walk_that_never_arrives_has_no_st
         lines("participant,maze,move", "{},m1,{}", MOVES).replace("m1,up", "M1.txt,up"),
         lines("participant,maze,move", "{},m1,{}", MOVES).replace("a,m1,up", "a\xa0\u200b,m1,up"),
         lines("participant,maze,move,trial", "{},m1,{},1", MOVES).replace("up,1", "up,1.0"),
+        lines("participant,maze,move,trial", "{},m1,{},1", MOVES).replace("right,1", "right,01"),
+        lines(
+            "participant,maze,trial,step,move",
+            "{1[0]},m1,1,{0},{1[1]}",
+            sorted(zip([*range(6)] * 2, MOVES, strict=True)),
+        ),
         lines("participant,maze,move,source", "{},m1,{},child", MOVES).replace("up,child", "up,person"),
         lines("participant,maze,move,seconds,trial", "{},m1,{},NA,NA", MOVES),
         lines("step,participant,maze,move", "{0},{1[0]},m1,{1[1]}", enumerate(MOVES, 1)),
@@ -105,6 +111,12 @@ def test_a_table_as_people_save_it_gives_the_same_result(read, text):
             "line 4: .* trial '2'",
         ),
         ("participant,maze,step,move\na,m1,1,up\na,m1,2,up\nb,m1,3,up\nc,m1,1,up", "line 4: .*at step 3"),
+        (lines("participant,maze,trial,move", "a,m1,{},down", "112211"), "line 6: .* stops at line 3"),
+        (lines("participant,maze,phase,move", "a,m1,{},down", [["free"], ["goal"]] * 2), "line 4: .* line 2"),
+        (lines("participant,maze,trial,move", "a,m1,{},down", "01233"), "lines 2-4: .*trial .*call it step"),
+        (lines("participant,maze,session,move", "a,m1,{},down", "11112"), "line 6: .* sitting of its own"),
+        ("participant,maze,move\n1,m1,down\n1,m1,up\n1.0,m1,down\n1.0,m1,up", "lines 4-5: .*'1.0' is '1'"),
+        ("participant,maze,move\n1,m1,down\n1,m1,up\nNA,m1,down\nNA,m1,up", "lines 4-5: .*'NA' .* missing"),
         ("participant,maze,step,move\na,m1,2,down\na,m1,3,down", "line 2: .*begins at step 2"),
         ("participant,maze,move\nann,m1,down\nAnn,m1,down", "line 3: the participant 'Ann' is 'ann' above"),
         ('participant,maze,move,seconds\na,m1,down,3\na,m1,down,"1,200"', "line 3: .*thousands or decimals"),
@@ -283,6 +295,35 @@ def test_in_a_table_too_the_first_exploration_counts_and_trials_of_a_search_all_
     assert [row["counted"] for row in rows] == [1, 1, 0, 1]
     rows = read("participant,maze,session,moves\na,m1,2,rr\na,m1,1,rr\na,m1,1,dd")
     assert [row["counted"] for row in rows] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "later", "earlier"),
+    [
+        ("session", "2024-03-02", "2024-03-01"),
+        ("session", "2024-03-01 14:05", "2024-03-01 9:30"),
+        ("session", "1/2/2024", "3/4/2023"),
+        ("session", "1.4.2024", "28.3.2024"),
+        ("session", "4/1/24", "3/28/24"),
+        ("session", "day-10", "day-9"),
+        ("trial", "2", "1"),
+    ],
+)
+def test_the_first_exploration_is_the_earliest_wherever_it_is_listed(read, column, later, earlier):
+    rows = read(f"participant,maze,phase,{column},moves\na,m1,free,{later},r\na,m1,free,{earlier},rr")
+    assert [row["counted"] for row in rows] == [0, 1]
+
+
+def test_dates_whose_order_depends_on_the_country_are_refused(read):
+    with pytest.raises(buildworld.StoredDataError, match=r"2/3/2024, 3/2/2024.* as 2024-03-01"):
+        read("participant,maze,session,moves\na,m1,2/3/2024,rr\na,m1,3/2/2024,rr")
+
+
+def test_step_numbers_or_cells_show_where_a_short_or_repeated_walk_begins(read):
+    rows = read("participant,maze,trial,step,move\na,m1,1,1,down\na,m1,2,1,down\na,m1,1,2,down")
+    assert [row["steps"] for row in rows] == [2, 1]
+    cells = [(phase, column) for phase in ("free", "goal", "free") for column in (0, 1)]
+    assert len(read(lines("participant,maze,phase,row,col", "a,m1,{},0,{}", cells))) == 3
 
 
 def test_sittings_with_different_time_limits_are_kept_apart(tmp_path):
