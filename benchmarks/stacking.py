@@ -15,7 +15,7 @@ from environments import ROWS, line, rng, speaker_listener
 
 import buildworld
 from buildworld.stacking import GOAL_CLASSES, SKILL_NAMES
-from buildworld.stacking.rules import RESTING
+from buildworld.stacking.state import RESTING
 
 STARTS = {"oracle": 10_000, "blind": 500, "random": 500}
 """For each goal and matching rule."""

@@ -13,9 +13,10 @@ from unittest.mock import patch
 import numpy as np
 
 import buildworld
-from buildworld.stacking import GOAL_CLASSES, servos, simulation
-from buildworld.stacking.guides import guided
-from buildworld.stacking.rules import NOTHING
+from buildworld.stacking import GOAL_CLASSES
+from buildworld.stacking.mujoco import servos, simulation
+from buildworld.stacking.mujoco.steering import assisted
+from buildworld.stacking.state import NOTHING
 
 STARTS, FEW_STARTS, EPISODES = 40, 12, 300
 """For each goal, for each goal of an ablation, and for each pair of teacher and learner."""
@@ -60,12 +61,12 @@ def interpreted_command(states, actions):
 
 
 def only_taking(state, motion):
-    done, taken = guided(state, motion)
+    done, taken = assisted(state, motion)
     return (motion if taken == NOTHING else done), taken
 
 
 def only_leaving(state, motion):
-    done, taken = guided(state, motion)
+    done, taken = assisted(state, motion)
     return (done if taken == NOTHING else motion), NOTHING
 
 
@@ -74,9 +75,9 @@ def rules(runs):
     variants = {
         "as it is": {},
         "moves in a straight line": straight,
-        "does not lift off a cube": {"guided": only_taking},
-        "does not line up for a grasp": {"guided": only_leaving},
-        "all three": straight | {"guided": lambda state, motion: (motion, NOTHING)},
+        "does not lift off a cube": {"assisted": only_taking},
+        "does not line up for a grasp": {"assisted": only_leaving},
+        "all three": straight | {"assisted": lambda state, motion: (motion, NOTHING)},
     }
     lines = []
     for name, parts in variants.items():

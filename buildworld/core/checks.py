@@ -1,7 +1,7 @@
 """Checks for settings. Each returns the value in its plain form, or raises an error that names it."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -53,3 +53,17 @@ def check_memory(what: str, needed_bytes: float, remedy: str, limit_gib: int = 4
             f"{what} would hold {needed_bytes / 2**30:,.0f} GiB with these settings, "
             f"and the limit is {limit_gib} GiB: {remedy}"
         )
+
+
+def width_and_height(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
+    sides = sequence(name, value, "(width, height)", 2)
+    width, height = (whole_number(f"each side of {name}", side, low, high) for side in sides)
+    return width, height
+
+
+def dictionary(name: str, value: Any, form: str, keys: Collection[str]) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise SettingError(f"{name} must be a dictionary with {form}, not {value!r}")
+    for key in value:
+        one_of(f"{name} key", key, keys)
+    return value

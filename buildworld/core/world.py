@@ -72,6 +72,22 @@ class Moment:
     """Where the architect demonstrates, if it does."""
 
 
+def action_in_words(action: Any, names: tuple[str, ...]) -> str:
+    """A continuous action has no `names`."""
+    if action is None:
+        return "none"
+    return names[action] if names else " ".join(f"{entry:z.2f}" for entry in action)
+
+
+def status_line(moment: Moment, action_names: tuple[str, ...]) -> str:
+    """For a world's `text`."""
+    parts = [f"move {moment.move}/{moment.horizon}"]
+    if not (moment.solo or moment.signal_steps):
+        parts.append(f"message {'none' if moment.message is None else moment.message}")
+    parts.append(f"action {action_in_words(moment.builder_action, action_names)}")
+    return ", ".join(parts + ["success"] * moment.success)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Solo:
     """Makes a world a Gymnasium id, which has no architect."""

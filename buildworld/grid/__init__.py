@@ -1,6 +1,6 @@
-"""BuildWorld: a gripper and some blocks on a grid."""
+"""The grid world, BuildWorld-v0: a gripper and some blocks."""
 
 from .goals import SHAPES, TASKS, Task
-from .rules import Board, block_at
+from .state import Board, block_at
 
 __all__ = ["SHAPES", "TASKS", "Board", "Task", "block_at"]

@@ -1,20 +1,24 @@
-"""BuildWorld's settings and pinned starts, checked."""
+"""The grid's settings, pinned starts and custom tasks, checked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..core.checks import one_of, sequence, whole_number
-from ..core.errors import SettingError, unknown
+from ..core.arrays import Array
+from ..core.checks import dictionary, one_of, sequence, whole_number, width_and_height
+from ..core.code import user_traceback
+from ..core.errors import SettingError, UserCodeError
 from .goals import SHAPES, TASKS, Task
 from .observations import VIEWS
-from .rules import NOTHING
 from .starts import Setup
+from .state import NOTHING, Board
 
 MAX_SIDE = 256
 MAX_BLOCKS = 4096
+_TEST_BOARDS = 8  # on which a custom task is tried
 
 Cell = tuple[int, int]
 
@@ -23,7 +27,7 @@ Cell = tuple[int, int]
 class Config:
     tasks: tuple[str, ...]
     """The names of the tasks that episodes draw from."""
-    own_tasks: tuple[Task, ...]
+    custom_tasks: tuple[Task, ...]
     size: Cell
     blocks: int
     shapes: tuple[tuple[Cell, ...], ...]
@@ -32,25 +36,25 @@ class Config:
     @property
     def task_names(self) -> tuple[str, ...]:
         """The tasks in the order of the goal's one-hot."""
-        return TASKS + tuple(task.name for task in self.own_tasks)
+        return TASKS + tuple(task.name for task in self.custom_tasks)
 
     @property
     def max_cells(self) -> int:
-        return max([self.blocks, *(task.max_cells for task in self.own_tasks)])
+        return max([self.blocks, *(task.max_cells for task in self.custom_tasks)])
 
     @property
     def horizon(self) -> int:
-        """The usual horizon at the usual size, and otherwise at least the oracle's longest possible plan."""
+        """As published at the published size, and otherwise at least the oracle's longest possible plan."""
         has_shape = "shape" in self.tasks
-        usual, usual_size = (100, ((6, 6), 6)) if has_shape else (40, ((5, 6), 3))
-        published = not self.own_tasks and set(self.shapes) <= set(SHAPES.values())
-        if published and (self.size, self.blocks) == usual_size:
-            return usual
+        horizon, published_size = (100, ((6, 6), 6)) if has_shape else (40, ((5, 6), 3))
+        published = not self.custom_tasks and set(self.shapes) <= set(SHAPES.values())
+        if published and (self.size, self.blocks) == published_size:
+            return horizon
         carried = {"grasp": 1, "place": 1, "hline": self.blocks - 1, "vline": self.blocks - 1}
         carried["shape"] = max(map(len, self.shapes), default=0)
         trips = 2 * max(carried.get(task, self.blocks) for task in self.tasks)
         # A trip ends in a toggle, and simultaneous timing loses the first move.
-        return max(usual, trips * (sum(self.size) - 1) + 1)
+        return max(horizon, trips * (sum(self.size) - 1) + 1)
 
     def setup(self, options: Mapping[str, Any]) -> Setup:
         tasks, start, target = self.tasks, options.get("start"), options.get("target")
@@ -68,7 +72,7 @@ class Config:
 
     def _tasks_for(self, target: list[Cell]) -> tuple[str, ...]:
         room = {"place": 1, "shape": self.blocks}
-        room |= {task.name: self.max_cells for task in self.own_tasks if task.draw}
+        room |= {task.name: self.max_cells for task in self.custom_tasks if task.draw}
         fitting = tuple(task for task in self.tasks if len(target) <= room.get(task, 0))
         if not fitting:
             limits = ", ".join(f"{task} takes {room.get(task) or 'none'}" for task in self.tasks)
@@ -76,12 +80,7 @@ class Config:
         return fitting
 
     def _start_slots(self, start: Any) -> list[Cell]:
-        keys = ("gripper", "blocks", "held")
-        if not isinstance(start, Mapping):
-            raise SettingError(f"start must be a dictionary with gripper, blocks and held, not {start!r}")
-        for key in start:
-            if key not in keys:
-                raise SettingError(unknown("start key", key, keys))
+        dictionary("start", start, "gripper, blocks and held", ("gripper", "blocks", "held"))
         gripper = _cell("start's gripper", start.get("gripper"), self.size)
         listed = sequence("start's blocks", start.get("blocks"), f"{self.blocks} cells", self.blocks)
         blocks = [_cell("start's block", block, self.size) for block in listed]
@@ -118,14 +117,16 @@ def _tasks(task: Any) -> tuple[tuple[str, ...], tuple[Task, ...]]:
     listed = [task] if isinstance(task, str | Task) else sequence("task", task, "a name, a Task or a list")
     if not listed:
         raise SettingError(f"task is an empty list. Choose from: {', '.join(TASKS)}")
-    own = tuple(dict.fromkeys(each for each in listed if isinstance(each, Task)))
+    custom = tuple(dict.fromkeys(each for each in listed if isinstance(each, Task)))
     taken = set(TASKS)
-    for each in own:
+    for each in custom:
         if not isinstance(each.name, str) or each.name in taken:
             raise SettingError(f"a task of your own needs a name of its own, not {each.name!r}")
         taken.add(each.name)
         whole_number(f"max_cells of task {each.name!r}", each.max_cells, 0, MAX_SIDE**2)
-    return tuple(each.name if isinstance(each, Task) else one_of("task", each, TASKS) for each in listed), own
+    return tuple(
+        each.name if isinstance(each, Task) else one_of("task", each, TASKS) for each in listed
+    ), custom
 
 
 def _shapes(shape: Any, size: Cell) -> tuple[tuple[Cell, ...], ...]:
@@ -140,7 +141,7 @@ def _shapes(shape: Any, size: Cell) -> tuple[tuple[Cell, ...], ...]:
     return tuple(SHAPES[name] for name in names)
 
 
-def _refuse_unfair(config: Config) -> None:
+def _refuse_trivial_or_impossible(config: Config) -> None:
     """Each task needs a start that is unsolved and can be solved."""
     (width, height), blocks = config.size, config.blocks
     grid = f"size=({width}, {height})"
@@ -157,19 +158,62 @@ def _refuse_unfair(config: Config) -> None:
         raise SettingError(f"blocks={blocks} cannot cover a shape of {len(config.shapes[0])} cells: use more")
 
 
+def _call(task: Task, part: str, *arguments: Any) -> Any:
+    try:
+        return getattr(task, part)(*arguments)
+    except Exception as error:
+        raise UserCodeError(f"{part} of the task {task.name!r} failed:\n{user_traceback(error)}") from error
+
+
+def _is_cell(cell: Any) -> bool:
+    return np.shape(cell) == (2,) and all(isinstance(each, Real) and each % 1 == 0 for each in cell)
+
+
+def _sampled_target(task: Task, board: Board, seed: int) -> Array:
+    cells = _call(task, "draw", board, np.random.default_rng(seed))
+    if not np.iterable(cells) or not all(map(_is_cell, cells)):
+        raise SettingError(
+            f"draw of the task {task.name!r} must return a list of whole cells [(x, y), ...], not {cells!r}"
+        )
+    return np.array(cells, np.int32).reshape(-1, 2)
+
+
+def _check_task(task: Task, config: Config) -> None:
+    """Runs a custom task in Python. Compiled code would give its mistakes no traceback, or miss them."""
+    width, height = config.size
+    for seed in range(_TEST_BOARDS):
+        rng = np.random.default_rng(seed)
+        rows, columns = np.divmod(rng.choice(width * height, config.blocks, replace=False), width)
+        blocks = np.stack([columns, rows], axis=1)
+        gripper = int(rng.integers(width)), int(rng.integers(height))
+        board = Board(width, height, gripper, NOTHING, blocks, np.empty((0, 2), np.int32))
+        if task.draw is not None:
+            target = _sampled_target(task, board, seed)
+            if not np.array_equal(target, _sampled_target(task, board, seed)):
+                raise SettingError(
+                    f"draw of the task {task.name!r} must take its randomness from `rng` alone"
+                )
+            board = board._replace(target=target)
+        for part in ("holds", "moves_to_go") if task.moves_to_go else ("holds",):
+            if not isinstance(answer := _call(task, part, board), Real | np.bool_):
+                kind = "True or False" if part == "holds" else "a number"
+                raise SettingError(f"{part} of the task {task.name!r} must return {kind}, not {answer!r}")
+
+
 def checked(task: Any, size: Any, blocks: Any, shape: Any, view: Any) -> Config:
-    tasks, own_tasks = _tasks(task)
+    tasks, custom_tasks = _tasks(task)
     has_shape = "shape" in tasks
     if shape is not None and not has_shape:
         raise SettingError(f"shape={shape!r} has no effect without task='shape'")
     if size is None:
         size = (6, 6) if has_shape else (5, 6)
-    sides = sequence("size", size, "(width, height)", 2)
-    width, height = (whole_number("each side of size", side, 2, MAX_SIDE) for side in sides)
-    shapes = _shapes(shape, (width, height)) if has_shape else ()
+    size = width_and_height("size", size, 2, MAX_SIDE)
+    shapes = _shapes(shape, size) if has_shape else ()
     if blocks is None:
         blocks = max(6, len(shapes[0])) if has_shape else 3
     blocks = whole_number("blocks", blocks, 1, MAX_BLOCKS)
-    config = Config(tasks, own_tasks, (width, height), blocks, shapes, one_of("view", view, VIEWS))
-    _refuse_unfair(config)
+    config = Config(tasks, custom_tasks, size, blocks, shapes, one_of("view", view, VIEWS))
+    _refuse_trivial_or_impossible(config)
+    for custom in custom_tasks:
+        _check_task(custom, config)
     return config

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.jit.compiler import unchecked_rule
 from ..core.rng import Stream
-from .rules import NOTHING, Board, X, Y, block_at
+from .state import NOTHING, Board, X, Y, block_at
 
 TASKS = ("grasp", "place", "hline", "vline", "shape")
 GRASP, PLACE, HLINE, VLINE, SHAPE = range(len(TASKS))

@@ -7,8 +7,19 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import SettingError
 from ..core.jit.compiler import unchecked_rule
-from .rules import BLOCK_COUNT, FIRST_BLOCK, GRIPPER, HELD, NOTHING, SIZE, TASK, X, Y, board_of
-from .starts import add_target_cell
+from .state import (
+    BLOCK_COUNT,
+    FIRST_BLOCK,
+    GRIPPER,
+    HELD,
+    NOTHING,
+    SIZE,
+    TASK,
+    X,
+    Y,
+    add_target_cell,
+    board_of,
+)
 
 GRIPPER_X, GRIPPER_Y, HOLDING, BLOCK_CELLS = range(4)  # the vector view; held flags follow the cells
 FLOOR_BLOCKS, EMPTY_GRIPPER, LOADED_GRIPPER = range(3)  # the channels of the tiles view

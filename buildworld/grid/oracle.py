@@ -1,4 +1,4 @@
-"""Moves-to-go for the published tasks: the oracle's guide, and a planner's value at a leaf.
+"""Moves-to-go for the published tasks: the oracle's heuristic, and a planner's value at a leaf.
 
 Each estimate is the length of a real plan, and that plan's first action lowers it by one. So whoever
 always takes the action with the lowest estimate is done within the first estimate.
@@ -9,10 +9,10 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
 from .goals import GRASP, HLINE, PLACE, SHAPE, covered
-from .rules import NOTHING, Board, X, Y
+from .state import NOTHING, Board, X, Y
 
 FAR = 2**30
-MAX_LINES = 16  # among lines that are equally far along, how many are priced
+MAX_LINES = 16  # among lines that are equally far along, how many are costed
 
 
 @unchecked_rule
@@ -98,16 +98,16 @@ def _to_line(board: Board, along: int) -> int:
     for first in range(length):
         most = max(most, _run_from(board, first, along)[0])
     line, scratch = np.empty((length, 2), np.int32), np.empty(2 * length, np.bool_)
-    shortest, priced = FAR, 0
+    shortest, costed = FAR, 0
     for first in range(length):
         count, last = _run_from(board, first, along)
         if count < most:
             continue
         for start in range(max(0, last - length + 1), min(board.blocks[first, along], side - length) + 1):
-            if priced < MAX_LINES:
+            if costed < MAX_LINES:
                 for cell in range(length):
                     line[cell, along], line[cell, 1 - along] = start + cell, board.blocks[first, 1 - along]
-                shortest, priced = min(shortest, _to_cover(board, line, scratch)), priced + 1
+                shortest, costed = min(shortest, _to_cover(board, line, scratch)), costed + 1
     return shortest
 
 

@@ -31,8 +31,9 @@ from ..display.panel import (
 )
 from .config import Config
 from .observations import VIEWS
-from .rules import ACTION_NAMES, DOWN, LEFT, NOTHING, RIGHT, STAY, TASK, UP, board_of
-from .words import goal_in_words
+from .rules import ACTION_NAMES, DOWN, LEFT, RIGHT, STAY, UP
+from .state import NOTHING, TASK, board_of
+from .text import goal_in_words
 
 _SMALLEST_CELL, _LARGEST_CELL = 33, 106  # pixels
 _CLOSE_UP_CELL = 55

@@ -1,4 +1,4 @@
-"""Drawing an episode: first the start, then a goal that the start does not meet."""
+"""Sampling an episode: first the start, then a goal that the start does not meet."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from ..core.errors import SettingError
 from ..core.jit.compiler import unchecked_rule
 from ..core.rng import Stream
 from .goals import PLACE, SHAPE
-from .rules import (
+from .state import (
     BLOCK_COUNT,
     FIRST_BLOCK,
     GRIPPER,
@@ -20,6 +20,7 @@ from .rules import (
     TASK,
     X,
     Y,
+    add_target_cell,
     block_at,
     board_of,
 )
@@ -31,33 +32,13 @@ START_TRIES = 100_000
 
 class Setup(NamedTuple):
     tasks: Array
-    """The tasks to draw from."""
+    """The tasks to sample from."""
     shapes: Array
-    """[shapes, cells, 2], to draw the target of `shape` from."""
+    """[shapes, cells, 2], to sample the target of `shape` from."""
     start: Array
     """The pinned slots from GRIPPER to the last block, or none."""
     target: Array
     """The pinned cells, or none."""
-
-
-@unchecked_rule
-def add_target_cell(state: Array, x: int, y: int) -> None:
-    """Keeps the cells in the order of the goal's mask, so that equal goals are equal states."""
-    board = board_of(state)
-    if not (0 <= x < board.width and 0 <= y < board.height):
-        raise SettingError("a task's draw function returned a cell outside the grid")
-    first = FIRST_BLOCK + state[BLOCK_COUNT]
-    end = at = first + state[TARGET_COUNT]
-    while at > first and (state[at - 1, Y], state[at - 1, X]) >= (y, x):
-        at -= 1
-    if at < end and state[at, X] == x and state[at, Y] == y:
-        return
-    if end == len(state):
-        raise SettingError("a target has more cells than there is room for: raise the task's max_cells")
-    for slot in range(end, at, -1):
-        state[slot, X], state[slot, Y] = state[slot - 1, X], state[slot - 1, Y]
-    state[at, X], state[at, Y] = x, y
-    state[TARGET_COUNT] += 1
 
 
 @unchecked_rule
@@ -74,7 +55,7 @@ def _add_target(state: Array, cells: Array) -> None:
 
 
 @unchecked_rule
-def _draw_board(state: Array, rng: Stream) -> None:
+def _sample_board(state: Array, rng: Stream) -> None:
     board = board_of(state)
     state[GRIPPER, X], state[GRIPPER, Y] = rng.integers(board.width), rng.integers(board.height)
     state[HELD] = NOTHING
@@ -94,7 +75,7 @@ def _draw_board(state: Array, rng: Stream) -> None:
 
 
 @unchecked_rule
-def draw_target(task: int, state: Array, rng: Stream, shapes: Array) -> None:
+def sample_target(task: int, state: Array, rng: Stream, shapes: Array) -> None:
     """For the published tasks."""
     board = board_of(state)
     if task == SHAPE:
@@ -105,11 +86,11 @@ def draw_target(task: int, state: Array, rng: Stream, shapes: Array) -> None:
             add_target_cell(state, x, y)
 
 
-def starting(holds: Callable[[Array], bool], draw: Callable[..., None]) -> Callable[..., None]:
-    """The rule that starts an episode, given the rules that judge a state and that draw a target."""
+def make_start(holds: Callable[[Array], bool], draw: Callable[..., None]) -> Callable[..., None]:
+    """The rule that starts an episode, given the rules that judge a state and that sample a target."""
 
     @unchecked_rule
-    def draw_unmet_goal(state: Array, rng: Stream, setup: Setup) -> bool:
+    def sample_unmet_goal(state: Array, rng: Stream, setup: Setup) -> bool:
         for _ in range(GOAL_TRIES):
             _clear_target(state)
             state[TASK] = setup.tasks[rng.integers(len(setup.tasks))]
@@ -127,9 +108,9 @@ def starting(holds: Callable[[Array], bool], draw: Callable[..., None]) -> Calla
             state[GRIPPER + slot, X], state[GRIPPER + slot, Y] = setup.start[slot, X], setup.start[slot, Y]
         for _ in range(START_TRIES):
             if not len(setup.start):
-                _draw_board(state, rng)
+                _sample_board(state, rng)
             # A pinned episode may be solved already.
-            if draw_unmet_goal(state, rng, setup) or len(setup.start) or len(setup.target):
+            if sample_unmet_goal(state, rng, setup) or len(setup.start) or len(setup.target):
                 return
         raise SettingError("the task holds in every start that was drawn, so there is nothing to solve")
 

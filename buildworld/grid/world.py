@@ -1,29 +1,78 @@
-"""BuildWorld, put together from its parts."""
+"""The grid's environment, put together from its parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
-from ..core.jit.compiler import unchecked_rule
+from ..core.jit.compiler import rule, unchecked_rule
+from ..core.rng import Stream
 from ..core.world import Moment, Rules, World
-from . import goals, oracle, words
+from . import goals, oracle
 from .config import Config, checked
 from .goals import TASKS, Task
 from .observations import VIEWS, read_goal, write_goal
-from .own_tasks import TaskRules, try_out, with_task
-from .rules import ACTION_NAMES, BLOCK_COUNT, HELD, NOTHING, SIZE, TARGET_COUNT, TASK, board_of, move
-from .starts import draw_target, starting
+from .rules import ACTION_NAMES, move
+from .starts import make_start, sample_target
+from .state import (
+    BLOCK_COUNT,
+    FIRST_BLOCK,
+    HELD,
+    NOTHING,
+    SIZE,
+    TARGET_COUNT,
+    TASK,
+    Board,
+    add_target_cell,
+    board_of,
+)
+from .text import describe, render_text
+
+
+class _TaskRules(NamedTuple):
+    """Rules for several tasks. Each takes a task's index first."""
+
+    holds: Callable[[int, Board], bool]
+    moves_to_go: Callable[[int, Board], float]
+    draw: Callable[[int, Array, Stream, Array], None]
+
+
+def _with_task(others: _TaskRules, index: int, task: Task) -> _TaskRules:
+    """Adds a custom task under `index`."""
+    other_holds, other_moves, other_draw = others
+    custom_holds = rule(task.holds)
+    custom_moves = rule(task.moves_to_go or (lambda board: 1))
+    custom_draw = rule(task.draw or (lambda board, rng: np.empty((0, 2), np.int32)))
+
+    @unchecked_rule
+    def holds(which: int, board: Board) -> bool:
+        return bool(custom_holds(board)) if which == index else other_holds(which, board)
+
+    @unchecked_rule
+    def moves_to_go(which: int, board: Board) -> float:
+        if which != index:
+            return other_moves(which, board)
+        return 0.0 if custom_holds(board) else max(custom_moves(board), 1e-3)
+
+    @unchecked_rule
+    def draw(which: int, state: Array, rng: Stream, shapes: Array) -> None:
+        if which != index:
+            other_draw(which, state, rng, shapes)
+            return
+        for x, y in custom_draw(board_of(state), rng):
+            add_target_cell(state, int(x), int(y))
+
+    return _TaskRules(holds, moves_to_go, draw)
 
 
 @cache
-def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
-    tasks = TaskRules(goals.holds, oracle.moves_to_go, draw_target)
-    for index, task in enumerate(own_tasks, len(TASKS)):
-        tasks = with_task(tasks, index, task)
+def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
+    tasks = _TaskRules(goals.holds, oracle.moves_to_go, sample_target)
+    for index, task in enumerate(custom_tasks, len(TASKS)):
+        tasks = _with_task(tasks, index, task)
     task_holds, task_moves, draw = tasks
     write_scene, read_scene = VIEWS[view]
 
@@ -41,7 +90,7 @@ def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
         read_goal(goal, state)
 
     return Rules(
-        start=starting(holds, draw),
+        start=make_start(holds, draw),
         move=move,
         holds=holds,
         scene=write_scene,
@@ -52,7 +101,7 @@ def _rules(view: str, own_tasks: tuple[Task, ...]) -> Rules:
 
 
 def _state_space(config: Config) -> Box:
-    low = np.zeros((4 + config.blocks + config.max_cells, 2), np.int32)
+    low = np.zeros((FIRST_BLOCK + config.blocks + config.max_cells, 2), np.int32)
     high = low + np.array(config.size, np.int32) - 1
     low[SIZE] = high[SIZE] = config.size
     low[BLOCK_COUNT] = high[BLOCK_COUNT] = config.blocks
@@ -83,11 +132,9 @@ def build_world(
     """The builder moves blocks on a grid, guided by the architect's symbols."""
     config = checked(task, size, blocks, shape, view)
     width, height = config.size
-    for own in config.own_tasks:
-        try_out(own, config)
-    unguided = [task.name for task in config.own_tasks if task.moves_to_go is None]
+    unguided = [task.name for task in config.custom_tasks if task.moves_to_go is None]
     return World(
-        rules=_rules(config.view, config.own_tasks),
+        rules=_rules(config.view, config.custom_tasks),
         state_space=_state_space(config),
         scene_space=Box(0, 1, (height, width, 3) if view == "tiles" else (3 + 3 * config.blocks,)),
         goal_space=Box(0, 1, (len(config.task_names) + width * height,)),
@@ -106,6 +153,6 @@ def build_world(
         no_oracle=f"the task {unguided[0]!r} has no moves_to_go" if unguided else None,
         draw=partial(_draw, config),
         draw_scene=partial(_draw_scene, config),
-        text=partial(words.text, config),
-        describe=partial(words.describe, config, _state_space(config).low),
+        text=partial(render_text, config),
+        describe=partial(describe, config, _state_space(config).low),
     )

@@ -1,14 +1,21 @@
 """A maze in first person, where people and agents get the same view and the same four actions."""
 
-from .choices import SEARCHES
+from .analysis.consistency import SEARCHES, chance_consistency, choice_consistency, dfs_consistency
+from .analysis.episodes import cell_of, first_person, layout_of, phase_of, pose_of
+from .analysis.measures import (
+    GROUPS,
+    PathError,
+    checked_cells,
+    coverage,
+    coverage_curve,
+    explorer_groups,
+    steps_to_goal,
+)
 from .config import PHASE_LIMIT, STEPS_A_SECOND
-from .consistency import chance_consistency, choice_consistency, dfs_consistency
-from .layout import Layout
-from .measures import GROUPS, coverage, coverage_curve, explorer_groups, steps_to_goal
-from .paths import PathError, checked_cells
+from .layouts.layout import Layout
 from .protocol import PICTURES, PROTOCOLS, Phase, Protocol, maze_label
-from .rules import ACTION_NAMES, PHASES
-from .states import cell_of, first_person, layout_of, phase_of, pose_of
+from .rules import ACTION_NAMES
+from .state import PHASES
 
 __all__ = [
     "ACTION_NAMES",

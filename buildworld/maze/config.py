@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.checks import flag, one_of, sequence, share, whole_number
+from ..core.checks import flag, one_of, share, width_and_height
 from ..core.errors import SettingError
 from ..core.storage.records import StoredText
-from .layout import USUAL_LOOPS, USUAL_SIZE, Layout, checked_size, marks_of
+from .layouts.layout import DEFAULT_LOOPS, DEFAULT_SIZE, Layout, checked_size, marks_of
+from .layouts.parsing import looks_like_map
 from .observations import VIEWS
 from .oracle import most_moves
-from .parsing import looks_like_map
-from .rules import CELL, NOWHERE, PHASES, STEP
 from .starts import Setup, reach
+from .state import CELL, NOWHERE, PHASES, STEP
 
 PHASE_LIMIT = 1800
 STEPS_A_SECOND = 10
 """A person's pace."""
-USUAL_RESOLUTION = (64, 64)
+DEFAULT_RESOLUTION = (64, 64)
 MAX_RESOLUTION = 4096
 
 
@@ -86,9 +86,9 @@ class Config:
             start = layout.index(layout.start)
             goal = layout.index(layout.goal) if layout.goal and has_goal else NOWHERE
             closed = [layout.index(cell) for cell in layout.blocked] if phase == "blocked" else []
-        drawing = *self.size, self.loops or 0.0
+        generator = *self.size, self.loops or 0.0
         return Setup(
-            self._marks, start, goal, np.array(closed, np.int64), *drawing, PHASES.index(phase), apples
+            self._marks, start, goal, np.array(closed, np.int64), *generator, PHASES.index(phase), apples
         )
 
     def exploring_setup(self, defaults: Mapping[str, Any], options: Mapping[str, Any]) -> Setup:
@@ -111,9 +111,7 @@ def checked_phase(layout: Layout | None, phase: Any, apples: Any) -> tuple[str, 
 
 
 def checked_resolution(resolution: Any) -> tuple[int, int]:
-    sides = sequence("resolution", resolution, "(width, height)", 2)
-    width, height = (whole_number("each side of resolution", side, 2, MAX_RESOLUTION) for side in sides)
-    return width, height
+    return width_and_height("resolution", resolution, 2, MAX_RESOLUTION)
 
 
 def layout_from(value: Any, folder: Path = Path()) -> Layout:
@@ -130,8 +128,8 @@ def layout_from(value: Any, folder: Path = Path()) -> Layout:
 def checked(layout: Any, layout_seed: Any, size: Any, loops: Any, view: Any, resolution: Any) -> Config:
     view, resolution = one_of("view", view, VIEWS), checked_resolution(resolution)
     if layout is None:
-        size = checked_size(USUAL_SIZE if size is None else size)
-        loops = share("loops", USUAL_LOOPS if loops is None else loops)
+        size = checked_size(DEFAULT_SIZE if size is None else size)
+        loops = share("loops", DEFAULT_LOOPS if loops is None else loops)
         if layout_seed is None:
             return Config(None, None, size, loops, view, resolution)
         return Config(

@@ -2,7 +2,7 @@
 
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
-from .rules import ATE, FREE, GOAL, PHASE, walker_cell
+from .state import ATE, FREE, GOAL, PHASE, walker_cell
 
 GUMMY_REWARD, APPLE_REWARD = 1.0, 0.1
 

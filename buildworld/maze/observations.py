@@ -9,10 +9,10 @@ from numba.extending import overload
 from ..core.arrays import Array
 from ..core.errors import SettingError
 from ..core.jit.compiler import unchecked_rule
-from .art import COARSE, atlas
 from .oracle import plan
-from .raycaster import DEPTH, KIND, cast, paint, room_for_sprites
-from .rules import (
+from .raycasting.raycaster import DEPTH, KIND, cast_ray, paint, sprite_buffer
+from .raycasting.textures import COARSE, atlas
+from .state import (
     APPLE,
     BUMPED,
     CELL,
@@ -33,14 +33,17 @@ from .rules import (
     WIDTH,
     content,
     offset,
+    set_plain_tile,
 )
-from .starts import lay_plain
 
 SIDES = ("ahead", "behind", "left", "right")
 WALLS_AT, APPLES_AT, GUMMY_AT, BUMPED_AT, CELLS_LENGTH = 0, 4, 8, 12, 13  # the cells view
 RAY_PARTS = 4  # depth, wall, apple, gummy
 FAR = 16  # cells: the depth that a ray gives as 1
 MAP_ROW, MAP_COLUMN, MAP_HEADING, MAP_BUMPED, MAP_START, MAP_WALLS = 0, 1, 2, 3, 4, 6  # the architect's scene
+
+_POSE = slice(ROW, HEADING + 1)
+_POSE_UNITS = np.array([CELL, CELL, HEADINGS / 360])
 
 
 def _coarse_atlas() -> Array:
@@ -61,10 +64,10 @@ def write_pixels(state: Array, out: Array) -> None:
 
 @unchecked_rule
 def write_rays(state: Array, out: Array) -> None:
-    rays, sprites = len(out) // RAY_PARTS, room_for_sprites(state)
+    rays, sprites = len(out) // RAY_PARTS, sprite_buffer(state)
     for ray in range(rays):
         slant = (2 * ray + 1) / rays - 1
-        hit = cast(state, slant, sprites, 0.0)
+        hit = cast_ray(state, slant, sprites, 0.0)
         depth, there = (sprites[0, DEPTH], int(sprites[0, KIND])) if hit.sprites else (hit.depth, WALL)
         out[ray] = min(depth * np.sqrt(1 + slant * slant) / FAR, 1.0)
         for kind in range(WALL, GUMMY + 1):
@@ -124,5 +127,10 @@ def read(scene: Array, goal: Array, state: Array) -> None:
     state[HEADING], state[BUMPED] = round(scene[MAP_HEADING] * HEADINGS), scene[MAP_BUMPED]
     state[START], state[GOAL] = _read_cell(state, scene[MAP_START:]), _read_cell(state, goal)
     for cell in range(len(state) - TILES):
-        lay_plain(state, cell, scene[MAP_WALLS + cell] != 0)
+        set_plain_tile(state, cell, scene[MAP_WALLS + cell] != 0)
     plan(state)
+
+
+def info(states: Array) -> dict[str, Array]:
+    pose = states[..., _POSE] / _POSE_UNITS
+    return {"cell": pose[..., :2].astype(np.int64), "pose": pose}

@@ -5,8 +5,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.jit.compiler import kernel, unchecked_rule
 from .goals import holds
-from .routes import beside, search
-from .rules import (
+from .layouts.routes import beside, bfs
+from .state import (
     CELL,
     COLUMN,
     DIRECTION_SHIFT,
@@ -26,9 +26,9 @@ from .rules import (
     STRIDE,
     TILES,
     TWO_BITS,
-    WALL,
     WIDTH,
     walker_cell,
+    walls_of,
 )
 
 # A little over one move each. They break ties, so the oracle walks down the middle and faces where it goes.
@@ -49,19 +49,11 @@ def most_moves(stride: int, cells: int, corners: int) -> int:
     return cells * crossing + corners * corner + (5 if stride == CELL else _FIRST_CELL)
 
 
-@unchecked_rule
-def walls_of(state: Array) -> Array:
-    walls = np.empty(len(state) - TILES, np.uint8)
-    for cell in range(len(walls)):
-        walls[cell] = state[TILES + cell] & TWO_BITS == WALL
-    return walls
-
-
 @kernel("maze")
 def plan(state: Array) -> None:
     """Give each cell the direction of a shortest way to the goal: of several, one with few corners."""
     width, (crossing, corner) = np.int64(state[WIDTH]), _costs(state[STRIDE])
-    distances, order = search(walls_of(state), int(width), int(np.int64(state[GOAL])))
+    distances, order = bfs(walls_of(state), int(width), int(np.int64(state[GOAL])))
     for cell in order[1:]:
         best, fewest = 0, NOWHERE
         for direction in range(4):

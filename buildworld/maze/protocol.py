@@ -1,4 +1,4 @@
-"""A study's phases, read from TOML."""
+"""A protocol: the list of phases that each participant of a study plays, read from TOML."""
 
 import os
 import zlib
@@ -12,13 +12,13 @@ from ..core.checks import one_of, whole_number
 from ..core.errors import SettingError, unknown
 from ..core.problem import MAX_HORIZON
 from ..core.rng import MAX_SEED
-from .config import PHASE_LIMIT, STEPS_A_SECOND, USUAL_RESOLUTION, checked, checked_phase, layout_from
-from .layout import Layout
+from .config import DEFAULT_RESOLUTION, PHASE_LIMIT, STEPS_A_SECOND, checked, checked_phase, layout_from
+from .layouts.layout import Layout
+from .layouts.parsing import read_text
 from .observations import VIEWS
-from .parsing import read_text
-from .rules import PHASES
+from .state import PHASES
 
-_SHIPPED = Path(__file__).with_name("protocols")
+_BUILT_IN = Path(__file__).with_name("protocols")
 PROTOCOLS = ("free-goal-blocked", "dense", "sparse")
 PICTURES = ("explore", "gummy", "apples", "blocked")
 _PROMPTS = {
@@ -32,7 +32,7 @@ _KEYS = ("name", "phase", "apples", "limit", "prompt", "picture", *MAZE_KEYS)
 
 
 def maze_label(layout: Layout, layout_seed: int | None) -> str:
-    """What logs and tables call a maze: its seed, or a digest of a given layout."""
+    """What logs and results call a maze: its seed, or a digest of a given layout."""
     if layout_seed is None:
         return f"layout-{zlib.crc32(layout.to_ascii().encode()):08x}"
     return str(layout_seed)
@@ -73,7 +73,7 @@ class Phase:
         return maze_label(self.maze(seed), None if self.layout else self._maze_seed(seed))
 
     def settings(
-        self, seed: int = 0, view: str = "pixels", resolution: tuple[int, int] = USUAL_RESOLUTION
+        self, seed: int = 0, view: str = "pixels", resolution: tuple[int, int] = DEFAULT_RESOLUTION
     ) -> dict[str, Any]:
         """For `make("Maze-v0", **settings)`. They are plain values, and name no file."""
         maze: dict[str, Any] = (
@@ -97,7 +97,7 @@ class Protocol:
             return source
         if not isinstance(source, str | os.PathLike):
             raise SettingError(f"a protocol is a name or the path of a TOML file, not {source!r}")
-        path = _SHIPPED / f"{source}.toml" if source in PROTOCOLS else Path(source).expanduser()
+        path = _BUILT_IN / f"{source}.toml" if source in PROTOCOLS else Path(source).expanduser()
         if not path.suffix and not os.path.isfile(path):  # noqa: PTH113 - it takes any text for a path
             raise SettingError(f"{unknown('protocol', os.fspath(source), PROTOCOLS)}, or name a TOML file")
         return cls.from_toml(read_text(path), path)
@@ -107,31 +107,33 @@ class Protocol:
         """`path` names the text in messages, and the files that it names are looked for beside it."""
         try:
             top = _lowered(parse_toml(text), (*_KEYS, "phases"))
-            name, tables = _text("name", top.pop("name", path.stem)), top.pop("phases", None)
-            if not (isinstance(tables, list) and tables and all(isinstance(each, dict) for each in tables)):
+            name, sections = _text("name", top.pop("name", path.stem)), top.pop("phases", None)
+            if not (
+                isinstance(sections, list) and sections and all(isinstance(each, dict) for each in sections)
+            ):
                 raise SettingError("there are no phases: begin each with a line [[phases]]")
         except (RecursionError, SettingError) as error:
             raise SettingError(f"{path}: {error}") from None
         phases: dict[str, Phase] = {}
-        for number, table in enumerate(tables, 1):
+        for number, section in enumerate(sections, 1):
             try:
-                phase = _phase(_inheriting(top, _lowered(table, _KEYS)), number, phases, path.parent)
+                phase = _phase(_inheriting(top, _lowered(section, _KEYS)), number, phases, path.parent)
             except SettingError as error:
-                called = f" ({table['name']})" if "name" in table else ""
+                called = f" ({section['name']})" if "name" in section else ""
                 raise SettingError(f"{path}, phase {number}{called}: {error}") from None
             phases[phase.name] = phase
         return cls(name, tuple(phases.values()))
 
     def settings(
-        self, seed: int = 0, view: str = "pixels", resolution: tuple[int, int] = USUAL_RESOLUTION
+        self, seed: int = 0, view: str = "pixels", resolution: tuple[int, int] = DEFAULT_RESOLUTION
     ) -> list[dict[str, Any]]:
         """Those of `Maze-v0` for each phase. `seed` names the generated maze, which the phases share."""
         return [phase.settings(seed, view, resolution) for phase in self.phases]
 
 
-def _lowered(table: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+def _lowered(section: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for key, value in table.items():
+    for key, value in section.items():
         if key.lower() in values:
             raise SettingError(f"{key} is given twice")
         values[one_of("key", key.lower(), known)] = value
@@ -166,21 +168,21 @@ def _phase(keys: Mapping[str, Any], number: int, earlier: Mapping[str, Phase], f
     except SettingError as error:
         raise SettingError(f"layout: {error}") from None
     seed, size, loops = map(keys.get, MAZE_KEYS[1:])
-    maze = checked(layout, seed, size, loops, "cells", USUAL_RESOLUTION)
+    maze = checked(layout, seed, size, loops, "cells", DEFAULT_RESOLUTION)
     called = str(keys.get("name")).strip().lower()
     kind = _text("phase", keys.get("phase", called if called in PHASES else "goal")).lower()
     kind, apples = checked_phase(maze.layout, kind, keys.get("apples", False))
     name = _text("name", keys.get("name", f"{kind}-{number}" if kind in earlier else kind))
     if name in earlier:
         raise SettingError(f"the name {name!r} is that of an earlier phase")
-    usual = {"free": "explore", "goal": "apples" if apples else "gummy", "blocked": "blocked"}[kind]
+    default_picture = {"free": "explore", "goal": "apples" if apples else "gummy", "blocked": "blocked"}[kind]
     return Phase(
         name=name,
         phase=kind,
         apples=apples,
         limit=whole_number("limit", keys.get("limit", PHASE_LIMIT), 1, MAX_HORIZON),
-        prompt=_text("prompt", keys.get("prompt", _PROMPTS[usual])),
-        picture=_picture(keys.get("picture", usual), folder),
+        prompt=_text("prompt", keys.get("prompt", _PROMPTS[default_picture])),
+        picture=_picture(keys.get("picture", default_picture), folder),
         layout=maze.given_layout,
         layout_seed=maze.layout_seed,
         size=maze.size,

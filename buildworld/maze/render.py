@@ -1,4 +1,4 @@
-"""A picture of the maze: the walker's view, beside a map that the walker never sees."""
+"""Pictures for people: the walker's view beside a map that it never sees, and the cells and rays views."""
 
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from pygame import Rect, Surface, Vector2
 from ..core.arrays import Array
 from ..core.world import Moment
 from ..display import icons, palette
-from ..display.drawing import Sketch, halved, label, put
+from ..display.drawing import Sketch, blank, halved, label, plate, put, to_array
 from ..display.panel import (
     ACTION_SIDE,
     GOAL_SIDE,
@@ -19,19 +19,18 @@ from ..display.panel import (
     new_frame,
     new_picture,
 )
-from . import art
-from .rules import (
-    ACTION_NAMES,
+from .analysis.episodes import first_person, pose_of
+from .observations import BUMPED_AT, FAR, RAY_PARTS, WALLS_AT
+from .raycasting import textures
+from .rules import ACTION_NAMES, BACKWARD, FORWARD, LEFT
+from .state import (
     APPLE,
-    BACKWARD,
     BUMPED,
     CROSSED_EAST,
     CROSSED_SOUTH,
-    FORWARD,
     FREE,
     GOAL,
     HEIGHT,
-    LEFT,
     MARK_SHIFT,
     PHASE,
     START,
@@ -40,12 +39,14 @@ from .rules import (
     WALL,
     WIDTH,
 )
-from .states import first_person, pose_of
-from .words import goal_in_words
+from .text import goal_in_words
 
 _HEADING, _GAP = 32, 24
 _VIEW = (496, STAGE_HEIGHT - _HEADING)
 _MAP_SIDE = 300
+_CELL = 140  # pixels, in the cells view
+_OFFSETS = ((0, -1), (0, 1), (-1, 0), (1, 0))  # ahead, behind, left, right
+_RAYS_SIZE = (712, 428)
 _TRACK = palette.tint(palette.BUILDER, 0.55)
 
 
@@ -77,7 +78,7 @@ def _ground(tiles: Array) -> Surface:
     """A pixel a cell. Walls have the colours that the walker sees, but a closed cell is dark."""
     rows, columns = np.indices(tiles.shape)
     quarters = 2 * (2 * rows >= len(tiles)) + (2 * columns >= tiles.shape[1])
-    colours = np.array(art.WALL_COLOURS, np.uint8)[quarters]
+    colours = np.array(textures.WALL_COLOURS, np.uint8)[quarters]
     colours[tiles >> MARK_SHIFT & TWO_BITS != WALL] = palette.INK
     colours[tiles & TWO_BITS != WALL] = palette.PAPER
     return pygame.image.frombytes(colours.tobytes(), tiles.shape[::-1], "RGB")
@@ -103,10 +104,10 @@ def _map(frame: Surface, room: Rect, state: Array, solo: bool) -> None:
         for x, y in map(middle, np.flatnonzero(tiles & crossed).tolist()):
             frame.fill(_TRACK, (x - line / 2, y - line / 2, *size))
     for cell in np.flatnonzero(tiles & TWO_BITS == APPLE).tolist():
-        put(frame, _sprite(art.APPLE_SPRITE, max(round(0.7 * side), 3)), center=middle(cell))
+        put(frame, _sprite(textures.APPLE_SPRITE, max(round(0.7 * side), 3)), center=middle(cell))
     put(frame, icons.ring(max(round(0.7 * side), 10), palette.BUILDER), center=middle(state[START]))
     if state[PHASE] != FREE:
-        goal = _sprite(art.GUMMY_SPRITE, mark) if solo else icons.flag(mark, palette.ARCHITECT)
+        goal = _sprite(textures.GUMMY_SPRITE, mark) if solo else icons.flag(mark, palette.ARCHITECT)
         put(frame, goal, center=middle(state[GOAL]))
     row, column, heading = pose_of(state)
     put(frame, _walker(heading, mark), center=(area.left + column * side, area.top + row * side))
@@ -114,7 +115,7 @@ def _map(frame: Surface, room: Rect, state: Array, solo: bool) -> None:
 
 @lru_cache(maxsize=8)
 def _sprite(texture: int, side: int) -> Surface:
-    whole = pygame.image.frombytes(art.sprite(texture).tobytes(), (art.FINE, art.FINE), "RGBA")
+    whole = pygame.image.frombytes(textures.sprite(texture).tobytes(), (textures.FINE, textures.FINE), "RGBA")
     return pygame.transform.smoothscale(whole, (side, side))
 
 
@@ -138,6 +139,38 @@ def _goal_picture(solo: bool, is_free: bool) -> Surface:
     if not solo:
         sign = icons.flag(64, palette.ARCHITECT)
     else:
-        sign = _walker(45, 64) if is_free else _sprite(art.GUMMY_SPRITE, 80)
+        sign = _walker(45, 64) if is_free else _sprite(textures.GUMMY_SPRITE, 80)
     put(picture, sign, center=picture.get_rect().center)
     return picture
+
+
+def _cells(scene: Array) -> Array:
+    """From above, with ahead at the top."""
+    picture, side = blank((3 * _CELL, 3 * _CELL), palette.PAPER), (_CELL - 6,) * 2
+    floor, wall = plate(side, palette.FLOOR, 14, palette.LINE, 1), plate(side, palette.MUTED, 14)
+    x, y = picture.get_rect().center
+    for at, (right, down) in enumerate(_OFFSETS):
+        put(picture, wall if scene[WALLS_AT + at] else floor, center=(x + right * _CELL, y + down * _CELL))
+    put(picture, floor, center=(x, y))
+    colour = palette.HELD_BLOCK if scene[BUMPED_AT] else palette.BUILDER
+    put(picture, icons.arrow(90, 96, colour), center=(x, y))
+    return to_array(picture)
+
+
+def _rays(scene: Array) -> Array:
+    """A strip of wall for each ray, as tall and as clear as its depth makes it."""
+    depths = scene.reshape(RAY_PARTS, -1)[0] * FAR
+    slants = (2 * np.arange(len(depths)) + 1) / len(depths) - 1
+    width, height = _RAYS_SIZE
+    strips = blank((len(depths), height), textures.FOG)
+    strips.fill(palette.LINE, (0, height // 2, len(depths), height))
+    for ray, away in enumerate((depths / np.hypot(1, slants)).tolist()):
+        half = min(round(0.2 * width / max(away, 0.05)), height // 2)
+        colour = palette.mixed(palette.BUILDER, textures.WALL_COLOURS[2], away / (away + 1.5))
+        strips.fill(colour, (ray, height // 2 - half, 1, 2 * half))
+    return to_array(pygame.transform.scale(strips, _RAYS_SIZE))
+
+
+def draw_scene(view: str, scene: Array) -> Array:
+    """For the two views that are not pictures already."""
+    return _cells(scene) if view == "cells" else _rays(scene)

@@ -1,14 +1,14 @@
-"""Drawing an episode: the maze first, whatever the phase, and then what the phase puts in it."""
+"""Sampling an episode: the maze first, whatever the phase, and then what the phase puts in it."""
 
 from typing import NamedTuple
 
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
 from ..core.rng import Stream
-from .generation import generated
-from .oracle import plan, planned_direction, walls_of
-from .routes import beside, search
-from .rules import (
+from .layouts.generation import generate_maze
+from .layouts.routes import beside, bfs
+from .oracle import plan, planned_direction
+from .state import (
     APPLE,
     BLOCKED,
     CELL,
@@ -28,15 +28,17 @@ from .rules import (
     TILES,
     WALL,
     WIDTH,
+    set_plain_tile,
+    walls_of,
 )
 
 
 class Setup(NamedTuple):
     marks: Array
-    """Those of the fixed layout, flat. With none, each episode draws a maze."""
+    """Those of the fixed layout, flat. With none, each episode generates a maze."""
     start: int
     goal: int
-    """NOWHERE if the layout has none, or if it is to be drawn."""
+    """NOWHERE if the layout has none, or if it is to be sampled."""
     closed: Array
     """The cells that the blocked phase walls, beside those marked CLOSING."""
     width: int
@@ -64,7 +66,7 @@ def start_exploring(state: Array, rng: Stream, setup: Setup) -> None:
     marks, start, goal = (
         (setup.marks, setup.start, setup.goal)
         if len(setup.marks)
-        else generated(setup.height, setup.width, setup.loops, rng)
+        else generate_maze(setup.height, setup.width, setup.loops, rng)
     )
     _enter(state, marks, start, goal)
     state[PHASE], has_apples = setup.phase, False
@@ -88,7 +90,7 @@ def start_exploring(state: Array, rng: Stream, setup: Setup) -> None:
 
 @unchecked_rule
 def reach(height: int, width: int) -> int:
-    """The furthest that a drawn goal lies from the start, in cells. It keeps guided episodes short."""
+    """The furthest that a sampled goal lies from the start, in cells. It keeps guided episodes short."""
     return height + width
 
 
@@ -98,21 +100,16 @@ def start_guided(state: Array, rng: Stream, setup: Setup) -> None:
     marks, start, goal = (
         (setup.marks, setup.start, setup.goal)
         if len(setup.marks)
-        else generated(setup.height, setup.width, setup.loops, rng)
+        else generate_maze(setup.height, setup.width, setup.loops, rng)
     )
     _enter(state, marks, start, goal)
     for cell in range(len(marks)):
-        lay_plain(state, cell, marks[cell] == WALL)
+        set_plain_tile(state, cell, marks[cell] == WALL)
     if setup.goal == NOWHERE:
         # The generator's own goal will not do, as the walls were made to give it a second route.
-        distances, order = search(walls_of(state), setup.width, start)
+        distances, order = bfs(walls_of(state), setup.width, start)
         near = len(order)
         while distances[order[near - 1]] > reach(setup.height, setup.width):
             near -= 1
         state[GOAL] = order[1 + int(rng.random() * (near - 1))]
     plan(state)
-
-
-@unchecked_rule
-def lay_plain(state: Array, cell: int, is_wall: bool) -> None:
-    state[TILES + cell] = WALL | WALL << MARK_SHIFT if is_wall else FLOOR

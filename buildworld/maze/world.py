@@ -1,4 +1,4 @@
-"""The two mazes, put together from their parts."""
+"""The maze's two environments, put together from their parts."""
 
 import os
 from functools import cache, partial
@@ -9,14 +9,14 @@ from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
 from ..core.world import Moment, Rules, Solo, World
-from . import words
-from .config import USUAL_RESOLUTION, Config, checked, checked_phase
+from .config import DEFAULT_RESOLUTION, Config, checked, checked_phase
 from .goals import holds, reward
-from .layout import Layout
-from .observations import CELLS_LENGTH, MAP_WALLS, RAY_PARTS, VIEWS, read, write_goal, write_map
+from .layouts.layout import Layout
+from .observations import CELLS_LENGTH, MAP_WALLS, RAY_PARTS, VIEWS, info, read, write_goal, write_map
 from .oracle import moves_to_go
-from .rules import (
-    ACTION_NAMES,
+from .rules import ACTION_NAMES, explore, walk
+from .starts import start_exploring, start_guided
+from .state import (
     ATE,
     BUMPED,
     CELL,
@@ -35,11 +35,8 @@ from .rules import (
     STRIDE,
     TILES,
     WIDTH,
-    explore,
-    walk,
 )
-from .starts import start_exploring, start_guided
-from .states import info
+from .text import describe, render_text
 
 _OWN_RULES: dict[str, dict[str, Any]] = {
     "exploring": {"start": start_exploring, "move": explore, "reward": reward},
@@ -95,9 +92,9 @@ def _draw(moment: Moment) -> Array:
 
 
 def _draw_scene(view: str, scene: Array) -> Array:
-    from .scenes import PICTURES
+    from .render import draw_scene
 
-    return PICTURES[view](scene)
+    return draw_scene(view, scene)
 
 
 def _world(config: Config, kind: str, **own: Any) -> World:
@@ -112,8 +109,8 @@ def _world(config: Config, kind: str, **own: Any) -> World:
         draw=_draw,
         draw_scene=None if config.view == "pixels" else partial(_draw_scene, config.view),
         person_settings={"resolution": (712, 428)} if config.view == "pixels" else {},
-        text=words.text,
-        describe=partial(words.describe, config),
+        text=render_text,
+        describe=partial(describe, config),
         **own,
     )
 
@@ -126,7 +123,7 @@ def exploration_maze(
     phase: str = "goal",
     apples: bool = False,
     view: str = "pixels",
-    resolution: tuple[int, int] = USUAL_RESOLUTION,
+    resolution: tuple[int, int] = DEFAULT_RESOLUTION,
 ) -> World:
     """One explorer walks a maze in first person, freely or in search of a gummy."""
     config = checked(layout, layout_seed, size, loops, view, resolution)
@@ -152,7 +149,7 @@ def guided_maze(
     size: int | tuple[int, int] | None = None,
     loops: float | None = None,
     view: str = "pixels",
-    resolution: tuple[int, int] = USUAL_RESOLUTION,
+    resolution: tuple[int, int] = DEFAULT_RESOLUTION,
 ) -> World:
     """The builder walks a maze in first person, to a goal that only the architect's map shows."""
     config = checked(layout, layout_seed, size, loops, view, resolution)

@@ -9,9 +9,9 @@ from pygame import Surface
 from ..core.arrays import Array
 from ..display.drawing import Size, blank
 from ..display.palette import PAPER
-from ..maze.art import FINE, atlas
-from ..maze.raycaster import paint
-from ..maze.rules import COLUMN, HEADING, HEADINGS, ROW
+from ..maze.raycasting.raycaster import paint
+from ..maze.raycasting.textures import FINE, atlas
+from ..maze.state import COLUMN, HEADING, HEADINGS, ROW
 from .presses import PERIOD
 
 _POSE = [ROW, COLUMN, HEADING]

@@ -18,7 +18,7 @@ from ..core.world import BUILDER
 from ..display.palette import INK
 from ..evaluation.trajectories.recording import Recorded
 from ..maze import Phase, Protocol
-from ..maze.config import USUAL_RESOLUTION, checked
+from ..maze.config import DEFAULT_RESOLUTION, checked
 from ..maze.protocol import MAZE_KEYS
 from ..maze.rules import BACKWARD, FORWARD, LEFT, RIGHT
 from .console import UNSKIPPABLE, Console, Stopped
@@ -52,7 +52,7 @@ def _changed(phase: Phase, settings: Mapping[str, Any]) -> Phase:
     if given := {name: settings[name] for name in MAZE_KEYS if name in settings}:
         is_generated = phase.layout is None and "layout" not in given
         values = ({name: getattr(phase, name) for name in MAZE_KEYS} if is_generated else {}) | given
-        maze = checked(**dict.fromkeys(MAZE_KEYS) | values, view="cells", resolution=USUAL_RESOLUTION)
+        maze = checked(**dict.fromkeys(MAZE_KEYS) | values, view="cells", resolution=DEFAULT_RESOLUTION)
         phase = replace(
             phase, layout=maze.given_layout, layout_seed=maze.layout_seed, size=maze.size, loops=maze.loops
         )

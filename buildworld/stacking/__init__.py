@@ -1,8 +1,17 @@
 """Fetch-style stacking: a gripper and three cubes on a table."""
 
-from .english import instruction_from_english, instruction_to_english
-from .goals import GOAL_CLASSES, GOALS, arrangement, goal_index
-from .instructions import (
+from .goals import (
+    CUBE_NAMES,
+    GOAL_CLASSES,
+    GOALS,
+    PREDICATES,
+    arrangement,
+    goal_in_words,
+    goal_index,
+    goal_met,
+)
+from .language.english import instruction_from_english, instruction_to_english
+from .language.instructions import (
     CUBE_WORDS,
     INSTRUCTION_LENGTH,
     SUBGOALS,
@@ -22,10 +31,8 @@ from .observations import (
     HELD_FLAGS,
     SCENE_SIZE,
 )
-from .predicates import PREDICATES, goal_met
-from .rules import Table, table_of
-from .skills import SKILL_NAMES
-from .words import CUBE_NAMES, goal_in_words
+from .rules import SKILL_NAMES
+from .state import Table, table_of
 
 __all__ = [
     "ACHIEVED",

@@ -1,4 +1,4 @@
-"""The table's settings and pinned starts, checked."""
+"""Stacking's settings and pinned starts, checked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,15 +9,23 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.checks import one_of, sequence, whole_number
-from ..core.errors import SettingError, unknown
-from .bodies import SPREAD_OPEN, hand_boxes
-from .goals import GOAL_BITS, GOAL_CLASSES, GOALS, RECIPES, goal_index
-from .physics import TOLERANCE, landing, level_with
-from .predicates import COUNT, MATCHES, REWARDS, goal_met
-from .rules import CUBES, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, Z
-from .skills import SKILL_NAMES
-from .starts import Setup
+from ..core.checks import dictionary, one_of, sequence, whole_number
+from ..core.errors import SettingError
+from .goals import (
+    GOAL_BITS,
+    GOAL_CLASSES,
+    GOALS,
+    MATCHES,
+    PREDICATE_COUNT,
+    RECIPES,
+    REWARDS,
+    goal_index,
+    goal_met,
+)
+from .mujoco.bodies import SPREAD_OPEN, hand_boxes
+from .rules import SKILL_NAMES, TOLERANCE, landing, level_with
+from .starts import Setup, ShowSetup
+from .state import CUBES, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, Z
 
 HORIZONS = {"continuous": 50, "skills": 12}
 """For each control. The oracle needs at most 6 skills."""
@@ -30,7 +38,7 @@ class Config:
     match: str
     reward: str
     goals: tuple[int, ...]
-    """The rows of GOALS that episodes draw from."""
+    """The rows of GOALS that episodes sample from."""
     physics: str
 
     @property
@@ -39,7 +47,7 @@ class Config:
 
     @property
     def blind_goal(self) -> Array:
-        """The goal that meets most of those drawn. A tie goes to the last, which fewest starts meet."""
+        """The goal that meets most of those sampled. A tie goes to the last, which fewest starts meet."""
         counts = goal_met(GOALS[:, None], GOALS[list(self.goals)], self.match).sum(axis=1)
         return np.array(GOALS[np.flatnonzero(counts == counts.max())[-1]])
 
@@ -50,6 +58,13 @@ class Config:
             _refuse_hand_in_cube(slots)
         return Setup(GOAL_BITS[list(self.goals if goal is None else _goals(goal))], slots)
 
+    def show_setup(self, options: Mapping[str, Any]) -> ShowSetup:
+        try:
+            architect = self.setup({"start": options.get("architect_start")})
+        except SettingError as error:
+            raise SettingError(f"in architect_start, {error}") from None
+        return ShowSetup(*self.setup(options), architect.start)
+
 
 def _goals(goal: Any) -> tuple[int, ...]:
     """The rows that are named by an index, a class, nine predicates, or a list of those."""
@@ -59,7 +74,7 @@ def _goals(goal: Any) -> tuple[int, ...]:
     listed = goal.tolist() if isinstance(goal, np.ndarray) else goal
     if not isinstance(listed, list | tuple | range):
         return (goal_index(listed),)
-    if len(listed) == COUNT and all(isinstance(each, Real) and each in (0, 1) for each in listed):
+    if len(listed) == PREDICATE_COUNT and all(isinstance(each, Real) and each in (0, 1) for each in listed):
         return (goal_index(listed),)
     if not listed:
         raise SettingError(f"goal is an empty list. Give indices, or choose from: {', '.join(RECIPES)}")
@@ -80,12 +95,7 @@ def _point(name: str, value: Any) -> list[float]:
 
 
 def _start_slots(start: Any) -> Array:
-    keys = ("gripper", "cubes", "held", "opening")
-    if not isinstance(start, Mapping):
-        raise SettingError(f"start must be a dictionary with gripper, cubes and held, not {start!r}")
-    for key in start:
-        if key not in keys:
-            raise SettingError(unknown("start key", key, keys))
+    dictionary("start", start, "gripper, cubes and held", ("gripper", "cubes", "held", "opening"))
     slots = np.zeros((HELD[0] + 1, 3), np.float32)
     slots[GRIPPER] = _point("start's gripper", start.get("gripper"))
     for cube, point in enumerate(sequence("start's cubes", start.get("cubes"), f"{CUBES} points", CUBES)):

@@ -2,12 +2,12 @@
 
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
-from .predicates import COUNT, achieved_in
-from .rules import CUBES, FIRST_GOAL, GRIPPER, HELD, NOTHING, OPENING
+from .goals import PREDICATE_COUNT, achieved_in
+from .state import CUBES, FIRST_GOAL, GRIPPER, HELD, NOTHING, OPENING
 
 # Where each part of a scene starts. Positions and offsets are x, y, z in metres, cube after cube.
 GRIPPER_POSITION, FINGER_OPENING, CUBE_POSITIONS, CUBE_OFFSETS, HELD_FLAGS, ACHIEVED = 0, 3, 4, 13, 22, 25
-SCENE_SIZE = ACHIEVED + COUNT
+SCENE_SIZE = ACHIEVED + PREDICATE_COUNT
 
 
 @unchecked_rule
@@ -21,13 +21,13 @@ def write_scene(state: Array, out: Array) -> None:
             out[CUBE_POSITIONS + 3 * cube + axis] = state[cube, axis]
             out[CUBE_OFFSETS + 3 * cube + axis] = state[cube, axis] - state[GRIPPER, axis]
         out[HELD_FLAGS + cube] = state[HELD] == cube
-    for at in range(COUNT):
+    for at in range(PREDICATE_COUNT):
         out[ACHIEVED + at] = achieved >> at & 1
 
 
 @unchecked_rule
 def write_goal(state: Array, out: Array) -> None:
-    for at in range(COUNT):
+    for at in range(PREDICATE_COUNT):
         out[at] = state[FIRST_GOAL + at // 3, at % 3]
 
 
@@ -41,5 +41,5 @@ def read(scene: Array, goal: Array, state: Array) -> None:
             state[cube, axis] = scene[CUBE_POSITIONS + 3 * cube + axis]
         if scene[HELD_FLAGS + cube]:
             state[HELD] = cube
-    for at in range(COUNT):
+    for at in range(PREDICATE_COUNT):
         state[FIRST_GOAL + at // 3, at % 3] = goal[at]

@@ -2,18 +2,37 @@
 
 The recipe's first cube stays on the table, the second is put by it, and then the third. Whatever is in the
 way is put away first. That meets the goal exactly, and the oracle stops as soon as the goal holds.
+Where it is taught, it also sends and reads demonstrations and instructions.
 """
+
+from functools import cache
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Observation
 from ..core.errors import SettingError
 from ..core.jit.compiler import borrowed, kernel, rule, unchecked_rule
-from .goals import ACROSS, AWAY, BESIDE, BESIDE_BOTH, GOAL_BITS, GOAL_CLASSES, LOOSE, ON, ORDERS, RECIPES
-from .physics import covered, over, step
-from .predicates import COUNT, close, desired_in, holds
-from .rules import CUBES, EDGE, HELD, NOTHING, SIDE, SLOTS, X, Y, Z
-from .skills import (
+from .goals import (
+    ACROSS,
+    AWAY,
+    BESIDE,
+    BESIDE_BOTH,
+    GOAL_BITS,
+    GOAL_CLASSES,
+    GOALS,
+    LOOSE,
+    ON,
+    ORDERS,
+    PREDICATE_COUNT,
+    RECIPES,
+    bits_of,
+    close,
+    desired_in,
+    holds,
+)
+from .language.instructions import clear_description, fitting_goals
+from .mujoco.steering import motions_towards, places_of
+from .rules import (
     MARGIN,
     NO_ROOM,
     PUT_ACROSS,
@@ -24,10 +43,13 @@ from .skills import (
     TAKE,
     WAIT,
     Motion,
+    covered,
     destination,
+    over,
     steer,
+    step,
 )
-from .steering import motions_towards, places_of
+from .state import CUBES, EDGE, HELD, NOTHING, SIDE, SLOTS, X, Y, Z
 
 MAX_MOVES = 200
 FIRST, SECOND, THIRD, PUT_SECOND, PUT_THIRD = range(5)  # the entries of a plan
@@ -46,9 +68,9 @@ def _plans() -> Array:
         put_second = (skills | {ON: PUT_ON + first})[RECIPES[name].second]
         put_third = (skills | {ON: PUT_ON + second})[RECIPES[name].third]
         plans.append((first, second, third, put_second, put_third))
-    table = np.tile(plans[0], (2**COUNT, 1))
-    table[GOAL_BITS] = plans
-    return table
+    lookup = np.tile(plans[0], (2**PREDICATE_COUNT, 1))
+    lookup[GOAL_BITS] = plans
+    return lookup
 
 
 _PLANS = _plans()
@@ -150,3 +172,30 @@ def controller(control: str, physics: str, states: Array) -> Array:
     if states.shape[1:] != (SLOTS, 3) or not ((states >= NOTHING) & (states < CUBES)).all():
         raise SettingError("the controller needs states as model.from_observation gives them")
     return _next_skills(states) if control == "skills" else MOTIONS[physics](states)
+
+
+@cache
+def _fullest_goals() -> Array:
+    """For each set of predicates, the index of the goal that asks for most of them and for no other."""
+    is_within = GOAL_BITS & ~np.arange(2**PREDICATE_COUNT)[:, None] == 0
+    return np.asarray((is_within * GOALS.sum(axis=1)).argmax(axis=1))
+
+
+def shown_goals(observations: Observation) -> Array:
+    """What the demonstration ends with. That may be more than the architect's goal, which it then meets."""
+    achieved = observations["demo_scenes"][..., -PREDICATE_COUNT:]  # a scene ends with its predicates
+    return np.asarray(GOALS[_fullest_goals()[bits_of("the demonstration", achieved)]])
+
+
+@cache
+def _clear_instructions() -> Array:
+    return np.array([clear_description(goal) for goal in range(len(GOALS))])[_fullest_goals()]
+
+
+def tell(goals: Array) -> Array:
+    return np.asarray(_clear_instructions()[bits_of("the goal", goals)])
+
+
+def told_goals(observations: Observation) -> Array:
+    """The first goal that fits the words, or `apart` if none does."""
+    return np.asarray(GOALS[fitting_goals(observations["instruction"]).argmax(axis=-1)])

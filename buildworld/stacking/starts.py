@@ -1,13 +1,12 @@
-"""Drawing an episode: first the start, then a goal that the start does not meet."""
+"""Sampling an episode: first the start, then a goal that the start does not meet."""
 
 from typing import NamedTuple
 
 from ..core.arrays import Array
 from ..core.jit.compiler import rule
 from ..core.rng import Stream
-from .physics import others
-from .predicates import COUNT, achieved_in, wrong
-from .rules import (
+from .goals import PREDICATE_COUNT, achieved_in, mismatches
+from .state import (
     CUBES,
     EXACT,
     FIRST_GOAL,
@@ -18,10 +17,11 @@ from .rules import (
     NOTHING,
     OPENING,
     SIDE,
-    SPREAD,
+    START_RANGE,
     X,
     Y,
     Z,
+    others,
 )
 
 SEPARATION = SIDE * 2**0.5
@@ -30,7 +30,7 @@ STACKED_SHARE = 0.2
 
 class Setup(NamedTuple):
     goals: Array
-    """The goals to draw from, with a bit for each predicate."""
+    """The goals to sample from, with a bit for each predicate."""
     start: Array
     """The pinned slots from the first cube to the fingers, or none."""
 
@@ -44,12 +44,15 @@ class ShowSetup(NamedTuple):
 
 
 @rule
-def _draw_table(state: Array, rng: Stream) -> None:
+def _sample_scene(state: Array, rng: Stream) -> None:
     crowded = True
     while crowded:
         crowded = False
         for cube in range(CUBES):
-            state[cube, X], state[cube, Y] = SPREAD * (2 * rng.random() - 1), SPREAD * (2 * rng.random() - 1)
+            state[cube, X], state[cube, Y] = (
+                START_RANGE * (2 * rng.random() - 1),
+                START_RANGE * (2 * rng.random() - 1),
+            )
             state[cube, Z] = HALF
             for other in range(cube):
                 x, y = state[cube, X] - state[other, X], state[cube, Y] - state[other, Y]
@@ -64,7 +67,7 @@ def _draw_table(state: Array, rng: Stream) -> None:
 
 
 @rule
-def _pin_table(state: Array, slots: Array) -> None:
+def _pin_scene(state: Array, slots: Array) -> None:
     for slot in range(len(slots)):
         for axis in range(3):
             state[slot, axis] = slots[slot, axis]
@@ -75,12 +78,12 @@ def _unmet(state: Array, goals: Array) -> int:
     """A bit for each of `goals`, which is set if the table does not meet it."""
     achieved, exact, unmet = achieved_in(state), state[EXACT] != 0, 0
     for at in range(len(goals)):
-        unmet |= (wrong(achieved, goals[at], exact) != 0) << at
+        unmet |= (mismatches(achieved, goals[at], exact) != 0) << at
     return unmet
 
 
 @rule
-def _draw_goal(rng: Stream, goals: Array, allowed: int) -> int:
+def _sample_goal(rng: Stream, goals: Array, allowed: int) -> int:
     """One of those whose bit is set, or any if none is."""
     at = rng.integers(len(goals))
     while allowed and not allowed >> at & 1:
@@ -90,18 +93,18 @@ def _draw_goal(rng: Stream, goals: Array, allowed: int) -> int:
 
 @rule
 def _set_goal(state: Array, goal: int) -> None:
-    for at in range(COUNT):
+    for at in range(PREDICATE_COUNT):
         state[FIRST_GOAL + at // 3, at % 3] = goal >> at & 1
 
 
 @rule
 def start(state: Array, rng: Stream, setup: Setup) -> None:
-    _pin_table(state, setup.start)
+    _pin_scene(state, setup.start)
     while True:
         if not len(setup.start):
-            _draw_table(state, rng)
+            _sample_scene(state, rng)
         unmet = _unmet(state, setup.goals)
-        _set_goal(state, _draw_goal(rng, setup.goals, unmet))
+        _set_goal(state, _sample_goal(rng, setup.goals, unmet))
         if unmet or len(setup.start):  # A pinned start may be solved already.
             return
 
@@ -111,7 +114,7 @@ def _left_open(state: Array, slots: Array, goals: Array, allowed: int) -> int:
     """Pins a table if there are `slots`, and rules out the goals that it meets, unless it meets all."""
     if not len(slots):
         return allowed
-    _pin_table(state, slots)
+    _pin_scene(state, slots)
     unmet = allowed & _unmet(state, goals)
     return unmet if unmet else allowed
 
@@ -123,10 +126,10 @@ def start_both(state: Array, own_state: Array, rng: Stream, setup: ShowSetup) ->
     allowed, unmet = _left_open(own_state, setup.own_start, setup.goals, allowed), 0
     while not unmet:
         unmet = allowed
-        for table, slots in ((state, setup.start), (own_state, setup.own_start)):
+        for scene, slots in ((state, setup.start), (own_state, setup.own_start)):
             if not len(slots):
-                _draw_table(table, rng)
-                unmet &= _unmet(table, setup.goals)
-    goal = _draw_goal(rng, setup.goals, unmet)
+                _sample_scene(scene, rng)
+                unmet &= _unmet(scene, setup.goals)
+    goal = _sample_goal(rng, setup.goals, unmet)
     _set_goal(state, goal)
     _set_goal(own_state, goal)

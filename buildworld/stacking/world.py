@@ -1,20 +1,22 @@
-"""The stacking world, put together from its parts."""
+"""The four stacking environments, put together from their parts."""
 
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from ..core.arrays import Array
+from ..core.checks import whole_number
 from ..core.code import naming_extras
 from ..core.jit.compiler import unchecked_rule
-from ..core.world import Moment, Rules, Simulator, Solo, World
-from . import oracle, predicates, skills, words
-from .buttons import BUTTONS, PERSON_SETTINGS
+from ..core.world import Button, Moment, Rules, Showing, Simulator, Solo, Telling, World
+from . import goals, oracle
 from .config import HORIZONS, Config, checked
-from .goals import GOALS
+from .goals import CUBE_NAMES, GOALS
+from .language.english import instruction_from_english, instruction_to_english
+from .language.instructions import INSTRUCTION_LENGTH, WORDS
 from .observations import (
     ACHIEVED,
     CUBE_OFFSETS,
@@ -26,38 +28,87 @@ from .observations import (
     write_goal,
     write_scene,
 )
-from .physics import step
 from .rules import (
+    OPEN,
+    PUT_ACROSS,
+    PUT_AWAY,
+    PUT_BESIDE,
+    PUT_BESIDE_BOTH,
+    PUT_ON,
+    SHUT,
+    TAKE,
+    WAIT,
+    perform,
+    step,
+)
+from .starts import start, start_both
+from .state import (
     CUBES,
     EXACT,
+    FINGER_POSITIONS,
     FIRST_GOAL,
     GRIPPER,
     HELD,
     HIGH,
     LOW,
+    MAX_POSITION,
+    MAX_VELOCITY,
     NOTHING,
     OPENING,
+    QUATERNIONS,
     SIMULATED_SLOTS,
     SLOTS,
     SPARSE,
-    SPREADS,
-    TURNS,
 )
-from .starts import start
-from .vectors import FARTHEST, FASTEST
+from .text import describe, describe_with_grammar, render_text
+
+MAX_DEMO_MOVES = 1000
+ORACLE_RATE = 0.95
+"""Under MuJoCo, at least."""
+
+# A column of the keyboard for each cube, and a row for each verb.
+_VERBS = (("123", "take", TAKE), ("qwe", "put on", PUT_ON), ("asd", "put beside", PUT_BESIDE))
+
+PERSON_SETTINGS = {"skills": {}, "continuous": {"horizon": 150}}
+"""A key moves along one axis, and an agent along three at once."""
+
+BUTTONS = {
+    "skills": (
+        *(
+            Button(key, f"{verb} {CUBE_NAMES[cube]}", first + cube)
+            for keys, verb, first in _VERBS
+            for cube, key in enumerate(keys)
+        ),
+        Button("z", "put across the other two", PUT_ACROSS),
+        Button("x", "put beside both", PUT_BESIDE_BOTH),
+        Button("c", "put away", PUT_AWAY),
+        Button(".", "wait", WAIT),
+    ),
+    "continuous": (
+        Button("left", "left", (-1, 0, 0, 0)),
+        Button("right", "right", (1, 0, 0, 0)),
+        Button("up", "away", (0, 1, 0, 0)),
+        Button("down", "nearer", (0, -1, 0, 0)),
+        Button("w", "raise", (0, 0, 1, 0)),
+        Button("s", "lower", (0, 0, -1, 0)),
+        Button("a", "close fingers", (0, 0, 0, SHUT)),
+        Button("d", "open fingers", (0, 0, 0, OPEN)),
+        Button(".", "wait", (0, 0, 0, 0)),
+    ),
+}
 
 _CONTINUOUS = Rules(
     start=start,
     move=step,
-    holds=predicates.holds,
-    reward=predicates.reward,
+    holds=goals.holds,
+    reward=goals.reward,
     scene=write_scene,
     goal=write_goal,
     read=read,
     moves_to_go=oracle.motions_to_go,
     success="last",
 )
-_SKILLS = replace(_CONTINUOUS, move=skills.perform, moves_to_go=oracle.skills_to_go)
+_SKILLS = replace(_CONTINUOUS, move=perform, moves_to_go=oracle.skills_to_go)
 
 
 @unchecked_rule
@@ -66,8 +117,6 @@ def _already_moved(state: Array, action: Any) -> None:
 
 
 _SIMULATED = replace(_CONTINUOUS, move=_already_moved)
-ORACLE_RATE = 0.95
-"""Under MuJoCo, at least."""
 
 
 def _state_space(config: Config) -> Box:
@@ -90,23 +139,23 @@ def _scene_space() -> Box:
 
 
 def _draw(config: Config, moment: Moment) -> Array:
-    from .render import draw  # pygame loads only when something is drawn
+    from .render.frames import draw  # pygame loads only when something is drawn
 
     return draw(config, moment)
 
 
 def _draw_scene(blank: Array, scene: Array) -> Array:
-    from .render import draw_scene
+    from .render.frames import draw_scene
 
     return draw_scene(blank, scene)
 
 
 def _under_mujoco(world: World, config: Config) -> World:
     with naming_extras('physics="mujoco"'):
-        from . import simulation
+        from .mujoco import simulation
 
-    most = np.full((SIMULATED_SLOTS, 3), FASTEST, np.float32)
-    most[SPREADS] = most[TURNS:] = FARTHEST
+    most = np.full((SIMULATED_SLOTS, 3), MAX_VELOCITY, np.float32)
+    most[FINGER_POSITIONS] = most[QUATERNIONS:] = MAX_POSITION
     low, high = world.state_space.low, world.state_space.high
     move = simulation.perform if config.control == "skills" else simulation.move
     return replace(
@@ -119,13 +168,13 @@ def _under_mujoco(world: World, config: Config) -> World:
     )
 
 
-def _world(config: Config, goal: Any, solo: Solo | None) -> World:
+def _world(config: Config, goal: Any, solo: Solo | None = None) -> World:
     has_skills, state_space = config.control == "skills", _state_space(config)
     world = World(
         rules=_SKILLS if has_skills else _CONTINUOUS,
         state_space=state_space,
         scene_space=_scene_space(),
-        goal_space=Box(0, 1, (predicates.COUNT,)),
+        goal_space=Box(0, 1, (goals.PREDICATE_COUNT,)),
         action_space=Discrete(len(config.action_names)) if has_skills else Box(-1, 1, (4,)),
         action_names=config.action_names,
         horizon=HORIZONS[config.control],
@@ -141,8 +190,8 @@ def _world(config: Config, goal: Any, solo: Solo | None) -> World:
         draw_scene=partial(_draw_scene, state_space.low),
         buttons=BUTTONS[config.control],
         person_settings=PERSON_SETTINGS[config.control],
-        text=partial(words.text, config),
-        describe=partial(words.describe, config, state_space.low),
+        text=partial(render_text, config),
+        describe=partial(describe, config, state_space.low),
         solo=solo,
     )
     return _under_mujoco(world, config) if config.physics == "mujoco" else world
@@ -156,7 +205,7 @@ def fetch_stack(
     physics: str = "quasi-static",
 ) -> World:
     """The builder stacks cubes with a gripper, guided by the architect's symbols."""
-    return _world(checked(control, match, reward, goal, physics), goal, None)
+    return _world(checked(control, match, reward, goal, physics), goal)
 
 
 def fetch_stack_goal(
@@ -170,6 +219,47 @@ def fetch_stack_goal(
     solo = Solo(
         scene_keys={"observation": slice(0, ACHIEVED), "achieved_goal": slice(ACHIEVED, SCENE_SIZE)},
         goal_key="desired_goal",
-        compute_reward=partial(predicates.compute_reward, match, reward),
+        compute_reward=partial(goals.compute_reward, match, reward),
     )
     return _world(checked(control, match, reward, goal, physics), goal, solo)
+
+
+def fetch_show(
+    control: str = "continuous",
+    match: str = "required",
+    reward: str = "cubes",
+    goal: Any = None,
+    demo_moves: int | None = None,
+    physics: str = "quasi-static",
+) -> World:
+    """The architect demonstrates on a table of its own, and then the builder stacks cubes."""
+    config = checked(control, match, reward, goal, physics)
+    world = _world(config, goal)
+    moves = world.horizon if demo_moves is None else whole_number("demo_moves", demo_moves, 1, MAX_DEMO_MOVES)
+    return replace(
+        world,
+        signal=Showing(moves, start_both, oracle.shown_goals),
+        settings={**world.settings, "demo_moves": moves},
+        options=(*world.options, "architect_start"),
+        setup=config.show_setup,
+    )
+
+
+def fetch_tell(
+    control: str = "continuous",
+    match: str = "required",
+    reward: str = "cubes",
+    goal: Any = None,
+    physics: str = "quasi-static",
+) -> World:
+    """The architect gives an instruction in words, and then the builder stacks cubes."""
+    config = checked(control, match, reward, goal, physics)
+    world = _world(config, goal)
+    tokens = MultiDiscrete([len(WORDS)] * INSTRUCTION_LENGTH)
+    return replace(
+        world,
+        signal=Telling(
+            tokens, oracle.tell, oracle.told_goals, instruction_to_english, instruction_from_english
+        ),
+        describe=partial(describe_with_grammar, config, _state_space(config).low),
+    )

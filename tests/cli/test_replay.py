@@ -157,7 +157,7 @@ def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
 def other_numerics(monkeypatch):
     """A function that makes MuJoCo another version, which solves contacts less exactly."""
     mujoco = pytest.importorskip("mujoco")
-    from buildworld.stacking import simulation
+    from buildworld.stacking.mujoco import simulation
 
     def change():
         monkeypatch.setattr(simulation._workspace.model.opt, "tolerance", 1e-3)

@@ -7,9 +7,10 @@ import pytest
 import buildworld
 from buildworld.display.drawing import blank, to_array
 from buildworld.display.solids import Camera
-from buildworld.stacking import GOALS, HELD_FLAGS, SKILL_NAMES, arrangement, simulation, table_of
-from buildworld.stacking.rules import EDGE, GRIPPER, HALF, HELD, RESTING, SIDE, TURNS, VELOCITY
-from buildworld.stacking.tabletop import draw_table
+from buildworld.stacking import GOALS, HELD_FLAGS, SKILL_NAMES, arrangement, table_of
+from buildworld.stacking.mujoco import simulation
+from buildworld.stacking.render.scene import draw_table
+from buildworld.stacking.state import EDGE, GRIPPER, HALF, HELD, QUATERNIONS, RESTING, SIDE, VELOCITY
 
 ID = "FetchStackGoal-v0"
 ASIDE = [[-0.2, -0.2, HALF], [0.2, -0.2, HALF]]
@@ -62,7 +63,7 @@ def test_a_cube_is_taken_carried_and_dropped():
 def test_a_cube_stays_in_the_fingers_at_full_speed_however_it_was_turned():
     states = started([[0, 0, HALF], *ASIDE], gripper=(0, 0, 0.06)).world_state()[None].repeat(19, axis=0)
     halves = np.radians(np.arange(-45, 50, 5)) / 2
-    states[:, TURNS, 0], states[:, TURNS + 3, 0] = np.cos(halves), np.sin(halves)
+    states[:, QUATERNIONS, 0], states[:, QUATERNIONS + 3, 0] = np.cos(halves), np.sin(halves)
     for action in ([0, 0, -0.7, -1], [1, 1, 1, -1], [-1, -1, 0.5, -1], [1, 0, 0, -1], [0, 1, 0, -1]):
         simulation.move(states, np.tile(np.float32(action), (len(states), 1)))
         assert (states[:, *HELD] == 0).all()
@@ -255,6 +256,6 @@ env.step([0, 0, -1, -1])
 def test_without_mujoco_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
     monkeypatch.delitem(sys.modules, simulation.__name__)
-    monkeypatch.delattr(buildworld.stacking, "simulation")
+    monkeypatch.delattr(buildworld.stacking.mujoco, "simulation")
     with pytest.raises(buildworld.MissingExtraError, match=r"pip install .*\[mujoco\]"):
         buildworld.make(ID, physics="mujoco")

@@ -11,11 +11,11 @@ from buildworld.display.palette import PAPER
 from buildworld.display.panel import ACTION_SIDE
 from buildworld.display.solids import SUN, pixel_of
 from buildworld.stacking import GOALS, SKILL_NAMES, Table, goal_in_words
-from buildworld.stacking.captions import goal_caption, motion_caption, skill_caption
 from buildworld.stacking.config import checked
-from buildworld.stacking.render import draw
-from buildworld.stacking.rules import CEILING, EDGE, FIRST_GOAL, GRIPPER, HALF, HELD, OPENING, SLOTS
-from buildworld.stacking.tabletop import draw_table, view
+from buildworld.stacking.render.captions import goal_caption, motion_caption, skill_caption
+from buildworld.stacking.render.frames import draw
+from buildworld.stacking.render.scene import draw_table, view
+from buildworld.stacking.state import CEILING, EDGE, FIRST_GOAL, GRIPPER, HALF, HELD, OPENING, SLOTS
 
 SIZE = (520, 400)
 PANEL, STAGE = np.s_[:, -376:], np.s_[:, :-376]

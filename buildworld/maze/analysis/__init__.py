@@ -1,0 +1,1 @@
+"""Reading a maze's episodes, and scoring the paths that were walked in them."""

@@ -1,0 +1,1 @@
+"""The instructions of FetchTell-v0: as tokens, and in English."""

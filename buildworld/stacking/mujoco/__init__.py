@@ -1,0 +1,1 @@
+"""Rigid-body physics, for `physics="mujoco"`. Only `simulation` needs MuJoCo itself."""

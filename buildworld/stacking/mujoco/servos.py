@@ -1,0 +1,137 @@
+"""The hand's low-level controller: from an action to the targets of its five servos in each substep."""
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.jit.compiler import borrowed, kernel, rule
+from ..rules import SLACK, Point
+from ..state import (
+    CUBES,
+    FINGER_POSITIONS,
+    FINGER_VELOCITIES,
+    FINGERS,
+    GRIPPER,
+    HALF,
+    HAND_VELOCITY,
+    HELD,
+    NOTHING,
+    OPENING,
+    QUATERNIONS,
+    RESTING,
+    X,
+    Y,
+    Z,
+)
+from .bodies import FINGER, PALM, PALM_HEIGHT, SPREAD_OPEN, TIP, extent
+from .steering import assisted, target_of
+from .vectors import DURATION, SERVOS, VECTOR_SIZE, pack
+
+_EARLY, _LATE = np.cumsum([(1, 2, 2, 1, 0, 0, 0, 0), (0, 0, 1, 2, 2, 1, 0, 0)], axis=1) / 6
+"""The share of a motion that is done after each substep. The last two are for gripping and letting go."""
+SUBSTEPS = len(_EARLY)
+TIMESTEP = DURATION / SUBSTEPS
+
+GRAVITY = 9.81
+CUBE_MASS, PALM_MASS, FINGER_MASS = 0.1, 0.02, 0.005  # kg
+STIFFNESS, DAMPING = 150.0, 2.0
+"""Of the hand, in N/m and N s/m. It is soft, and arrives because its targets allow for its inertia."""
+FINGER_STIFFNESS, SQUEEZE = 100_000.0, 0.003
+"""A finger aims this far inside the cube that it holds. That gives 300 N, which a turned cube needs."""
+CLEARANCE = 0.002
+"""Between a pad and the cube that it has just let go, or is about to take."""
+
+
+@rule
+def _plan_fingers(state: Array, fingers: float, taken: int, spreads: Array) -> None:
+    """Write the spread that both fingers aim for in each substep."""
+    now = 0.5 * (state[FINGER_POSITIONS, 0] + state[FINGER_POSITIONS, 1])
+    if state[HELD] != NOTHING:
+        spreads[:] = now - SQUEEZE
+        if fingers > 0:
+            spreads[-1] = now + CLEARANCE
+    elif taken != NOTHING and fingers != 0:
+        spreads[:] = max(extent(state[QUATERNIONS:, taken], X) + 2 * CLEARANCE, SPREAD_OPEN)
+        if fingers < 0:
+            # The pads touch first. Pads that met the cube at speed would sink into it.
+            spreads[-2], spreads[-1] = HALF - SQUEEZE / 20, HALF - SQUEEZE
+    else:
+        opening = state[OPENING] if fingers == 0 else 1.0 * (fingers > 0)
+        # Fingers that have let go of a turned cube are wider than usual, and must not close on it again.
+        end = max(now, SPREAD_OPEN) if opening == 1 else SPREAD_OPEN * opening
+        for at in range(SUBSTEPS):
+            spreads[at] = now + (end - now) * _LATE[at]
+
+
+@rule
+def _plan_hand(state: Array, target: Point, targets: Array) -> None:
+    """MuJoCo's discrete integrator takes a servo's force at the end of a substep, so a free hand is exact."""
+    load = CUBE_MASS * (state[HELD] != NOTHING)
+    mass = PALM_MASS + 2 * FINGER_MASS + load
+    for axis in range(3):
+        start, speed = float(state[GRIPPER, axis]), np.float64(state[HAND_VELOCITY, axis])
+        place, weight = np.float64(start), load * GRAVITY * (axis == Z)
+        # As in quasi-static physics, it rises before it goes across, and sinks after.
+        is_early = (axis == Z) == (target[Z] > state[GRIPPER, Z])
+        for at in range(SUBSTEPS):
+            next_place = start + (target[axis] - start) * (_EARLY[at] if is_early else _LATE[at])
+            next_speed = (next_place - place) / TIMESTEP
+            force = mass * (next_speed - speed) / TIMESTEP + DAMPING * next_speed + weight
+            targets[at, axis] = next_place + force / STIFFNESS
+            place, speed = next_place, next_speed
+
+
+@rule
+def _may_disturb(state: Array, target: Point, spread: float) -> bool:
+    """Whether the hand moves, and a cube meets the box that it sweeps on its way to a target and a spread."""
+    change = max(abs(spread - state[FINGER_POSITIONS, 0]), abs(spread - state[FINGER_POSITIONS, 1]))
+    for axis in range(3):
+        change = max(change, abs(target[axis] - state[GRIPPER, axis]), abs(state[HAND_VELOCITY, axis]))
+    widest, top = max(spread, state[FINGER_POSITIONS, 0], state[FINGER_POSITIONS, 1]), PALM_HEIGHT + PALM[Z]
+    halves = max(widest + 2 * FINGER[X], PALM[X]), PALM[Y], (top - TIP) / 2
+    for cube in range(CUBES):
+        meets = change > SLACK
+        for axis in range(3):
+            middle = (state[GRIPPER, axis] + target[axis] + (top + TIP) * (axis == Z)) / 2
+            sweep = abs(target[axis] - state[GRIPPER, axis]) / 2 + halves[axis]
+            meets &= (
+                abs(state[cube, axis] - middle) < sweep + extent(state[QUATERNIONS:, cube], axis) + CLEARANCE
+            )
+        if meets:
+            return True
+    return False
+
+
+@rule
+def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool:
+    told = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
+    motion, taken = assisted(state, told)
+    target = target_of(state, motion)
+    _plan_fingers(state, motion[FINGERS], taken, targets[:, 3])
+    if motion[FINGERS] != 0:
+        state[OPENING] = motion[FINGERS] > 0
+    if state[RESTING] and not _may_disturb(state, target, targets[-1, 3]):
+        for axis in range(3):
+            state[GRIPPER, axis], state[HAND_VELOCITY, axis] = target[axis], 0
+        for finger in range(2):
+            state[FINGER_POSITIONS, finger], state[FINGER_VELOCITIES, finger] = targets[-1, 3], 0
+        return False
+    for at in range(SUBSTEPS):
+        targets[at, 4] = targets[at, 3]
+    _plan_hand(state, target, targets)
+    pack(state, vector)
+    return True
+
+
+@kernel("stacking")
+def command(states: Array, actions: Array) -> tuple[Array, Array, Array]:
+    """The M sub-environments to simulate, their vectors, and their servos' targets [M, SUBSTEPS, SERVOS].
+
+    In the others the cubes are at rest and the hand disturbs none, so it is put where it would arrive.
+    """
+    rows, count = np.empty(len(states), np.int64), 0
+    vectors, targets = np.empty((len(states), VECTOR_SIZE)), np.empty((len(states), SUBSTEPS, SERVOS))
+    states, actions = borrowed(states), borrowed(actions)
+    for row in range(len(states)):
+        rows[count] = row
+        count += _command(states[row], actions[row], vectors[count], targets[count])
+    return rows[:count], vectors[:count], targets[:count]

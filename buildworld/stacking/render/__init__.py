@@ -1,0 +1,1 @@
+"""Pictures of stacking. Only this package needs pygame."""
