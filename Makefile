@@ -18,7 +18,8 @@ installs: .venv/has-dev
 	$(BIN)/pytest -m install --numprocesses 2
 
 manual: .venv/has-dev
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/python manual/assemble.py
+	$(BIN)/zensical build --strict --clean
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

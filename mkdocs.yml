@@ -1,12 +1,9 @@
+# Zensical builds the site from the pages that manual/assemble.py writes: run `make manual`.
 site_name: BuildWorld
-hooks: [manual/hooks.py]
-exclude_docs: "*.py"
+docs_dir: build/manual
 use_directory_urls: false
-validation:
-  anchors: warn
 
 theme:
-  name: material
   font: false
   features: [navigation.sections, content.code.copy]
 markdown_extensions:
@@ -30,34 +27,36 @@ plugins:
 
 nav:
   - Getting started: index.md
-  - Bring your own agent: agents.md
+  - Glossary: glossary.md
+  - Your agent:
+      - Bring your own agent: agents.md
+      - Compare agents: compare.md
+      - Train with your own library: training.md
+      - Interfaces: interfaces.md
   - Worlds:
-      - The grid: buildworld.md
-      - The table: stacking.md
+      - Grid: buildworld.md
+      - Stacking: stacking.md
       - Showing and telling: teaching-worlds.md
-      - Contact physics: mujoco.md
-      - The maze: maze.md
-  - Baselines and results:
+      - MuJoCo: mujoco.md
+      - Maze: maze.md
+      - Add a task or a world: extending.md
+  - Baselines:
       - ABIG: abig.md
       - ABIG's studies: abig-studies.md
       - abig-plus: abig-plus.md
-      - The goal-conditioned learner: gcrl.md
+      - Goal-conditioned RL: gcrl.md
       - Teachers and learners: teaching.md
       - Explorers: explore.md
-      - Speed: speed.md
-  - Guides:
-      - Interfaces: interfaces.md
-      - Comparing: compare.md
-      - Intervals: intervals.md
-      - Training with your own library: training.md
-      - Sweeps and reports: studies.md
-      - Reading a protocol: protocol.md
-      - Trajectories: trajectories.md
-      - Playing: play.md
+  - Experiments:
+      - Train and sweep: studies.md
+      - Confidence intervals: intervals.md
+      - Read a learned protocol: protocol.md
+      - Record and replay: trajectories.md
+      - Play: play.md
       - A study with people: people.md
-      - Add a task or a world: extending.md
-  - About:
+  - The package:
       - API reference: reference.md
+      - Speed: speed.md
       - Architecture: architecture.md
       - Development: development.md
       - Citing: citing.md
