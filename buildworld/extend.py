@@ -8,7 +8,7 @@ from .core.checks import check_memory
 from .core.code import naming_extras, plain_spec, printing_to_stderr, user_traceback
 from .core.jit.compiler import borrowed
 from .core.rng import seeded_streams
-from .core.storage.files import atomic_write, locked
+from .core.storage.files import atomic_write, locked, slug
 from .core.storage.records import check_resume, needs_resume, stamped, unstamped
 from .evaluation.statistics import (
     bounded_difference,
@@ -46,6 +46,7 @@ __all__ = [
     "printing_to_stderr",
     "run_named_by",
     "seeded_streams",
+    "slug",
     "stamped",
     "trainer",
     "unstamped",

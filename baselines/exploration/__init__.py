@@ -1,6 +1,6 @@
 """Exploring the maze: explorers, and the analysis that lays their walks beside people's."""
 
-from .briefing import Briefing
+from .explorers import Briefing
 from .exploring import explore
 from .results import Exploration
 

@@ -23,7 +23,7 @@ class Explore:
     explorers: Annotated[list[str], tyro.conf.arg(metavar="SPEC ...", help_behavior_hint="")] = field(
         default_factory=list
     )
-    """Shipped names, run folders, file.py:name, or all. They take the same phases and mazes as the walks."""
+    """Built-in explorers, run folders, file.py:name, or all. They take the walks' phases and mazes."""
     protocol: Annotated[list[str], tyro.conf.arg(metavar="NAME ...", help_behavior_hint="")] = field(
         default_factory=list
     )

@@ -13,15 +13,14 @@ from typing import Any
 from tqdm import tqdm
 
 from buildworld import MissingExtraError, SettingError, StoredDataError, derive_seed, one_of, whole_number
-from buildworld.extend import atomic_write, locked
+from buildworld.extend import atomic_write, locked, slug
 from buildworld.maze import PROTOCOLS, Protocol
 
-from .analysis.cautions import cautions
-from .analysis.scores import scored
+from .analysis.scores import cautions, scored
 from .explorers import NAMES
 from .results import Exploration
 from .walks.reading import read_walks
-from .walks.running import Course, Runner, courses_like, courses_of, file_name, name_of
+from .walks.running import Course, Runner, courses_like, courses_of, name_of
 from .walks.walk import PERSON, Walk
 
 MAX_MAZES, USUAL_MAZES = 10_000, 30
@@ -109,7 +108,7 @@ def _run(
             for course in courses:
                 protocol, maze = course[0].protocol, course[0].maze
                 repeats[protocol, maze] += 1
-                name = "_".join(map(file_name, filter(None, (runner.name, protocol, maze))))
+                name = "_".join(slug(part[-40:]) or "x" for part in (runner.name, protocol, maze) if part)
                 names[name] += 1
                 # A walk stays the same whichever other explorers, protocols and mazes are asked for.
                 own_seed = derive_seed(seed, "explorer", protocol, maze, repeats[protocol, maze])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from buildworld import SettingError, Table, one_of
 
 from ..runs.reports.findings import Finding, html_page, json_tables
-from .analysis import contrasts, summaries
+from .analysis import tables
 from .analysis.scores import Score, by_protocol, by_walker, counted
 from .walks.walk import PERSON, Walk
 
@@ -64,7 +64,7 @@ class Exploration:
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """One for each walk."""
-        return list(map(summaries.record_of, self.scores))
+        return list(map(tables.record_of, self.scores))
 
     @property
     def table(self) -> Table:
@@ -79,7 +79,7 @@ class Exploration:
     def findings(self) -> list[Finding]:
         """The page's tables, with the overview first. A contrast that has none says what it needs."""
         scores = self._counted
-        overview = summaries.overview_table(scores)
+        overview = tables.overview_table(scores)
         explained = _OVERVIEW + _CHILDREN * (len(overview.header) > 2 + len(by_walker(scores)))
         sections = [
             Finding("Overview", f"{explained} {_CHANCE}", overview, self.figure),
@@ -87,23 +87,23 @@ class Exploration:
                 "People and agents at an equal number of cells",
                 "Each person's walk is set against each of the agent's in the same maze and phase, both cut "
                 "to the shorter. The interval allows for the spread of the people and of the agent's walks.",
-                summaries.equal_table(scores),
+                tables.equal_table(scores),
             ),
-            Finding(_BY_GROUP, _ARRIVALS, contrasts.steps_by_group(scores)),
-            Finding(_FREE_AND_GOAL, f"Over whole walks. {_CHANCE}", contrasts.free_against_goal(scores)),
-            Finding(_APPLES, _ARRIVALS, contrasts.dense_against_sparse(scores)),
+            Finding(_BY_GROUP, _ARRIVALS, tables.steps_by_group(scores)),
+            Finding(_FREE_AND_GOAL, f"Over whole walks. {_CHANCE}", tables.free_against_goal(scores)),
+            Finding(_APPLES, _ARRIVALS, tables.dense_against_sparse(scores)),
             Finding(
                 _WHOLE_WALKS,
                 "n counts participants, or an agent's mazes. Views differ in stride, so these do not compare "
                 "people with agents. Steps to the gummy are over the walks that reached it.",
-                summaries.phases_table(scores),
+                tables.phases_table(scores),
             ),
             Finding(
                 "Choice consistency with each search",
                 f"The mean over participants or mazes, and pooled over all choices. {_CHANCE}",
-                summaries.searches_table(scores),
+                tables.searches_table(scores),
             ),
-            Finding("Explorer groups", "By k-means on coverage.", summaries.groups_table(scores)),
+            Finding("Explorer groups", "By k-means on coverage.", tables.groups_table(scores)),
         ]
         return [
             section if section.table and section.table.rows else Finding(section.title, _NEEDS[section.title])
@@ -112,7 +112,7 @@ class Exploration:
         ]
 
     def _pictures(self) -> list[Finding]:
-        from .analysis.maps import first_mazes, maze_labels
+        from .analysis.figures import first_mazes, maze_labels
 
         about = "The mean in its 95% band. A walk that has ended keeps its last coverage."
         found = [Finding("Coverage over time", about, figure=partial(self.figure, "coverage"))]
@@ -135,8 +135,8 @@ class Exploration:
         }
         about = [f"walks: {len(self.scores):,}", f"people: {len(people):,}"]
         about += [f"views: {', '.join(views)}"] * bool(views)
-        overview, *tables = self.findings
-        return html_page("Exploration", about, self.notes, [overview, *self._pictures(), *tables])
+        overview, *others = self.findings
+        return html_page("Exploration", about, self.notes, [overview, *self._pictures(), *others])
 
     def formatted(self, form: str = "table", everything: bool = False) -> str:
         """`csv` is the tidy table, and `json` has it all. The others give the page's tables."""
@@ -166,15 +166,14 @@ def _printed(finding: Finding, form: str, more: Sequence[str]) -> str:
 
 
 def _figure(scores: Sequence[Score], name: str, mazes: Sequence[str]) -> "Figure":
-    from .analysis import charts, maps
+    from .analysis import figures
 
     if name == "study":
-        return charts.study_figure(scores)
+        return figures.study_figure(scores)
     if name == "coverage by seconds" and all(score.walk.seconds is None for score in scores):
         raise SettingError("none of these walks has times")
     if name.startswith("coverage"):
-        return charts.coverage_figure(scores, timed=name != "coverage")
-    chosen = [one_of("maze", str(maze), maps.maze_labels(scores)) for maze in mazes] or maps.first_mazes(
-        scores
-    )
-    return (maps.paths_figure if name == "paths" else maps.heat_figure)(scores, chosen)
+        return figures.coverage_figure(scores, timed=name != "coverage")
+    labels = figures.maze_labels(scores)
+    chosen = [one_of("maze", str(maze), labels) for maze in mazes] or figures.first_mazes(scores)
+    return (figures.paths_figure if name == "paths" else figures.heat_figure)(scores, chosen)

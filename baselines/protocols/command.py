@@ -2,7 +2,6 @@
 
 import io
 import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Annotated, Literal
 import tyro
 
 from buildworld import SettingError, StoredDataError
-from buildworld.extend import assignments, atomic_write, load_typed, plain_value
+from buildworld.extend import assignments, atomic_write, load_typed, plain_value, printing_to_stderr
 
 from .view import protocol
 
@@ -30,7 +29,7 @@ class ShowProtocol:
     id: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="ID")]
     """An environment with messages and discrete actions, or file.py:Id for a world of your own."""
     builder: Annotated[str, tyro.conf.arg(metavar="SPEC")]
-    """A shipped name, a run folder, file.py:name or module:name."""
+    """A built-in agent, a run folder, file.py:name or module:name."""
     set: Assignments = ()
     """The environment's settings."""
     builder_args: Assignments = ()
@@ -44,7 +43,7 @@ class ShowProtocol:
     format: Literal["table", "json", "csv", "markdown", "latex"] = "table"
     """How to print it."""
     json: bool = False
-    """Short for --format json, which holds every chance."""
+    """Short for --format json, which holds every probability."""
 
     def _check_out(self, out: Path) -> None:
         if out.suffix.lower() not in PICTURES:
@@ -55,7 +54,7 @@ class ShowProtocol:
     def run(self) -> None:
         if self.out is not None:
             self._check_out(self.out)
-        with redirect_stdout(sys.stderr):  # what a builder prints is no part of the result
+        with printing_to_stderr():
             id, settings = load_typed(self.id, assignments(chain.from_iterable(self.set)))
             arguments = assignments(chain.from_iterable(self.builder_args), plain_value)
             view = protocol(id, self.builder, builder_args=arguments, seed=self.seed, **settings)

@@ -1,6 +1,6 @@
 """A protocol as a picture."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
@@ -14,9 +14,6 @@ from buildworld import Array, glyph
 
 from ..abig.extinction import died_out
 from ..runs.reports.figures import MUTED, STYLE, WIDTH, shade
-
-if TYPE_CHECKING:
-    from .view import Protocol
 
 ALARM = "#c23b00"
 MAX_WRITTEN, MAX_GLYPHS, SNAPSHOTS = 24, 72, 5
@@ -32,19 +29,19 @@ def _put_glyph(axes: Axes, message: int, at: tuple[float, float], points: float,
     )
 
 
-def _name_actions(axes: Axes, protocol: "Protocol") -> None:
-    dead = died_out(protocol.chances)
+def _name_actions(axes: Axes, probs: Array, actions: Sequence[str]) -> None:
+    dead = died_out(probs)
     axes.set_yticks(
         range(len(dead)),
-        [f"{'⚠ ' * int(gone)}{name}" for name, gone in zip(protocol.actions, dead, strict=True)],
+        [f"{'⚠ ' * int(gone)}{name}" for name, gone in zip(actions, dead, strict=True)],
     )
     for action in np.flatnonzero(dead):
         axes.get_yticklabels()[action].set(color=ALARM, weight="bold")
 
 
-def _draw_meanings(axes: Axes, protocol: "Protocol", order: Array) -> None:
-    shade(axes, protocol.chances[order].T, written=len(order) <= MAX_WRITTEN, least=LEAST_WRITTEN)
-    _name_actions(axes, protocol)
+def _draw_meanings(axes: Axes, probs: Array, actions: Sequence[str], order: Array) -> None:
+    shade(axes, probs[order].T, written=len(order) <= MAX_WRITTEN, least=LEAST_WRITTEN)
+    _name_actions(axes, probs, actions)
     axes.set(xticks=[], xlabel=f"{len(order):,} messages, sorted by meaning")
     shown = len(order) <= MAX_GLYPHS
     axes.set_title("P(action | message)", pad=_POINTS * shown + 9)
@@ -55,55 +52,55 @@ def _draw_meanings(axes: Axes, protocol: "Protocol", order: Array) -> None:
             _put_glyph(axes, int(message), (column, -0.5), points, lift=points / 2 + 3)
 
 
-def _draw_best(axes: Axes, protocol: "Protocol") -> None:
-    axes.set(xlim=(0, 1), ylim=(len(protocol.actions) - 0.5, -0.5))
+def _draw_best(axes: Axes, probs: Array) -> None:
+    axes.set(xlim=(0, 1), ylim=(probs.shape[1] - 0.5, -0.5))
     axes.set_axis_off()
     axes.set_title("best message", color=MUTED, size=9, weight="normal")
-    for action, (chances, dead) in enumerate(
-        zip(protocol.chances.T, died_out(protocol.chances), strict=True)
-    ):
+    for action, (by_message, dead) in enumerate(zip(probs.T, died_out(probs), strict=True)):
         if dead:
             axes.text(0.02, action, "⚠ died out", va="center", color=ALARM, weight="bold")
         else:
-            _put_glyph(axes, int(chances.argmax()), (0.1, action), _POINTS)
-            axes.text(0.26, action, f"{chances.argmax()}: {chances.max():.2f}", va="center")
+            _put_glyph(axes, int(by_message.argmax()), (0.1, action), _POINTS)
+            axes.text(0.26, action, f"{by_message.argmax()}: {by_message.max():.2f}", va="center")
 
 
-def _draw_snapshots(panels: list[Axes], protocol: "Protocol", history: Array, order: Array) -> None:
+def _draw_snapshots(
+    panels: list[Axes], probs: Array, actions: Sequence[str], history: Array, order: Array
+) -> None:
     """Most of a protocol forms early, so the early snapshots lie closer together."""
     moments = np.unique((np.linspace(0, 1, len(panels)) ** 1.5 * (len(history) - 1)).round().astype(int))
     moments = np.arange(len(panels)) if len(moments) < len(panels) else moments
     for axes, moment in zip(panels, moments, strict=True):
         shade(axes, history[moment, order].T)
         axes.set(xticks=[], yticks=[], xlabel=f"after {moment}" if moment else "untrained")
-    _name_actions(panels[0], protocol)
+    _name_actions(panels[0], probs, actions)
     panels[0].set_title("The same, by iteration")
 
 
-def _draw_survival(axes: Axes, protocol: "Protocol", history: Array) -> None:
+def _draw_survival(axes: Axes, probs: Array, actions: Sequence[str], history: Array) -> None:
     shade(axes, history.max(axis=1).T)
-    _name_actions(axes, protocol)
+    _name_actions(axes, probs, actions)
     axes.plot(*np.nonzero(died_out(history)), "x", color=ALARM, ms=min(5, 400 / len(history)))
     axes.set(
-        title="Each action's chance under its best message (× where it had died out)", xlabel="iteration"
+        title="Each action's probability under its best message (× where it had died out)", xlabel="iteration"
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 @matplotlib.rc_context(STYLE)
-def protocol_figure(protocol: "Protocol") -> Figure:
-    history, actions = protocol.history, len(protocol.actions)
-    order = np.lexsort((-protocol.chances.max(axis=1), protocol.meanings))
-    heights = [1.0 + 0.3 * actions] + ([] if history is None else [0.6 + 0.16 * actions] * 2)
+def protocol_figure(probs: Array, actions: Sequence[str], history: Array | None) -> Figure:
+    """Of P(action | message) [M, A], and of its `history` [T, M, A] if there is one."""
+    order = np.lexsort((-probs.max(axis=1), probs.argmax(axis=1)))
+    heights = [1.0 + 0.3 * len(actions)] + ([] if history is None else [0.6 + 0.16 * len(actions)] * 2)
     width = min(WIDTH, 4 + 0.45 * len(order)) if history is None else WIDTH
     figure = Figure((width, sum(heights)), layout="constrained")
     rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
     meanings, best = rows[0].subplots(1, 2, width_ratios=[width - 2.2, 1.1], gridspec_kw={"wspace": 0.01})
-    _draw_meanings(meanings, protocol, order)
-    _draw_best(best, protocol)
+    _draw_meanings(meanings, probs, actions, order)
+    _draw_best(best, probs)
     if history is not None:
         panels = rows[1].subplots(1, min(SNAPSHOTS, len(history)), gridspec_kw={"wspace": 0.02})
-        _draw_snapshots(list(panels), protocol, history, order)
-        _draw_survival(survival := rows[2].subplots(), protocol, history)
+        _draw_snapshots(list(panels), probs, actions, history, order)
+        _draw_survival(survival := rows[2].subplots(), probs, actions, history)
         rows[2].colorbar(survival.images[0], pad=0.01, aspect=10).outline.set_visible(False)
     return figure

@@ -33,7 +33,7 @@ class Protocol:
     bits: Mapping[str, float]
     """Entropies and mutual information, under the names of a run's metrics."""
     history: Array | None = None
-    """The chances [T, M, A] after 0, 1, ... rounds of learning, if the builder's run has stored them."""
+    """The same [T, M, A] after 0, 1, ... rounds of learning, if the builder's run has stored them."""
 
     @property
     def meanings(self) -> Array:
@@ -54,30 +54,28 @@ class Protocol:
         if self.history is not None and (since := dead_since(self.history, action)) < len(self.history):
             when = f" since iteration {since}"
         best = self.chances[:, action].max()
-        return (
-            f"warning: {self.actions[action]} has died out{when}: its best message has a chance of {best:.3f}"
-        )
+        return f"warning: {self.actions[action]} has died out{when}: its best message has a probability of {best:.3f}"
 
     @property
     def table(self) -> Table:
         """A row for each action, so that it stays short with any number of messages."""
         rows = []
-        for action, chances in enumerate(self.chances.T):
-            own = sorted(np.flatnonzero(self.meanings == action), key=lambda message: -chances[message])
+        for action, probs in enumerate(self.chances.T):
+            own = sorted(np.flatnonzero(self.meanings == action), key=lambda message: -probs[message])
             more = f" and {len(own) - LISTED:,} more" if len(own) > LISTED else ""
-            best = int(chances.argmax()) if chances.any() else None
+            best = int(probs.argmax()) if probs.any() else None
             listed = ", ".join(map(str, own[:LISTED])) + more
-            rows.append([self.actions[action], best, float(chances.max()), listed or None])
+            rows.append([self.actions[action], best, float(probs.max()), listed or None])
         by_message, by_scene = (max(0.0, self.bits[f"{part}_information"]) for part in ("message", "scene"))
         summary = (
             f"I(message; action) = {by_message:.2f} and I(scene; action) = {by_scene:.2f}, "
             f"of H(action) = {abs(self.bits['action_entropy']):.2f} bits"
         )
         notes = [summary, *self.warnings, *([DEFINITION] if self.dead else [])]
-        return Table(("action", "best message", "its chance", "messages that mean it most"), rows, notes)
+        return Table(("action", "best message", "its probability", "messages that mean it most"), rows, notes)
 
     def formatted(self, form: str = "table") -> str:
-        """`form` is one of `Table`'s, or json, which holds every chance."""
+        """`form` is one of `Table`'s, or json, which holds every probability."""
         if form != "json":
             return self.table.formatted(form)
         history = self.history
@@ -88,7 +86,7 @@ class Protocol:
     def figure(self) -> "Figure":
         from .picture import protocol_figure  # matplotlib and pygame are slow to import
 
-        return protocol_figure(self)
+        return protocol_figure(self.chances, self.actions, self.history)
 
     def __str__(self) -> str:
         return self.formatted()
@@ -142,5 +140,5 @@ def protocol(
     problem = _symbol_problem(id, settings)
     agent = load_agent(builder, problem, "builder", **builder_args or {})
     is_ours_alone = isinstance(builder, str | os.PathLike | type)
-    bits, chances = _measured(_Disposable(agent) if is_ours_alone else agent, problem, seed)
-    return Protocol(chances, action_names(problem), bits, _history(agent, chances.shape))
+    bits, probs = _measured(_Disposable(agent) if is_ours_alone else agent, problem, seed)
+    return Protocol(probs, action_names(problem), bits, _history(agent, probs.shape))

@@ -10,7 +10,7 @@ from buildworld import Episodes, Problem, Run, StoredDataError, episode_seeds, f
 from buildworld.extend import atomic_write, load_run, needs_resume, stamped, unstamped
 
 from ..withdrawal import withdrawn
-from .names import plain_name
+from .folders import plain_name
 
 EVALUATIONS = "evaluations"
 WITHDRAWN = "withdrawn"
@@ -42,7 +42,7 @@ class Evaluation:
 
     def file(self, run: Run) -> Path:
         beside = {"beside": self.players} if self.pair else {}
-        return run.path / EVALUATIONS / f"{plain_name(self.changes | beside)}+{self.episodes}.json"
+        return run.path / EVALUATIONS / f"{plain_name((self.changes | beside).items())}+{self.episodes}.json"
 
 
 class Score(NamedTuple):

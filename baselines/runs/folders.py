@@ -1,15 +1,21 @@
-"""Reading run folders."""
+"""Run folders: what makes a run the run that it is, reading one, and naming one."""
 
 import csv
 import dataclasses
+import hashlib
 import io
+import json
 import math
+import os
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from buildworld import Array, Run, SettingError, StoredDataError
-from buildworld.extend import needs_resume, trainer
+import numpy as np
 
-from .identities import stored_form
+from buildworld import Array, Problem, Run, SettingError, StoredDataError, derive_seed
+from buildworld.extend import is_own_code, needs_resume, plain_spec, run_named_by, trainer, with_current_names
 
 MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
     "run.json",
@@ -17,6 +23,58 @@ MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
     "weights.safetensors",
     "checkpoint.safetensors",
 )
+MAX_VALUE, MAX_NAME = 32, 120
+
+
+def stored_form(value: Any) -> Any:
+    """A live part is stored by its name alone."""
+
+    def named(part: Any) -> Any:
+        if isinstance(part, np.generic | np.ndarray):
+            return part.tolist()
+        if isinstance(part, os.PathLike):
+            return os.fspath(part)
+        return getattr(part, "__name__", type(part).__name__)
+
+    stored = json.loads(json.dumps(value, default=named))
+    return plain_spec(stored) if isinstance(stored, str) else stored
+
+
+def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, seed: int) -> Run:
+    """The run that these arguments describe, with the plain values that its folder will hold."""
+    derive_seed(seed)  # refuses a bad one
+    values = {each.name: getattr(config, each.name) for each in dataclasses.fields(config)}
+    run = Run(
+        path=Path(out).expanduser(),
+        algorithm=algorithm,
+        id=problem.id,
+        settings=problem.settings,
+        config={name: stored_form(value) for name, value in values.items()},
+        seed=int(seed),
+        inputs={name: used.files for name, value in values.items() if (used := run_named_by(value))},
+    )
+    parts = [name for name, value in values.items() if is_own_code(value)]
+    return dataclasses.replace(run, own_code=[algorithm] * run.has_own_algorithm + problem.own_code + parts)
+
+
+def recipe(run: Run) -> str:
+    """All that fixes a run but its seed, as text that is equal for equal settings."""
+    text = json.dumps([run.algorithm, run.id, run.settings, run.config])
+    return json.dumps(json.loads(text, parse_int=float), sort_keys=True)  # 1 and 1.0 are one value
+
+
+def identity(run: Run) -> str:
+    """The same for two runs that train the same thing, wherever they lie."""
+    return f"{run.seed} {recipe(run)}"
+
+
+def is_of(stored_identity: str, run: Run) -> bool:
+    """Whether an identity is this run's, but for settings that did not exist when it was stored."""
+    seed, _, text = stored_identity.partition(" ")
+    algorithm, id, settings, config = json.loads(text)
+    then = {"settings": run.settings | settings, "config": run.config | with_current_names(algorithm, config)}
+    stored = dataclasses.replace(run, algorithm=algorithm, id=id, seed=int(seed), **then)
+    return identity(stored) == identity(run)
 
 
 def read_run(path: Path) -> Run:
@@ -87,3 +145,29 @@ def existing_run(planned: Run, resume: bool) -> Run | None:
     if (own_code := planned.own_code or found.own_code) and not resume:
         raise needs_resume(folder, own_code)
     return verified(found)
+
+
+def _marked(text: str, length: int, original: str) -> str:
+    """A name that lost something on the way carries a hash of what it stands for."""
+    return f"{text[: length - 7]}~{hashlib.sha256(original.encode()).hexdigest()[:6]}"
+
+
+def _safe(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    if isinstance(value, list) and len(value) > 1 and all(type(item) is int for item in value):
+        text = "x".join(map(str, value))
+    # No capitals, as macOS and Windows take `t` and `T` for one name, and Windows drops a last dot.
+    if re.fullmatch(r"[a-z0-9_.-]*[a-z0-9]", text) and len(text) <= MAX_VALUE:
+        return text
+    return _marked(re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-"), MAX_VALUE, text)
+
+
+def plain_name(pairs: Iterable[tuple[str, Any]]) -> str:
+    """Such as `control=none+task=place`, in any order of the pairs. Every file system and shell takes it."""
+    name = "+".join(sorted(f"{_safe(key)}={_safe(value)}" for key, value in pairs))
+    return name if len(name) <= MAX_NAME else _marked(name, MAX_NAME, name)
+
+
+def folder_name(varied: Mapping[tuple[str, str], Any], seed: int) -> Path:
+    """Below a sweep's folder. It depends on no other run."""
+    return Path(plain_name((key, value) for (_, key), value in varied.items()), f"seed-{seed}")

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from buildworld import Problem, Run
 
-from .identities import planned_run
+from .folders import planned_run
 from .recorder import Recorder
 
 Config = TypeVar("Config")

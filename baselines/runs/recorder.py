@@ -26,8 +26,17 @@ from buildworld import (
 )
 from buildworld.extend import atomic_write, check_resume, locked
 
-from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, read_weights
-from .identities import identity, is_of, planned_run, stored_form
+from .folders import (
+    CHECKPOINT,
+    METRICS,
+    WEIGHTS,
+    existing_run,
+    identity,
+    is_of,
+    planned_run,
+    read_weights,
+    stored_form,
+)
 
 __all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer needs
 

@@ -1,7 +1,6 @@
 """Where a sitting's logs go, and writing them."""
 
 import hashlib
-import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.problem import Problem
+from ..core.storage.files import slug
 from ..evaluation.trajectories.lines import LineWriter
 from ..evaluation.trajectories.recorder import Recorder, header_of
 from ..evaluation.trajectories.recording import Recorded, recorded
@@ -19,11 +19,6 @@ from .console import Stopped
 
 MAX_ID_LENGTH = 200
 GUEST = "guest"
-
-
-def slug(text: str) -> str:
-    """What every file system takes, and none takes for another."""
-    return re.sub("[^a-z0-9]+", "-", text.lower())[:40].strip("-")
 
 
 def check_participant(participant: str | None) -> None:

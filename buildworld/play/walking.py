@@ -14,6 +14,7 @@ from ..core.games import game_of
 from ..core.problem import MAX_HORIZON, Problem
 from ..core.registry import problem_of
 from ..core.rng import MAX_SEED
+from ..core.storage.files import slug
 from ..core.world import BUILDER
 from ..display.palette import INK
 from ..evaluation.trajectories.recording import Recorded
@@ -25,7 +26,7 @@ from .console import UNSKIPPABLE, Console, Stopped
 from .gliding import Glide
 from .presses import PERIOD
 from .prompts import SIZE, card, with_controls
-from .sittings import Sitting, slug
+from .sittings import Sitting
 
 MAZE = "Maze-v0"
 KEYS = dict(zip(("up", "down", "left", "right", *"wsad"), 2 * (FORWARD, BACKWARD, LEFT, RIGHT), strict=True))

@@ -8,7 +8,7 @@ import pytest
 
 from buildworld import Estimate, success_interval
 from buildworld_baselines.exploration.analysis import estimates
-from buildworld_baselines.exploration.analysis.summaries import _lead
+from buildworld_baselines.exploration.analysis.tables import _agent_less_people
 from buildworld_baselines.runs.reports.curves import curves_of
 from buildworld_baselines.shipped import PRETRAINED, SCORES
 from buildworld_baselines.teaching import arms
@@ -95,7 +95,7 @@ class Walked:
 
 @pytest.mark.parametrize(("people", "walks"), [(3, 20), (60, 3)])
 @pytest.mark.parametrize(("theirs", "agents"), [(0.5, 0.5), (0.97, 0.1)])
-def test_an_agents_lead_over_people_who_share_its_walks(people, walks, theirs, agents):
+def test_the_difference_between_an_agent_and_people_who_share_its_walks(people, walks, theirs, agents):
     rng, found = np.random.default_rng(0), []
     measure = estimates.Measure(lambda each: [(each.share, 1)])
     for _ in range(200):
@@ -104,7 +104,7 @@ def test_an_agents_lead_over_people_who_share_its_walks(people, walks, theirs, a
             Walked(None, share, peers): [(Walked(peer.unit, share), peer) for peer in peers]
             for share in rng.beta(4 * agents, 4 * (1 - agents), walks)
         }
-        found.append(_lead(measure, pairs))
+        found.append(_agent_less_people(measure, pairs))
     assert all(isinstance(each, Estimate) for each in found)
     assert covered(found, agents - theirs) >= 0.93
 

@@ -136,7 +136,7 @@ def test_the_walker_stops_with_the_child_and_the_log_has_the_times_of_the_taps(d
 
 
 def test_a_simulated_walk_is_not_taken_for_a_persons(desk, free):
-    from buildworld_baselines.exploration.walks.logs import logged_walks
+    from buildworld_baselines.exploration.walks.reading import logged_walks
 
     def script():
         yield from start(desk)

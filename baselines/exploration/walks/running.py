@@ -13,11 +13,10 @@ import numpy as np
 
 import buildworld
 from buildworld import ActionError, AgentFailedError, Run, UnfitError, derive_seed, fresh_agent, load_object
-from buildworld.extend import plain_spec, user_traceback
+from buildworld.extend import plain_spec, slug, user_traceback
 from buildworld.maze import Protocol
 
-from ..briefing import Briefing
-from ..explorers import MAZE, NAMES
+from ..explorers import MAZE, NAMES, Briefing
 from .walk import AGENT, Stage, Walk, sittings_of
 
 Course = tuple[Stage, ...]
@@ -89,7 +88,7 @@ class Runner:
             env = buildworld.make(MAZE, **maze, horizon=stage.limit, **self.view)
             who = {"participant": self.name, "source": AGENT, "sitting": sitting}
             about = {name: getattr(stage, name) for name in ("protocol", "phase", "phase_index", "maze")}
-            file = logs and logs / sitting / f"{index:02}-{file_name(stage.phase)}.jsonl"
+            file = logs and logs / sitting / f"{index:02}-{slug(stage.phase) or 'phase'}.jsonl"
             new_maze = index == 0 or stage.layout != course[index - 1].layout
             briefing = Briefing(stage.phase, stage.kind != "free", new_maze)
             with buildworld.record(env, file, metadata=who | about) if file else nullcontext():
@@ -129,8 +128,3 @@ class Runner:
             cells.append(info["cell"])
             ended = terminated or truncated
         return cells
-
-
-def file_name(text: str) -> str:
-    """Which every file system takes."""
-    return re.sub("[^a-z0-9]+", "-", text.lower())[-40:].strip("-") or "x"

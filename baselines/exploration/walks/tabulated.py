@@ -6,12 +6,14 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-from buildworld import SettingError, StoredDataError, one_of
+import numpy as np
+
+from buildworld import Array, SettingError, StoredDataError, one_of
 from buildworld.maze import PHASES, PROTOCOLS, Layout, PathError, Protocol
 
-from .sheet import Row, RowError, Sheet
-from .tracing import NOT_KNOWN, Item, items_of, number, times_of, trace
+from .sheet import MOVES, NOT_KNOWN, Item, Row, RowError, Sheet, items_of, number, times_of
 from .walk import AGENT, PERSON, Stage, Walk, plain_id
 
 LAYOUT_FOLDERS = ("mazes", "layouts")
@@ -24,6 +26,14 @@ _SOURCES = {
 }
 
 Rows = list[tuple[Row, Sequence[Item]]]
+
+
+class Trace(NamedTuple):
+    cells: Array
+    lines: list[int]
+    """The line that each cell comes from."""
+    by_action: bool
+    seconds: Array | None
 
 
 def _layout_files(sheet: Sheet, given: Path | None) -> dict[str, Path]:
@@ -55,7 +65,7 @@ def _layout_file(name: str | None, files: Mapping[str, Path]) -> Path:
 
 def _stage(values: Mapping[str, str], maze: str, layout: Layout, own: Sequence[Protocol]) -> Stage:
     """A phase has the kind and the place that its name has in its protocol, or else in a published one."""
-    given, known = values.get("protocol", ""), [*own, *_shipped_protocols()]
+    given, known = values.get("protocol", ""), [*own, *_published_protocols()]
     named = [each for each in known if each.name.casefold() == given.casefold()][:1]
     named = named or (list(own) if len(own) == 1 and not given else [])
     name, kind = named[0].name if named else given, "free" if layout.goal is None else "goal"
@@ -72,7 +82,7 @@ def _stage(values: Mapping[str, str], maze: str, layout: Layout, own: Sequence[P
 
 
 @cache
-def _shipped_protocols() -> list[Protocol]:
+def _published_protocols() -> list[Protocol]:
     return [Protocol.load(name) for name in PROTOCOLS]
 
 
@@ -258,6 +268,30 @@ def _grouped(sheet: Sheet) -> list[Rows]:
     return _ordered(sheet, walks) if "step" in sheet.columns else walks
 
 
+def _trace(rows: Rows, layout: Layout, times: Mapping[int, float]) -> Trace:
+    """A move into a wall goes nowhere."""
+    for row in (row for row, items in rows[1:-1] if not items):
+        raise RowError(row.line, "a step in the middle of a walk has no move or cell: fill it in, or drop it")
+    steps = [(row, item) for row, items in rows for item in items]
+    by_action = not steps or isinstance(steps[0][1], str)
+    here = layout.start
+    cells: list[tuple[float, float]] = [here] if by_action else []
+    for row, item in steps:
+        if isinstance(item, str) != by_action:
+            raise RowError(row.line, "this walk has both moves and cells: give one or the other")
+        if isinstance(item, str):
+            there = here[0] + MOVES[item][0], here[1] + MOVES[item][1]
+            item = here = there if layout.is_floor(there) else here
+        cells.append(item)
+    lines = [rows[0][0].line] * by_action + [row.line for row, _ in steps]
+    seconds = None
+    if steps and all(row.line in times and len(items) == 1 for row, items in rows if items):
+        seconds = np.array([0] * by_action + [times[row.line] for row, _ in steps], float)
+        for at in np.flatnonzero(np.diff(seconds, prepend=0) < 0)[:1]:
+            raise RowError(lines[at], "the seconds go back: they must count up from the start of the walk")
+    return Trace(np.array(cells), lines, by_action, seconds)
+
+
 def tabulated_walks(sheet: Sheet, layouts: Path | None, protocols: Sequence[Protocol]) -> list[Walk]:
     """They are people's, unless a column `source` says otherwise. One error names every faulty walk."""
     if "participant" not in sheet.columns and sheet.others:
@@ -282,7 +316,7 @@ def tabulated_walks(sheet: Sheet, layouts: Path | None, protocols: Sequence[Prot
         place = table, participant, stage.protocol, sitting, file
         taken[*place, stage.phase] += 1
         key = *place, taken[*place, stage.phase]
-        cells, lines, by_action, seconds = trace(rows, walked, times)
+        cells, lines, by_action, seconds = _trace(rows, walked, times)
         source = values.get("source", PERSON)
         who = {"participant": participant, "source": source, "sitting": sitting, "sitting_key": key}
         who["trial"] = values.get("trial", "")

@@ -13,8 +13,7 @@ import numpy as np
 from buildworld import Estimate, Run, StoredDataError, interquartile_mean, success_interval
 from buildworld.extend import plain_spec
 
-from ..folders import MANIFEST, WEIGHTS, read_metrics, read_run, verified
-from ..identities import identity, recipe
+from ..folders import MANIFEST, WEIGHTS, identity, read_metrics, read_run, recipe, verified
 from .curves import Curve, curves_of
 
 Factor = tuple[str, str]

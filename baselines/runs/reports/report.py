@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from buildworld import SettingError, StoredDataError, Table, one_of
 from buildworld.extend import atomic_write, trainer
 
-from ..identities import stored_form
+from ..folders import stored_form
 from .findings import Finding, html_page, json_tables
 from .groups import ALGORITHM, Group, find_runs, grouped
 from .transfer import transfer_findings

@@ -12,8 +12,7 @@ from buildworld import BuildWorldError, Problem, Run, SettingError
 from buildworld.extend import is_own_code, load_typed, run_named_by, trainer
 
 from ..evaluations import WITHDRAWN, Evaluation, evaluate, named_pair
-from ..folders import CHECKPOINT, METRICS
-from ..identities import planned_run
+from ..folders import CHECKPOINT, METRICS, planned_run
 
 CRASHED = "its process crashed, or was killed for using too much memory"
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

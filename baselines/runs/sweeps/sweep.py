@@ -17,9 +17,7 @@ from buildworld import AgentError, BuildWorldError, Run, SettingError, StoredDat
 from buildworld.extend import check_resume, locked, naming_extras
 
 from ..evaluations import EVALUATIONS, Evaluation, is_scored
-from ..folders import CHECKPOINT, MANIFEST, existing_run, read_run
-from ..identities import identity
-from ..names import folder_name
+from ..folders import CHECKPOINT, MANIFEST, existing_run, folder_name, identity, read_run
 from ..recorder import Recorder
 from .jobs import Job, Outcome
 from .study import PARTS, Study, checked_study, described, read_toml

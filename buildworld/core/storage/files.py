@@ -1,6 +1,7 @@
 """Writing safely: a file is there whole or not at all, and a folder has one writer."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,11 @@ from ..errors import StoredDataError
 
 PARTIAL = ".partial-"
 LOCK = ".lock"
+
+
+def slug(text: str) -> str:
+    """A name that every file system takes, and none takes for another."""
+    return re.sub("[^a-z0-9]+", "-", text.lower())[:40].strip("-")
 
 
 @contextmanager

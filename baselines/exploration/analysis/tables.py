@@ -1,17 +1,16 @@
-"""The tables of measures: by walk, by phase, by search, and people beside agents."""
+"""The tables: by walk, phase and search, people beside agents, and the contrasts of Kosoy et al. (2020)."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from buildworld import Estimate, Table
 from buildworld.extend import mean_interval, widened
-from buildworld.maze import SEARCHES
+from buildworld.maze import GROUPS, SEARCHES
 
 from ..walks.walk import PERSON
-from . import published
 from .estimates import (
     ACTIONS_TO_GOAL,
     CELLS,
@@ -19,13 +18,21 @@ from .estimates import (
     REACHED,
     Measure,
     Value,
+    above_chance,
     arrivals,
     chance,
     consistency,
     coverage,
     middle,
 )
-from .scores import Part, Score, by_part, by_protocol, by_walker, first_of, split
+from .scores import Part, Score, by_part, by_protocol, by_walker, first_of, grouped_by, split
+
+# The children's figures in Kosoy et al. (2020), from their own mazes. The walks are not public.
+CHILDREN = "children (published)"
+CHILDREN_COVERAGE = {"low": 0.22, "medium": 0.44, "high": 0.71}
+CHILDREN_STEPS = {"low": 94.9, "medium": 89.4, "high": 66.0}
+CHILDREN_CONSISTENCY = {"free": 0.8961, "goal": 0.9604}
+_STEPS = {"cells to it": CELLS_TO_GOAL, "actions to it": ACTIONS_TO_GOAL, "cells, arrived or not": CELLS}
 
 
 def _rounded(value: float | None) -> float | None:
@@ -63,7 +70,7 @@ def record_of(score: Score) -> dict[str, Any]:
     }
 
 
-def _cohorts(scores: Sequence[Score]) -> Iterator[tuple[str, str, list[Score]]]:
+def _by_phase_and_walker(scores: Sequence[Score]) -> Iterator[tuple[str, str, list[Score]]]:
     for part, members in by_part(scores).items():
         for walker, own in by_walker(members).items():
             yield str(part), walker, own
@@ -77,7 +84,7 @@ def phases_table(scores: Sequence[Score]) -> Table:
             *(CELLS.mean(own), coverage().mean(own), REACHED.mean(own)),
             *(CELLS_TO_GOAL.mean(own), ACTIONS_TO_GOAL.mean(own)),
         )
-        for part, walker, own in _cohorts(scores)
+        for part, walker, own in _by_phase_and_walker(scores)
     ]
     return Table((*header, "cells to it", "actions to it"), rows)
 
@@ -88,7 +95,7 @@ def searches_table(scores: Sequence[Score]) -> Table:
             *(part, walker, search, consistency(search).mean(own), middle(chance(search).mean(own))),
             *(consistency(search).pooled(own), chance(search).pooled(own)),
         )
-        for part, walker, own in _cohorts(scores)
+        for part, walker, own in _by_phase_and_walker(scores)
         for search in SEARCHES
     ]
     return Table(("phase", "walker", "search", "consistency", "chance", "pooled", "pooled chance"), rows)
@@ -99,7 +106,7 @@ def _cut(score: Score, cells: int, unit: object) -> Score:
     return Score(walk, unit, _readings={cells: score.reading(cells)})
 
 
-def _lead(measure: Measure, pairs: Mapping[Score, Sequence[tuple[Score, Score]]]) -> Value:
+def _agent_less_people(measure: Measure, pairs: Mapping[Score, Sequence[tuple[Score, Score]]]) -> Value:
     """The agent less the people, from the cut pairs of each of the agent's walks.
 
     The people in a maze share its walks there, so their luck is an error of its own. It shows in how the
@@ -129,13 +136,13 @@ def _cut_pair(agent: Score, person: Score) -> tuple[Score, Score]:
 def equal_table(scores: Sequence[Score]) -> Table:
     """Each person's walk and each of an agent's in the same maze, both cut to the shorter."""
     rows = []
-    for part, walker, own in _cohorts([score for score in scores if score.peers]):
+    for part, walker, own in _by_phase_and_walker([score for score in scores if score.peers]):
         pairs = {agent: [_cut_pair(agent, person) for person in agent.peers] for agent in own}
         agents, people = zip(*chain.from_iterable(pairs.values()), strict=True)
         for name, measure, level in (("coverage", coverage(), None), ("dfs", consistency(), chance())):
             means = (middle(measure.mean(each)) for each in (people, agents))
             row = part, walker, len(CELLS.values(people)), round(CELLS.pooled(people) or 0), name, *means
-            rows.append((*row, _lead(measure, pairs), level and middle(level.mean(people))))
+            rows.append((*row, _agent_less_people(measure, pairs), level and middle(level.mean(people))))
     return Table(
         ("phase", "agent", "n", "cells", "measure", "people", "the agent", "agent − people", "chance"), rows
     )
@@ -160,10 +167,10 @@ def _overview_cell(name: str, own: Sequence[Score]) -> str:
 def _children(name: str, part: Part) -> str:
     """They walked a free phase, and then one with a goal."""
     if name == "coverage, %":
-        return " / ".join(f"{share * 100:.0f}" for share in published.COVERAGE.values())
+        return " / ".join(f"{share * 100:.0f}" for share in CHILDREN_COVERAGE.values())
     if name == "cells to the gummy":
-        return " / ".join(map(str, published.STEPS.values()))
-    return f"{published.CONSISTENCY[part.kind] * 100:.2f}"
+        return " / ".join(map(str, CHILDREN_STEPS.values()))
+    return f"{CHILDREN_CONSISTENCY[part.kind] * 100:.2f}"
 
 
 def overview_table(scores: Sequence[Score]) -> Table:
@@ -183,7 +190,7 @@ def overview_table(scores: Sequence[Score]) -> Table:
                 cells = [_overview_cell(name, own[walker]) if walker in own else "-" for walker in walkers]
                 children = _children(name, part) if free and is_main else "-"
                 rows.append([str(part), name, *cells, *[children] * has_free])
-    return Table(["phase", "measure", *walkers, *[published.CHILDREN] * has_free], rows)
+    return Table(["phase", "measure", *walkers, *[CHILDREN] * has_free], rows)
 
 
 def groups_table(scores: Sequence[Score]) -> Table:
@@ -193,3 +200,89 @@ def groups_table(scores: Sequence[Score]) -> Table:
         if score.walk.source == PERSON
     }
     return Table(("protocol", "participant", "group"), [(*who, group) for who, group in people.items()])
+
+
+def _by_protocol_and_walker(scores: Sequence[Score]) -> Iterator[tuple[str, str, list[Score]]]:
+    for protocol, same in by_protocol(scores).items():
+        for walker, own in by_walker(same).items():
+            yield protocol, walker, own
+
+
+def steps_by_group(scores: Sequence[Score]) -> Table:
+    rows: list[Sequence[Any]] = []
+    any_free, notes = bool(first_of(scores, "free")), []
+    people = [score for score in scores if score.walk.source == PERSON]
+    for protocol, walker, own in _by_protocol_and_walker(scores if any_free else people or scores):
+        if not (goal := first_of(own, "goal")) or (any_free and not first_of(own, "free")):
+            continue
+        explored, sought = (split(each, lambda score: score.group) for each in (grouped_by(own), goal))
+        for group in filter(explored.__contains__, GROUPS):
+            members, covered = sought.get(group, []), coverage().mean(explored[group])
+            about = protocol, walker, group, len(CELLS.values(explored[group])), middle(covered)
+            rows.append((*about, arrivals(members), *(measure.mean(members) for measure in _STEPS.values())))
+        if "high" in sought and "low" in sought:
+            gaps = (measure.difference(sought["high"], sought["low"]) for measure in _STEPS.values())
+            rows.append((protocol, walker, "high − low", None, None, None, *gaps))
+    if rows and any_free:
+        for group in GROUPS:
+            figures = CHILDREN_COVERAGE[group], None, str(CHILDREN_STEPS[group]), None, None
+            rows.append((None, CHILDREN, group, None, *figures))
+    elif rows:
+        notes = ["With no free phase, the groups come from these same walks, so longer walks rank higher."]
+    return Table(("protocol", "walker", "group", "n", "coverage", "reached the gummy", *_STEPS), rows, notes)
+
+
+def free_against_goal(scores: Sequence[Score]) -> Table:
+    rows: list[Sequence[Any]] = []
+    for protocol, walker, own in _by_protocol_and_walker(scores):
+        if (free := first_of(own, "free")) and (goal := first_of(own, "goal")):
+            levels = [(consistency().mean(each), middle(chance().mean(each))) for each in (free, goal)]
+            gaps = (measure.difference(goal, free) for measure in (consistency(), above_chance()))
+            rows.append(
+                (protocol, walker, len(consistency().values(free + goal)), *levels[0], *levels[1], *gaps)
+            )
+    if rows:
+        free_level, goal_level = CHILDREN_CONSISTENCY.values()
+        figures = free_level, None, goal_level, None, round(goal_level - free_level, 4), None
+        rows.append((None, CHILDREN, None, *figures))
+    levels_named = "free", "free chance", "goal", "goal chance"
+    return Table(("protocol", "walker", "n", *levels_named, "goal − free", "the same, less chance"), rows)
+
+
+def _are_alike(one: Sequence[Score], other: Sequence[Score]) -> bool:
+    """Their first phases have one name, and the phases of one name have one time limit."""
+    ours, theirs = ({each.part.phase: each.walk.stage.limit for each in side} for side in (one, other))
+    same_limits = all(theirs.get(phase, limit) == limit for phase, limit in ours.items())
+    return same_limits and first_of(one)[0].part.phase == first_of(other)[0].part.phase
+
+
+def conditions(scores: Sequence[Score]) -> list[tuple[list[Score], list[Score]]]:
+    """The walks of a protocol with apples and of one without, where they are alike in all else."""
+    protocols = list(by_protocol(scores).values())
+    dense = [same for same in protocols if any(score.walk.stage.apples for score in same)]
+    return [
+        (one, other)
+        for one, other in product(dense, protocols)
+        if other not in dense and _are_alike(one, other)
+    ]
+
+
+def _dense_rows(dense: list[Score], sparse: list[Score]) -> Iterator[Sequence[Any]]:
+    everyone_arrived = all(score.reached for score in dense + sparse)
+    for name, measure in {"coverage": coverage(), "reached the gummy": REACHED, **_STEPS}.items():
+        units = " and ".join(str(len(measure.values(each))) for each in (dense, sparse))
+        gap = measure.difference(dense, sparse)
+        if measure is REACHED and gap is not None:
+            yield name, units, arrivals(dense), arrivals(sparse), None if everyone_arrived else gap
+        elif measure.values(dense + sparse) and not (measure is CELLS and everyone_arrived):
+            yield name, units, measure.mean(dense), measure.mean(sparse), gap
+
+
+def dense_against_sparse(scores: Sequence[Score]) -> Table:
+    rows: list[Sequence[Any]] = []
+    for pair in conditions(scores):
+        names = " − ".join(side[0].part.protocol for side in pair)
+        sides = [split(side, lambda score: (score.walk.walker, score.part.phase)) for side in pair]
+        for key in filter(sides[1].__contains__, sides[0]):
+            rows += [(names, *key, *row) for row in _dense_rows(sides[0][key], sides[1][key])]
+    return Table(("protocols", "walker", "phase", "measure", "n", "dense", "sparse", "dense − sparse"), rows)

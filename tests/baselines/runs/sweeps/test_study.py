@@ -101,7 +101,7 @@ def test_a_key_of_both_the_environment_and_the_algorithm_must_say_which(shell):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[3].glob("examples/*.toml")), ids=lambda p: p.name
+    "path", sorted(Path(__file__).parents[4].glob("examples/*.toml")), ids=lambda p: p.name
 )
 def test_each_example_is_a_valid_study(path):
     assert sweep(path, "out", dry_run=True)
