@@ -1,14 +1,46 @@
-"""The compiled loops that play any world's rules. N is the number of rows."""
+"""A world's rules as they were when it was made, and the compiled loops that play them."""
 
 from collections.abc import Callable
+from dataclasses import fields, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from .arrays import Array
+from .jit.cache import Key
 from .jit.compiler import borrowed, kernel, rule, unchecked_rule
-from .jit.pinning import key_of
+from .jit.constants import CODE, constants
+from .jit.pinning import key_over, pinned_rules
 from .rng import Stream, next_bits
-from .world import Rules
+from .world import Rules, Showing, World
+
+_FUNCTIONS = [field.name for field in fields(Rules) if field.name != "success"]
+
+
+def _functions(rules: Rules, *more: Any) -> tuple[Any, ...]:
+    return *(getattr(rules, name) for name in _FUNCTIONS), *more
+
+
+def key_of(rules: Rules, *more: Any) -> Key | None:
+    """The key for a kernel over a problem's rules, and over more rules or plain values."""
+    return key_over(_functions(rules, *more))
+
+
+def pinned(world: World) -> World:
+    """The world with its rules as they are now, whatever becomes of the values that they read."""
+    signal, simulator = world.signal, world.simulator
+    *functions, start_both = pinned_rules(_functions(world.rules, world.start_both))
+    return replace(
+        world,
+        rules=replace(world.rules, **dict(zip(_FUNCTIONS, functions, strict=True))),
+        signal=replace(signal, start=start_both) if isinstance(signal, Showing) else signal,
+        simulator=simulator and replace(simulator, planned_as=pinned(simulator.planned_as)),
+    )
+
+
+def values_read(world: World) -> dict[tuple[str, str], list[str]]:
+    """The fingerprints of the values that a world's rules read, by rule and name."""
+    found = constants(*_functions(world.rules, world.start_both))
+    return {(reader, name): values for (reader, name), values in found.items() if name != CODE}
 
 
 class Kernels(NamedTuple):
@@ -42,7 +74,6 @@ def advancing(rules: Rules) -> Callable[[Array, Any], tuple[float, bool]]:
 
 @cache
 def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[..., None]:
-    """`start_both` is that of a world's `Showing`, if it has one."""
     holds, scene, goal = rule(rules.holds), rule(rules.scene), rule(rules.goal)
     architect_scene = rule(rules.architect_scene or _nothing)
     draw_one = rule(rules.start)
@@ -79,7 +110,7 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
 
 @cache
 def moving(rules: Rules, width: int) -> Kernels:
-    """`width` is the last side of a state that is a table, or 0. As a constant it makes moves quicker."""
+    """`width` is the last axis of a state that has several, or 0. As a constant it makes moves quicker."""
     scene, architect_scene, advance = (
         rule(rules.scene),
         rule(rules.architect_scene or _nothing),

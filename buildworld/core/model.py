@@ -15,8 +15,7 @@ from .arrays import Array
 from .errors import ActionError, SettingError
 from .jit.cache import Key
 from .jit.compiler import kernel, rule, unchecked_rule
-from .jit.pinning import key_of
-from .kernels import advancing
+from .kernels import advancing, key_of
 from .world import BUILDER, Rules, World
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -32,7 +32,7 @@ class Problem:
     """An id with its settings checked. It never changes, and holds nothing about any episode."""
 
     def __init__(self, id: str, build: Callable[..., World], given: Mapping[str, Any]) -> None:
-        from .jit.pinning import pinned  # it loads Numba
+        from .kernels import pinned  # it loads Numba
 
         self.id = id
         self._build = build
@@ -72,7 +72,21 @@ class Problem:
         self._settings = json.dumps(settings | {name: getattr(self, name) for name in shared})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Problem, (self.id, self._build, self.given)
+        from .kernels import values_read
+
+        return Problem, (self.id, self._build, self.given), [values_read(self.world)]
+
+    def __setstate__(self, state: list[dict[tuple[str, str], list[str]]]) -> None:
+        """A pickle only names the rules, so they have been pinned again, and must have read the same."""
+        from .kernels import values_read
+
+        now = values_read(self.world)
+        for (reader, name), values in state[0].items():
+            if now.get((reader, name), values) != values:
+                raise SettingError(
+                    f"this {self.id} was made while {name}, which its rule {reader} reads, had another "
+                    "value: give it that value again before unpickling, and in every worker"
+                )
 
     def __deepcopy__(self, memo: Any) -> "Problem":
         return self

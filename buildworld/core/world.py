@@ -220,6 +220,11 @@ class World:
     """A signalling phase and a building phase, in place of turns and messages."""
     simulator: Simulator | None = None
 
+    @property
+    def start_both(self) -> Callable[..., None] | None:
+        """The rule that draws the architect's own state too, in a world where it demonstrates."""
+        return self.signal.start if isinstance(self.signal, Showing) else None
+
     def __post_init__(self) -> None:
         """Refuses what would have the architect's scene, which may show the goal, written for the builder."""
         has_own_scene = self.rules.architect_scene is not None

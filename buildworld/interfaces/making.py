@@ -15,7 +15,7 @@ from ..core.errors import SettingError, UnknownSettingError
 from .base import RENDER_MODES
 from .batch import MAX_ROWS, Batch
 from .gymnasium import Single, Vector
-from .one_role import OneRole
+from .one_role import OneRole, Spec
 from .pettingzoo import AEC, Parallel
 
 if TYPE_CHECKING:
@@ -120,7 +120,9 @@ def single_entry_point(world_id: str, **arguments: Any) -> Single:
     caller = sys._getframe(1)
     if caller.f_code is gymnasium.make.__code__:
         limit, spec = caller.f_locals["max_episode_steps"], caller.f_locals["id"]
-        arguments["max_episode_steps"] = getattr(spec, "max_episode_steps", None) if limit is None else limit
+        if limit is None and isinstance(spec, EnvSpec):
+            limit = spec.limit if isinstance(spec, Spec) else spec.max_episode_steps
+        arguments["max_episode_steps"] = limit
     try:
         return make_single(world_id, **arguments)
     except UnknownSettingError as error:

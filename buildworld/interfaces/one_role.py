@@ -1,10 +1,12 @@
 """One role of a game, with a fixed partner in any other: what every single-agent interface steps."""
 
 import copy
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
@@ -56,13 +58,11 @@ class OneRole(Interface):
         limit = None
         if max_episode_steps not in (None, -1):  # -1 is Gymnasium's word for no limit of its own
             limit = whole_number("max_episode_steps", max_episode_steps, 1, MAX_HORIZON)
-        if limit is not None and limit != problem.horizon and not self._teaches:
-            if limit > problem.horizon and problem.given.get("horizon") is not None:
-                raise SettingError(
-                    f"horizon={problem.horizon} ends each episode before max_episode_steps={limit}: "
-                    "give only one of them"
-                )
-            problem = problem.changed(horizon=limit)
+        self.limit = limit
+        """The `max_episode_steps` that was given. It takes the place of a default horizon."""
+        if limit is not None and not self._teaches:
+            horizon = limit if problem.given.get("horizon") is None else min(limit, problem.horizon)
+            problem = problem if horizon == problem.horizon else problem.changed(horizon=horizon)
         super().__init__(problem, rows, render_mode, threads)
         self.episode_steps = problem.signal_steps if self._teaches else problem.horizon
         """The most steps that an episode has."""
@@ -187,6 +187,36 @@ class _Arguments(dict[str, Any]):
         return _Arguments(self)
 
 
+class Spec(EnvSpec):
+    """Wrappers read an episode's length in `max_episode_steps`, and `gymnasium.make` reads a limit there.
+
+    It is told only a limit that the user gave. Otherwise the old length would cut short an environment that
+    is remade from this spec with a longer horizon or a larger world.
+    """
+
+    limit: int | None
+    episode_steps: int | None = None
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        if sys._getframe(1).f_code in (gymnasium.make.__code__, gymnasium.make_vec.__code__):
+            return self.limit
+        return min(filter(None, (self.limit, self.episode_steps)), default=None)
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, limit: int | None) -> None:
+        self.limit = limit
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EnvSpec) and _fields(self) == _fields(other)
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def _fields(spec: EnvSpec) -> dict[str, Any]:
+    return {field.name: getattr(spec, field.name) for field in fields(spec) if field.init}
+
+
 class OneRoleAdapter:
     """What an adapter passes straight on to its `OneRole`. Its library's spaces rule out being one."""
 
@@ -211,8 +241,11 @@ class OneRoleAdapter:
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         """Gymnasium assigns one that knows no limit but a `TimeLimit`'s, and wrappers look for ours there."""
-        steps = self._inner.episode_steps
-        self._spec = spec and replace(spec, max_episode_steps=steps, kwargs=_Arguments(spec.kwargs))
+        if spec is not None:
+            own: dict[str, Any] = {"max_episode_steps": self._inner.limit, "kwargs": _Arguments(spec.kwargs)}
+            spec = Spec(**_fields(spec) | own)
+            spec.episode_steps = self._inner.episode_steps
+        self._spec = spec
 
     @property
     def render_mode(self) -> str | None:

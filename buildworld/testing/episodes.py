@@ -12,8 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import UnfitError
 from ..core.games.teaching import TeachingGame
 from ..core.jit.compiler import kernel, rule
-from ..core.jit.pinning import key_of
-from ..core.kernels import looking
+from ..core.kernels import key_of, looking
 from ..core.world import ARCHITECT, BUILDER, Rules, Showing
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same

@@ -99,13 +99,12 @@ def package(tmp_path):
 
 
 def test_a_users_world_is_kept_until_it_compiles_to_other_code(tmp_path):
-    """Only the compiler follows the call of `prize`, so all three processes look for the same files."""
+    """Only the compiler looks into an enum, so all three processes look for the same files."""
     mine, prizes, play = tmp_path / "mine.py", tmp_path / "prizes.py", PLAY.format(module="mine", between="")
-    helper = "import numba.extending\n@numba.extending.register_jitable\ndef prize(): return prizes.K\n"
-    mine.write_text(helper + WORLD.replace("return state[0]", "return prize()"))
+    mine.write_text(WORLD.replace("return state[0]", "return prizes.K.A.value"))
     outcomes = []
     for seed, prize in enumerate((1, 1, 2)):
-        prizes.write_text(f"K = {prize}")
+        prizes.write_text(f"import enum; K = enum.Enum('K', dict(A={prize}))")
         outcomes.append(python(play, tmp_path, PYTHONHASHSEED=str(seed)))
     assert outcomes == ["1.0 1", "1.0 0", "2.0 1"]
     assert len(kept(tmp_path)) == 3
@@ -118,7 +117,9 @@ def test_a_users_world_is_kept_until_it_compiles_to_other_code(tmp_path):
         pytest.param("prizes.K[1]", "import numpy; K = numpy.full(9, {})", marks=pytest.mark.slow),
         pytest.param("prizes.K[1]", "import numpy; K = numpy.full(10**6, {})", marks=pytest.mark.slow),
         pytest.param(
-            "prizes.K.A.value", "import enum; K = enum.Enum('K', dict(A={}))", marks=pytest.mark.slow
+            "prizes.K()",
+            "import numba.extending; K = numba.extending.register_jitable(lambda: {})",
+            marks=pytest.mark.slow,
         ),
         pytest.param(
             "prizes.K()", "import numba; K = numba.njit('i8()')(lambda: {})", marks=pytest.mark.slow
@@ -138,7 +139,7 @@ def test_an_edit_to_a_value_in_another_file_counts_in_the_next_process(tmp_path,
 def test_only_the_newest_files_stay(tmp_path):
     code = "import buildworld.core.jit.cache as caching; caching.MOST_FILES = 1"
     python(code + STREAMS, tmp_path)
-    assert [file.name.partition("-")[0] for file in kept(tmp_path)] == ["streams.garbled"]
+    assert [file.name.partition("-")[0] for file in kept(tmp_path)] == ["rng.garbled"]
 
 
 @pytest.mark.slow
@@ -165,6 +166,33 @@ def test_an_edit_to_a_world_inside_the_package_counts_and_the_old_files_go(tmp_p
     assert not set(kept(tmp_path)) & set(before)
 
 
+def test_a_patched_constant_of_ours_counts_in_its_process_and_in_no_other(tmp_path, package):
+    (package / "core/patched.py").write_text("""
+from .jit.compiler import kernel, rule
+
+@rule
+def stride():
+    return STRIDE
+
+STRIDE = 5
+first, second = kernel("first")(lambda: stride()), kernel("second")(lambda: stride())
+""")
+    code = "from buildworld.core import patched\n{}\n"
+    code += "print(patched.first(), len(patched.first.stats.cache_misses))"
+    patches = ["patched.STRIDE = 1", "", "patched.STRIDE = 1"]
+    assert [python(code.format(patch), tmp_path) for patch in patches] == ["1 1", "5 1", "1 0"]
+    undone = """
+import buildworld, pytest
+from buildworld.core import patched
+patched.STRIDE = 1
+buildworld.kernel(None)(lambda: patched.stride())()
+patched.STRIDE = 5
+print(pytest.raises(buildworld.SettingError, patched.second).match("STRIDE was changed"))
+"""
+    assert python(undone, tmp_path) == "True"
+    assert len(kept(tmp_path)) == 2
+
+
 def rewriting(path, old, new):
     code = f"import pathlib; file = pathlib.Path({str(path)!r}); "
     return code + f"file.write_text(file.read_text().replace({old!r}, {new!r}))"
@@ -180,7 +208,7 @@ def test_an_edit_between_make_and_reset_counts_in_the_next_process(tmp_path, pac
 
 def test_code_that_was_edited_after_its_import_is_not_kept_under_the_new_source(tmp_path, package):
     change = rewriting(package / "core/rng.py", "return hashes\n", "return hashes * np.uint64(0)\n")
-    code = "from buildworld import seeded_streams\n{}\nprint(seeded_streams([1])[0] == 0)"
+    code = "from buildworld.extend import seeded_streams\n{}\nprint(seeded_streams([1])[0] == 0)"
     assert [python(code.format(between), tmp_path) for between in (change, "")] == ["False", "True"]
 
 
@@ -249,7 +277,7 @@ def test_processes_share_a_cold_cache(tmp_path):
 def test_closures_that_two_processes_compiled_stay_apart_in_a_third(tmp_path, package):
     (package / "core/closures.py").write_text("""
 import numpy as np
-from .compiler import kernel, rule
+from .jit.compiler import kernel, rule
 
 def adding(number):
     @rule

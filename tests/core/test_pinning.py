@@ -1,5 +1,6 @@
 """An environment plays a user's rules as they were when it was made."""
 
+import pickle
 import sys
 from dataclasses import replace
 from itertools import product
@@ -9,9 +10,11 @@ import numba
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
+from numba.extending import overload, register_jitable
 
 import buildworld
-from buildworld.core.jit.pinning import key_of
+from buildworld.core.kernels import key_of
+from buildworld.stacking import physics
 
 ROW = 0
 TABLE = np.zeros(2)
@@ -41,6 +44,44 @@ def test_each_task_rewards_the_row_that_its_global_held_at_make(monkeypatch):
         monkeypatch.setattr(sys.modules[__name__], "ROW", row)
         envs.append(buildworld.make("BuildWorld-v0", task=buildworld.Task("row", in_row)))
     assert [rewarded_rows(env) for env in envs] == [{1}, {4}]
+
+
+def test_a_pickle_is_refused_while_a_global_of_its_rules_has_another_value(monkeypatch):
+    module = sys.modules[__name__]
+    monkeypatch.setattr(module, "ROW", 1)
+    monkeypatch.setattr(module, "gripper", 0, raising=False)  # the rule names it only as an attribute
+    pickled = pickle.dumps(buildworld.make("BuildWorld-v0", task=buildworld.Task("row", in_row)))
+    module.ROW = module.gripper = 4
+    with pytest.raises(buildworld.SettingError, match="ROW, which its rule in_row reads, had another value"):
+        pickle.loads(pickled)
+    module.ROW = 1
+    assert rewarded_rows(pickle.loads(pickled)) == {1}
+
+
+def test_a_constant_of_ours_that_changes_once_it_is_compiled_in_is_refused(monkeypatch):
+    env = buildworld.make("FetchStackGoal-v0")
+    env.reset(seed=0)
+    env.step(np.zeros(4))
+    with monkeypatch.context() as patch:
+        patch.setattr(physics, "STRIDE", 0.01)
+        with pytest.raises(buildworld.SettingError, match="STRIDE was changed after it was compiled"):
+            buildworld.make("FetchStackGoal-v0")
+        buildworld.make("BuildWorld-v0")
+    buildworld.make("FetchStackGoal-v0")
+
+
+@register_jitable
+def jitable():
+    return ROW
+
+
+def overloaded():
+    raise NotImplementedError
+
+
+@overload(overloaded)
+def _():
+    return lambda: ROW
 
 
 @buildworld.rule
@@ -82,16 +123,16 @@ def test_every_kind_of_value_is_read_at_make(monkeypatch):
     enclosed = 0
 
     def reward(state):
-        return (
-            helper() + 10 * jitted(2) + 100 * TABLE[1] + 1e3 * constants.K + 1e4 * enclosed
-        ) + 1e5 * getattr(constants, "L")  # noqa: B009
+        read = helper(), jitted(2), TABLE[1], constants.K, enclosed, getattr(constants, "L")  # noqa: B009
+        digits = read[0] + 10 * read[1] + 100 * read[2] + 1e3 * read[3] + 1e4 * read[4] + 1e5 * read[5]
+        return digits + 1e6 * (jitable() + overloaded())
 
     problems = []
     for enclosed in (1, 2):
         monkeypatch.setattr(sys.modules[__name__], "ROW", enclosed)
         TABLE[1] = constants.K = constants.L = enclosed
         problems.append(problem_with(reward))
-    assert [each.model.moves_to_go(np.zeros(1))[0] for each in problems] == [111111, 222222]
+    assert [each.model.moves_to_go(np.zeros(1))[0] for each in problems] == [2111111, 4222222]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +141,8 @@ def test_every_kind_of_value_is_read_at_make(monkeypatch):
         lambda state: ROW,
         lambda state: helper(),
         lambda state: jitted(0),
+        lambda state: jitable(),
+        lambda state: overloaded(),
         lambda state: TABLE[0],
         lambda state: constants.K,
         lambda state: [ROW for _ in state][0],  # noqa: RUF015
@@ -139,7 +182,7 @@ def test_other_rules_have_another_name_on_disk():
 @pytest.mark.parametrize("id", buildworld.ids()[:7])
 def test_the_rules_of_each_id_are_kept_on_disk(id):
     world = buildworld.make_batch(id, 1).problem.world
-    assert key_of(world.rules, getattr(world.signal, "start", None)) is not None
+    assert key_of(world.rules, world.start_both) is not None
 
 
 def test_a_rule_that_belongs_to_no_module_compiles():

@@ -262,10 +262,35 @@ def test_a_limit_beyond_the_default_lengthens_the_episode(mode):
         return len(episode(env)), len(episode(env.spec.make())), ends.index(True)
 
     assert lengths(GRID) == lengths(Subject("Pendulum-v1")) == (601, 601, 599)
-    with pytest.raises(buildworld.SettingError, match="horizon=9 ends each episode before max_episode_steps"):
-        GRID.make_vec(mode, horizon=9, max_episode_steps=10)
+    ends = [step[3].all() for step in run(GRID.make_vec(mode, horizon=9, max_episode_steps=10), 9)[1:]]
+    assert ends.index(True) == 8
     assert len(episode(GRID.make(horizon=9))) == LIMIT + 1
     assert len(episode(GRID.make(horizon=9, max_episode_steps=-1))) == 10
+
+
+def test_a_limit_beyond_a_given_horizon_leaves_it_as_it_is():
+    env = GRID.make(horizon=20, max_episode_steps=1000)
+    assert len(episode(env)) - 1 == env.spec.max_episode_steps == 20
+
+
+@pytest.mark.parametrize("horizon", [10, 80])
+def test_a_spec_is_remade_with_another_horizon(horizon):
+    spec = wrappers.FlattenObservation(GRID.make(max_episode_steps=None)).spec
+    env = gymnasium.make(pickle.loads(pickle.dumps(spec)), horizon=horizon)
+    assert len(episode(env)) - 1 == env.spec.max_episode_steps == horizon
+    for mode in (None, "sync"):
+        vector = gymnasium.make_vec(GRID.make(max_episode_steps=None).spec, ROWS, mode, horizon=horizon)
+        assert [step[3].all() for step in run(vector, horizon)[1:]].index(True) == horizon - 1
+
+
+def test_a_remade_spec_keeps_a_limit_that_was_given_and_no_other():
+    assert len(episode(gymnasium.make(GRID.make().spec, horizon=80))) - 1 == LIMIT
+    spec = buildworld.make_single("BuildWorld-v0", max_episode_steps=60, **GRID.arguments).spec
+    assert len(episode(spec.make())) - 1 == 60
+    small, large = (
+        gymnasium.make("buildworld/GuidedMaze-v0", size=size, **GRID.arguments) for size in (7, 21)
+    )
+    assert small.spec.make(size=21).horizon == large.horizon > small.horizon
 
 
 def flat(wrapper, *arguments, using=wrappers, **keywords):

@@ -193,7 +193,7 @@ def test_copies_and_snapshots_continue_exactly_partner_included(role, partner, t
 def test_a_snapshot_of_the_other_role_is_refused():
     architect, builder = (buildworld.make_single(ID, role, "oracle", share_reward=True) for role in OTHER)
     architect.reset(seed=0)
-    with pytest.raises(buildworld.SettingError, match="architect's seat"):
+    with pytest.raises(buildworld.SettingError, match="architect's side"):
         builder.set_state(architect.get_state())
 
 

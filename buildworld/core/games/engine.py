@@ -12,7 +12,7 @@ from gymnasium.spaces import Box
 
 from ..arrays import Array
 from ..kernels import moving, starting
-from ..world import Showing, World
+from ..world import World
 
 
 class Drawn(NamedTuple):
@@ -44,8 +44,8 @@ class Engine:
         self._world, self._simulator, self._threads = world, world.simulator, threads
         shape = world.state_space.shape
         self._kernels = moving(world.rules, shape[-1] * (len(shape) > 1))
-        self._shows = isinstance(world.signal, Showing)
-        self._start = starting(world.rules, getattr(world.signal, "start", None))
+        self._shows = world.start_both is not None
+        self._start = starting(world.rules, world.start_both)
         self.move: Callable[[Array, Array, Array, Any], tuple[Any, Any]] = self._move_all
         if rows is None:
             self.move = self._kernels.move_one if world.simulator is None else self._simulate_one

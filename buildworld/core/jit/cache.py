@@ -18,6 +18,7 @@ from numba.core import bytecode, caching, config, serialize
 from numba.core.errors import NumbaError
 
 from ..storage.files import atomic_write
+from .constants import constants
 from .sources import PACKAGES, source_digest
 
 MOST_FILES = 1000
@@ -110,16 +111,20 @@ def _checksum(path: Path, pickled: bytes) -> bytes:
 
 
 class _Cache(caching.FunctionCache):
-    """Numba's own key differs from process to process for a closure, and misses edits in other files."""
+    """Numba's own key differs from process to process for a closure, and misses edits in other files.
+
+    A file is named by our source and by the values that the kernel reads, so a patched constant has its own.
+    """
 
     def __init__(self, function: Callable[..., Any], key: Key, module: str) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
-        self._key = key
+        self._key, self._function = key, function
         self._cache_file: Any = _Files(Path(self.cache_path, self._impl.filename_base), module, key.rules)
 
     def _index_key(self, sig: Any, codegen: Any) -> str:
         build = numba.__version__, np.__version__, config.BOUNDSCHECK, codegen.magic_tuple()  # type: ignore[attr-defined]
-        return hashlib.sha256(repr((self._key.name, sig, build)).encode()).hexdigest()[:16]
+        parts = self._key.name, constants(self._function), sig, build
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if data.library.has_dynamic_globals:  # a large array of the user's, which it finds by its address

@@ -16,17 +16,16 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import config, event
 from numba.core.errors import NumbaError
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload
 
 from ..errors import UserCodeError
 from .cache import Key, cache_for
+from .constants import OPTIONS, constants
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INTERPRETED = bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
 """Under `NUMBA_DISABLE_JIT=1`, rules and kernels run as the Python that they are."""
-OPTIONS: dict[Callable[..., Any], dict[str, Any]] = {}
-"""How each rule is compiled."""
 
 
 class _Mark:
@@ -47,7 +46,12 @@ def register(function: Function, options: dict[str, Any]) -> Function:
     if isinstance(function, FunctionType) and function not in OPTIONS:
         OPTIONS[function] = options
         vars(function)["_mark"] = _Mark(function)
-        register_jitable(**options)(function)
+
+        @overload(function, jit_options=cast(Any, options), strict=False)
+        def implementation(*arguments: Any, **keywords: Any) -> Function:
+            constants(function)  # noted, as every later caller gets this compilation
+            return function
+
     return function
 
 
