@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from buildworld import Array, BatchAgent, Observation, Problem, RandomAgent
+from buildworld import Array, Observation, Problem, RandomAgent
+from buildworld.extend import plays_batches
 
 _LOTS = 2**30
 _APART = 2**32  # agents' seeds lie below this, so the lots have streams of their own
@@ -32,7 +33,8 @@ class _Withdrawn:
 class _WithdrawnInBatches(_Withdrawn):
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
         self._lots.reset_batch(np.asarray(seeds) + _APART)
-        self._builder.reset_batch(seeds)
+        if hasattr(self._builder, "reset_batch"):
+            self._builder.reset_batch(seeds)
 
     def act_batch(self, observations: Observation) -> Any:
         heard = self._heard(observations["message"], self._lots.act_batch(observations))
@@ -40,9 +42,5 @@ class _WithdrawnInBatches(_Withdrawn):
 
 
 def withdrawn(builder: Any, problem: Problem, share: float) -> Any:
-    """The builder, but that in each move it hears "no message" with the chance `share`."""
-    # An `act` or `reset` of the user's own may do what the batched forms beside it do not.
-    batched = all(
-        getattr(type(builder), name, None) is getattr(BatchAgent, name) for name in ("act", "reset")
-    )
-    return (_WithdrawnInBatches if batched else _Withdrawn)(builder, problem, share)
+    """The builder, but that in each move it hears "no message" with probability `share`."""
+    return (_WithdrawnInBatches if plays_batches(builder) else _Withdrawn)(builder, problem, share)

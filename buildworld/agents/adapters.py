@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.arrays import Observation
 from ..core.errors import AgentError
-from .protocol import Agent, act_as_one_row
+from .protocol import Agent, act_as_batch_of_one
 
 
 def _accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
@@ -30,7 +30,7 @@ def _takes_seed_first(reset: Callable[..., Any]) -> bool:
     return _accepts(reset, 0) and "seed" not in list(inspect.signature(reset).parameters)[1:]
 
 
-class _Completed:
+class _Adapter:
     """Gives `act` and `reset(seed)` to a function or object that lacks one. All else is the user's own."""
 
     def __init__(self, agent: Any) -> None:
@@ -40,7 +40,7 @@ class _Completed:
         if hasattr(self._agent, "act"):
             return self._agent.act(observation)
         if hasattr(self._agent, "act_batch"):
-            return act_as_one_row(self._agent, observation)
+            return act_as_batch_of_one(self._agent, observation)
         return self._agent(observation)
 
     def reset(self, seed: int | None = None) -> None:
@@ -59,14 +59,19 @@ class _Completed:
         return getattr(self._agent, name)
 
 
-def completed(agent: Any) -> Agent:
+def as_agent(agent: Any) -> Agent:
+    """A user's function or object, behind an adapter if it lacks `act` or `reset(seed)`."""
     is_whole = hasattr(agent, "act") and hasattr(agent, "reset") and _takes_seed_first(agent.reset)
-    return cast(Agent, agent if is_whole else _Completed(agent))
+    return cast(Agent, agent if is_whole else _Adapter(agent))
+
+
+def _unwrapped(agent: Any) -> Any:
+    return agent._agent if isinstance(agent, _Adapter) else agent
 
 
 def _own_object(agent: Any) -> Any:
     """What holds an agent's state, beneath whatever was put around it."""
-    inner = agent._agent if isinstance(agent, _Completed) else agent
+    inner = _unwrapped(agent)
     return inner.__self__ if inspect.ismethod(inner) else inner
 
 
@@ -110,7 +115,7 @@ def copied(agent: Any, way_out: str = "pass its class") -> Any:
 
 def _depth(agent: Agent, name: str) -> float:
     """How far up from the object a method is defined. One that is only delegated has no depth."""
-    inner = agent._agent if isinstance(agent, _Completed) else agent
+    inner = _unwrapped(agent)
     layers = [getattr(inner, "__dict__", {}), *map(vars, type(inner).__mro__)]
     return next((at for at, names in enumerate(layers) if name in names), math.inf)
 

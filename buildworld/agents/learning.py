@@ -14,7 +14,7 @@ from .adapters import is_stateless
 from .protocol import Agent
 
 MAX_MOVES = 10_000
-"""A builder imitates its latest moves, so that a long row does not cost its length squared."""
+"""A builder imitates its latest moves, so that a long trial does not cost its length squared."""
 
 
 class Experience(NamedTuple):

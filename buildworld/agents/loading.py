@@ -14,15 +14,15 @@ import numpy as np
 from ..core.code import holds_code, is_ours, load_object, names_code, naming_extras, plugins, user_traceback
 from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
 from ..core.problem import Problem
-from .adapters import completed, copied, is_stateless
-from .oracle import Insider
+from .adapters import as_agent, copied, is_stateless
+from .oracle import StateReadingOracle
 from .protocol import Agent, BatchAgent, Origin, Shipped
 from .runs import MANIFEST, Run, trainer
 from .scripted import SCRIPTED
 
 
 @cache
-def _shipped(name: str) -> Any:
+def _built_in(name: str) -> Any:
     return SCRIPTED.get(name) or plugins("agents")[name].load()
 
 
@@ -32,10 +32,10 @@ def agent_names() -> list[str]:
 
 def built_in_agents() -> dict[str, Shipped]:
     """The named agents that describe themselves: ours, and those of other installed packages."""
-    return {name: _shipped(name) for name in agent_names() if isinstance(_shipped(name), Shipped)}
+    return {name: _built_in(name) for name in agent_names() if isinstance(_built_in(name), Shipped)}
 
 
-def problem_of(env: Any) -> Problem:
+def problem_of_env(env: Any) -> Problem:
     problem = env if isinstance(env, Problem) else getattr(getattr(env, "unwrapped", env), "problem", None)
     if not isinstance(problem, Problem):
         raise AgentError(f"env must be a BuildWorld environment, not {env!r}")
@@ -45,18 +45,18 @@ def problem_of(env: Any) -> Problem:
 def load_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
     """The agent that `spec` names, ready to play `role` in `env`. It has `act` and `reset`.
 
-    A spec is a shipped name, a run folder, `file.py:name`, `module:name`, or a live function, class or
+    A spec is a built-in name, a run folder, `file.py:name`, `module:name`, or a live function, class or
     object. `arguments` go to its constructor.
     """
-    agent = load(spec, problem_of(env), role, arguments)
-    if isinstance(agent, Insider) and not isinstance(env, Problem):
+    agent = load(spec, problem_of_env(env), role, arguments)
+    if isinstance(agent, StateReadingOracle) and not isinstance(env, Problem):
         agent.watch(getattr(env, "unwrapped", env).world_state)
     return agent
 
 
 def fresh_agent(spec: Any, env: Any, role: str, **arguments: Any) -> Agent:
     """As `load_agent`, but the agent shares no state with any other: live objects are deep-copied."""
-    return load(spec, problem_of(env), role, arguments, fresh=True)
+    return load(spec, problem_of_env(env), role, arguments, fresh=True)
 
 
 def load(
@@ -67,17 +67,17 @@ def load(
 
     def from_code(thing: Any) -> Agent:
         if not fresh or is_stateless(thing):
-            return _seated(thing, problem, role, arguments)
+            return _from_object(thing, problem, role, arguments)
         own = {name: copied(value, f"let the constructor make `{name}`") for name, value in arguments.items()}
-        return _seated(copied(thing), problem, role, own)
+        return _from_object(copied(thing), problem, role, own)
 
     if not isinstance(spec, str | os.PathLike):
         return from_code(spec)
     text = os.fspath(spec)
     with naming_extras(text):
         if isinstance(spec, str) and text in agent_names():
-            if not isinstance(_shipped(text), Shipped):
-                return from_code(_shipped(text))
+            if not isinstance(_built_in(text), Shipped):
+                return from_code(_built_in(text))
             return _from_name(text, problem, role, arguments)
         if Path(text).expanduser().is_dir():
             return load_run(Run.read(Path(text).expanduser()), problem, role, **arguments)
@@ -99,12 +99,12 @@ def load_run(run: Run, problem: Problem, role: str, /, **arguments: Any) -> Agen
 
 
 def _from_name(name: str, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
-    shipped = _shipped(name)
-    if not shipped.plays(problem):
-        raise UnfitError(f"{name} was made for {', '.join(shipped.ids)}, not for {problem.id}")
-    if role not in shipped.roles:
-        raise UnfitError(f"{name} cannot be the {role}: it plays only the {shipped.roles[0]}")
-    return cast(Agent, _call(shipped.load, name, (problem, role), arguments))
+    named = _built_in(name)
+    if not named.plays(problem):
+        raise UnfitError(f"{name} was made for {', '.join(named.ids)}, not for {problem.id}")
+    if role not in named.roles:
+        raise UnfitError(f"{name} cannot be the {role}: it plays only the {named.roles[0]}")
+    return cast(Agent, _call(named.load, name, (problem, role), arguments))
 
 
 def _call(make: Callable[..., Any], name: str, given: tuple[Any, ...], arguments: Mapping[str, Any]) -> Any:
@@ -136,11 +136,7 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
     if "model" in asked and "model" not in arguments:
         default = asked["model"].default
         # A default such as model="small" shows that the parameter means something else.
-        if (
-            role == problem.roles[0]
-            and not problem.hides_goal
-            and (default is None or default is inspect.Parameter.empty)
-        ):
+        if problem.observes_goal(role) and (default is None or default is inspect.Parameter.empty):
             arguments["model"] = problem.model
         elif default is inspect.Parameter.empty:
             raise AgentError(
@@ -155,7 +151,7 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
         raise UserCodeError(f"making {kind.__name__} failed:\n{user_traceback(error)}") from error
 
 
-def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
+def _from_object(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:
     name = getattr(thing, "__name__", type(thing).__name__)
     if isinstance(thing, type):
         thing = construct(thing, problem, role, **arguments)
@@ -167,7 +163,7 @@ def _seated(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any
             raise UnfitError(f"the {own_role} of {run.path} cannot be the {role}")
         thing.note = run.check_fit(problem)
     if hasattr(thing, "act") or hasattr(thing, "act_batch") or callable(thing):
-        return completed(thing)
+        return as_agent(thing)
     raise AgentError(f"{name} is not an agent: it must be a function, or have a method act(observation)")
 
 

@@ -19,7 +19,7 @@ from .protocol import BatchAgent
 
 DIGITS = 2
 SCORED_GAME: ContextVar[Game | None] = ContextVar("SCORED_GAME", default=None)
-"""The game that `rollouts` is playing. An `Insider` reads it, even from inside a user's agent."""
+"""The game that `rollouts` is playing. A `StateReadingOracle` reads it, even inside a user's agent."""
 
 
 @cache
@@ -40,8 +40,8 @@ def _greedy(model: Model) -> Callable[[Array, int], Array]:
     return best_actions
 
 
-class Planning(BatchAgent):
-    """Knows the world's best action for a state. Alone, it is the oracle of an id with no architect."""
+class PlanningOracle(BatchAgent):
+    """Knows the world's best action for a state. Alone, it is the oracle of a single-agent environment."""
 
     def __init__(self, problem: Problem, name: str = "the oracle") -> None:
         self._problem, world = problem, problem.world
@@ -60,8 +60,8 @@ class Planning(BatchAgent):
         return self._best_actions(self._problem.model.from_observation(observations))
 
 
-class Insider(Planning):
-    """The oracle of an id whose observations do not hold the goal. It reads the state of what it watches."""
+class StateReadingOracle(PlanningOracle):
+    """The oracle where no observation holds the goal. It reads the state of what it watches."""
 
     _states: Callable[[], Array] | None = None
 
@@ -79,7 +79,9 @@ class Insider(Planning):
         return self._best_actions(states.reshape(-1, *self._problem.world.state_space.shape))
 
 
-class Instructor(BatchAgent):
+class InstructingArchitect(BatchAgent):
+    """An architect that sends the world's own instruction for the goal."""
+
     def __init__(self, telling: Telling) -> None:
         self._tell = telling.tell
 
@@ -87,7 +89,7 @@ class Instructor(BatchAgent):
         return self._tell(observations["goal"])
 
 
-class Pupil(Planning):
+class SignalReadingBuilder(PlanningOracle):
     """A builder that reads the goal from the signal, as the world says that it can be read."""
 
     def act_batch(self, observations: Observation) -> Array:
@@ -96,7 +98,7 @@ class Pupil(Planning):
         return super().act_batch({"scene": observations["scene"], "goal": signal.understand(observations)})
 
 
-class Commander(Planning):
+class ActionSendingArchitect(PlanningOracle):
     """An architect that sends the number of the best action."""
 
     def __init__(self, problem: Problem) -> None:
@@ -120,7 +122,7 @@ class Commander(Planning):
         return self._sent.copy()
 
 
-class Follower(BatchAgent):
+class ActionFollowingBuilder(BatchAgent):
     """A builder that takes action `m` on message `m`, and action 0 on any other message or on none."""
 
     def __init__(self, problem: Problem) -> None:
@@ -131,7 +133,7 @@ class Follower(BatchAgent):
         return np.asarray(messages * (messages < self._known))
 
 
-class _Spelling(Planning):
+class _GoalIndexCode(PlanningOracle):
     """Continuous actions have no numbers, so the first two messages spell the goal's index instead."""
 
     def __init__(self, problem: Problem) -> None:
@@ -154,7 +156,9 @@ class _Spelling(Planning):
         return (self._moves - 1) % self._problem.horizon
 
 
-class Speller(_Spelling):
+class GoalSpellingArchitect(_GoalIndexCode):
+    """An architect that sends the digits of the goal's index, the lowest first."""
+
     def act_batch(self, observations: Observation) -> Array:
         index = (observations["goal"][:, None] == self._goals).all(axis=2).argmax(axis=1)
         return np.asarray(
@@ -162,7 +166,7 @@ class Speller(_Spelling):
         )
 
 
-class Reader(_Spelling):
+class GoalDecodingBuilder(_GoalIndexCode):
     """A builder that keeps still until it has heard the index, and then builds that goal."""
 
     _index: Array | int = 0
@@ -181,11 +185,11 @@ class Reader(_Spelling):
 def load_oracle(problem: Problem, role: str) -> BatchAgent:
     signal = problem.world.signal
     if problem.solo:
-        return Insider(problem) if problem.hides_goal else Planning(problem)
+        return StateReadingOracle(problem) if problem.hides_goal else PlanningOracle(problem)
     if signal is not None and role == ARCHITECT:
-        return Instructor(signal) if isinstance(signal, Telling) else Planning(problem)
+        return InstructingArchitect(signal) if isinstance(signal, Telling) else PlanningOracle(problem)
     if signal is not None:
-        return Pupil(problem)
+        return SignalReadingBuilder(problem)
     if isinstance(problem.world.action_space, Discrete):
-        return Commander(problem) if role == ARCHITECT else Follower(problem)
-    return Speller(problem) if role == ARCHITECT else Reader(problem)
+        return ActionSendingArchitect(problem) if role == ARCHITECT else ActionFollowingBuilder(problem)
+    return GoalSpellingArchitect(problem) if role == ARCHITECT else GoalDecodingBuilder(problem)

@@ -34,7 +34,7 @@ def row_count(observations: Observation) -> int:
     return len(next(iter(observations.values())))
 
 
-def act_as_one_row(agent: Any, observation: Observation) -> Any:
+def act_as_batch_of_one(agent: Any, observation: Observation) -> Any:
     action = np.asarray(
         agent.act_batch({key: np.asarray(value)[None] for key, value in observation.items()})
     )[0]
@@ -42,13 +42,13 @@ def act_as_one_row(agent: Any, observation: Observation) -> Any:
 
 
 class BatchAgent(ABC):
-    """An agent written for batches. One episode is a batch of one row, so both ways give the same."""
+    """An agent written for batches. One episode is a batch of one, so both ways give the same."""
 
     _streams: Array | None = None
     note: str | None = None
     """What a table should say beside this agent's name."""
     reference: dict[str, Any] | None = None
-    """For a shipped agent, how all its training seeds scored: `success`, `low`, `high`, `seeds`."""
+    """For a pretrained agent, how all its training seeds scored: `success`, `low`, `high`, `seeds`."""
     origin: Origin | None = None
 
     @abstractmethod
@@ -58,15 +58,15 @@ class BatchAgent(ABC):
         self._streams = seeded_streams(seeds)
 
     def streams(self, rows: int) -> Array:
-        """A random stream for each row. An agent that was never reset behaves as with seeds 0, 1, ..."""
+        """A random stream for each sub-environment. Before any reset, they are those of seeds 0, 1, ..."""
         if self._streams is None:
             self._streams = seeded_streams(range(rows))
         if len(self._streams) != rows:
-            raise AgentError(f"the agent was reset for {len(self._streams)} rows, and now gets {rows}")
+            raise AgentError(f"the agent was reset for {len(self._streams)} episodes, and now gets {rows}")
         return self._streams
 
     def act(self, observation: Observation) -> Any:
-        return act_as_one_row(self, observation)
+        return act_as_batch_of_one(self, observation)
 
     def reset(self, seed: int | None = None) -> None:
         self.reset_batch([secrets.randbits(32) if seed is None else seed])
@@ -81,11 +81,11 @@ class Shipped:
     summary: str
     roles: tuple[str, ...] = ROLES
     partner: bool = True
-    """Whether `compare` tries it in a seat that the user leaves empty."""
+    """Whether `compare` tries it in a role that the user leaves empty."""
     control: bool = False
     """Whether `compare` shows it with the controls, and not with the baselines."""
     ids: tuple[str, ...] = ()
-    """The only ids that it plays, if it does not play them all."""
+    """The only environments that it plays, if it does not play them all."""
     pairs_with: str | None = None
     """For a builder, the named architect that it has in its row among the baselines."""
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.code import is_ours, plugins
 from ..core.errors import SettingError, StoredDataError, UnfitError, unknown
-from ..core.problem import Problem
+from ..core.problem import SCORING_SETTINGS, Problem
 from ..core.registry import with_defaults
 from ..core.storage.files import atomic_write
 from ..core.storage.records import as_stored, format_1_code, stamped, unstamped
@@ -127,18 +127,16 @@ class Run:
 
     def check_fit(self, problem: Problem) -> str | None:
         """Refuse settings that this run's agents cannot play. Returns a label if it can play others."""
-        # A trainer's `PLAYS` lists ids that its runs play besides their own.
+        # A trainer's `PLAYS` lists environments that its runs play besides their own.
         if self.id != problem.id and problem.id not in getattr(trainer(self.algorithm), "PLAYS", ()):
             raise UnfitError(f"{self.path} was trained on {self.id}, not on {problem.id}")
-        other_goals = []
+        changed = []
         for name, ours in problem.settings.items():
             theirs = self.settings.get(name, None if self.id == problem.id else ours)
-            if theirs == ours or name in ("horizon", "share_reward"):
+            if theirs == ours or name in SCORING_SETTINGS:
                 continue
-            if name not in (*problem.world.goal_settings, *problem.world.neutral_settings, "noise"):
+            if name not in problem.transfer_settings:
                 raise UnfitError(f"{self.path} was trained with {name}={theirs}, and here {name}={ours}")
             if theirs is not None:
-                other_goals.append(
-                    f"{name}={','.join(map(str, theirs)) if isinstance(theirs, list) else theirs}"
-                )
-        return f"trained on {', '.join(other_goals)}" if other_goals else None
+                changed.append(f"{name}={','.join(map(str, theirs)) if isinstance(theirs, list) else theirs}")
+        return f"trained on {', '.join(changed)}" if changed else None

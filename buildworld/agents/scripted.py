@@ -13,7 +13,7 @@ from ..core.problem import Problem
 from ..core.rng import derive_seed, uniforms
 from ..core.spaces import ActionSpace
 from ..core.world import BUILDER
-from .oracle import Planning, load_oracle
+from .oracle import PlanningOracle, load_oracle
 from .protocol import BatchAgent, Shipped, row_count
 
 MAX_GUESSES = 64
@@ -43,7 +43,7 @@ def _guesses(problem: Problem) -> Array:
     return np.stack(list({goal.tobytes(): goal for goal in sample.goal}.values())[:MAX_GUESSES])
 
 
-class BlindBuilder(Planning):
+class BlindBuilder(PlanningOracle):
     """Ignores the messages and builds the world's best fixed goal, or else each goal in turn, nearest first.
 
     It shows how far a builder gets by knowing the distribution of goals, and never this episode's.
@@ -61,8 +61,7 @@ class BlindBuilder(Planning):
         self._guess = np.full(len(seeds), -1)
 
     def act_batch(self, observations: Observation) -> Array:
-        model, solo = self._problem.model, self._problem.world.solo
-        scenes = (observations if solo is None else solo.scene_and_goal(observations))["scene"]
+        model, scenes = self._problem.model, self._problem.scene_and_goal(observations)["scene"]
         if len(self._tried) != len(scenes):
             self.reset_batch(range(len(scenes)))
         states = model.from_observation({"scene": scenes, "goal": self._guesses[self._guess]})

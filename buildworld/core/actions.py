@@ -75,11 +75,11 @@ def action_gate(role: str, space: ActionSpace, rows: int | None) -> Callable[[An
         raise refusal(action, whole)
 
     def many(action: Any) -> Array:
-        given = as_array(action, "iu", lead, f"{whole} for each of the {rows} rows")
+        given = as_array(action, "iu", lead, f"{whole} for each of the {rows} sub-environments")
         numbers = given.astype(np.int64)
         if not _all_below(numbers, count):
             row = int(np.argmax(numbers.view(np.uint64) >= count))
-            raise ActionError(f"{refusal(int(given[row]), whole)} (row {row})")
+            raise ActionError(f"{refusal(int(given[row]), whole)} (sub-environment {row})")
         return numbers
 
     return one if rows is None else many

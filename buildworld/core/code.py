@@ -1,4 +1,4 @@
-"""Finding code by name: in the user's files and modules, and in installed packages.
+"""Code that is not ours: finding it by name in files, modules and installed packages, and running it.
 
 Only what the user passes comes here. A name read from a stored result is never imported.
 """
@@ -27,6 +27,7 @@ from .errors import BuildWorldError, MissingExtraError, SettingError, UserCodeEr
 
 FILE_PREFIX = "buildworld_file_"
 """Starts the module name of a file that cannot have its own."""
+STDOUT, STDERR = 1, 2
 _PACKAGE = str(Path(__file__).parents[1])
 _sources: dict[Path, bytes] = {}
 
@@ -157,9 +158,6 @@ def naming_extras(feature: str) -> Iterator[None]:
             if (error.name or "").partition(".")[0] in modules:
                 raise MissingExtraError.of(feature, extra, error) from None
         raise
-
-
-STDOUT, STDERR = 1, 2
 
 
 def _flush() -> None:

@@ -13,7 +13,7 @@ class SettingError(BuildWorldError, ValueError):
 
 
 class UnknownSettingError(SettingError, TypeError):
-    """A keyword that is no setting of the id."""
+    """A keyword that is no setting of the environment."""
 
     name: str
 
@@ -31,7 +31,7 @@ class AgentError(BuildWorldError, ValueError):
 
 
 class UnfitError(AgentError):
-    """An agent that was made for another id, role or value of a setting."""
+    """An agent that was made for another environment, role or value of a setting."""
 
 
 class UserCodeError(BuildWorldError, RuntimeError):

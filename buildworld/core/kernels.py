@@ -111,11 +111,8 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
 @cache
 def moving(rules: Rules, width: int) -> Kernels:
     """`width` is the last axis of a state that has several, or 0. As a constant it makes moves quicker."""
-    scene, architect_scene, advance = (
-        rule(rules.scene),
-        rule(rules.architect_scene or _nothing),
-        advancing(rules),
-    )
+    scene, architect_scene = rule(rules.scene), rule(rules.architect_scene or _nothing)
+    advance = advancing(rules)
 
     @unchecked_rule
     def move_and_look(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:

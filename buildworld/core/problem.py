@@ -26,10 +26,12 @@ TIMINGS: dict[str, tuple[tuple[str, ...], ...]] = {
     "simultaneous": (ROLES,),
 }
 CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False, "noise": 0.0}
+SCORING_SETTINGS = ("horizon", "share_reward")
+"""They change nothing that an agent observes or may do."""
 
 
 class Problem:
-    """An id with its settings checked. It never changes, and holds nothing about any episode."""
+    """An environment's id with its settings checked. It never changes, and holds nothing of any episode."""
 
     def __init__(self, id: str, build: Callable[..., World], given: Mapping[str, Any]) -> None:
         from .kernels import pinned  # it loads Numba
@@ -45,7 +47,7 @@ class Problem:
         self.solo = self.world.solo is not None
         self.has_channel = not self.solo and self.world.signal is None
         """Whether an architect sends a symbol in each move."""
-        shared = ["horizon"] if self.solo else ["horizon", "share_reward"]
+        shared = ["horizon"] if self.solo else list(SCORING_SETTINGS)
         if self.has_channel:
             shared = [name for name in CHANNEL_DEFAULTS if name != "noise" or name not in own]
         for name in given:
@@ -66,7 +68,7 @@ class Problem:
         """Who acts in each step of a move."""
         signal = self.world.signal
         self.signal_steps = signal.moves if isinstance(signal, Showing) else int(signal is not None)
-        """The architect's steps before the builder's first move, on a teaching id."""
+        """The architect's steps before the builder's first move, in a teaching environment."""
         settings = own | self.given | dict(self.world.settings)
         self.setting_names = frozenset([*settings, *shared])
         self._settings = json.dumps(settings | {name: getattr(self, name) for name in shared})
@@ -103,6 +105,11 @@ class Problem:
 
         simulator = self.world.simulator
         return model_of(self.world if simulator is None else simulator.planned_as)
+
+    @property
+    def transfer_settings(self) -> tuple[str, ...]:
+        """Those of which a trained agent may meet other values: it observes and acts as before."""
+        return *self.world.goal_settings, *self.world.neutral_settings, "noise"
 
     @property
     def hides_goal(self) -> bool:

@@ -1,4 +1,4 @@
-"""The ids, and the functions that build their worlds."""
+"""The environments' ids, and the functions that build their worlds."""
 
 import inspect
 import re
@@ -41,7 +41,7 @@ def _origin(build: Callable[..., World]) -> str:
 
 
 def ids() -> list[str]:
-    """Every registered id."""
+    """The id of every registered environment."""
     return list(_worlds)
 
 
@@ -59,7 +59,7 @@ def problem_of(id: str, settings: Mapping[str, Any]) -> Problem:
 
 
 def with_defaults(id: str, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings, with the default of each setting that the id has gained since they were stored."""
+    """Stored settings, with the default of each setting that the environment has gained since."""
     return (_defaults(id, world_function(id)) if id in _worlds else {}) | dict(stored)
 
 

@@ -1,4 +1,4 @@
-"""Random streams, one to a row, and the seeds that start them.
+"""Random streams, one to a sub-environment, and the seeds that start them.
 
 A stream is SplitMix64: 64 bits of state, so it fits in an array beside the episode that it serves.
 """
@@ -42,7 +42,7 @@ def next_bits(streams: Array, row: int) -> Any:
 
 
 class Stream(NamedTuple):
-    """One row's generator as compiled code sees it, with the two most used methods of NumPy's."""
+    """One episode's generator as compiled code sees it, with the two most used methods of NumPy's."""
 
     streams: Array
     row: int
@@ -87,7 +87,7 @@ def uniforms(streams: Array) -> Array:
 
 @kernel("streams")
 def garbled(messages: Array, streams: Array, step: int, noise: float, count: int) -> Array:
-    """Each message, or with the chance `noise` any of the `count`. The streams are read and not advanced."""
+    """Each message, or with probability `noise` any of the `count`. The streams are not advanced."""
     heard, own = messages.copy(), np.empty(1, np.uint64)
     for row in range(len(messages)):
         own[0] = _hash(~streams[row], step)

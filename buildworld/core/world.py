@@ -63,7 +63,7 @@ class Moment:
     """Whether a success so far is final. If not, only the last move counts."""
     solo: bool = False
     signal_steps: int = 0
-    """The length of a teaching id's signalling phase, and 0 on any other id."""
+    """The length of a teaching environment's signalling phase, and 0 in any other."""
     signalled: int = 0
     """The steps of that phase so far."""
     signal: Any = None
@@ -90,7 +90,7 @@ def status_line(moment: Moment, action_names: tuple[str, ...]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Solo:
-    """Makes a world a Gymnasium id, which has no architect."""
+    """Makes a world a single-agent environment, which has no architect."""
 
     scene_keys: Mapping[str, slice]
     """The observation's keys, each for a part of a flat scene. In order, they cover all of it."""
@@ -117,7 +117,7 @@ class Solo:
 
 @dataclass(frozen=True)
 class Showing:
-    """Makes a world a teaching id, in which the architect first acts in a state of its own."""
+    """Makes a world a teaching environment, in which the architect first acts in a state of its own."""
 
     moves: int
     start: Callable[[Array, Array, "Stream", Any], None]
@@ -128,7 +128,7 @@ class Showing:
 
 @dataclass(frozen=True)
 class Telling:
-    """Makes a world a teaching id, in which the architect first sends one instruction."""
+    """Makes a world a teaching environment, in which the architect first sends one instruction."""
 
     tokens: MultiDiscrete
     """Token 0 is padding."""

@@ -1,1 +1,1 @@
-"""The ways into a world: each is written once, for every id."""
+"""The ways into a world: each is written once, for every environment."""

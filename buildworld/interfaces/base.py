@@ -7,11 +7,11 @@ import gymnasium
 from gymnasium.spaces import Box, Dict
 
 from ..core.arrays import Array
-from ..core.checks import one_of, whole_number
+from ..core.checks import one_of
 from ..core.games import game_of
 from ..core.games.base import Snapshot
 from ..core.games.global_state import GlobalState
-from ..core.problem import MAX_HORIZON, Problem
+from ..core.problem import Problem
 from ..core.spaces import ActionSpace
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Interface:
             setattr(self, name, value)
 
     def render(self) -> Any:
-        """The picture that `render_mode` asks for. A batch shows its first row."""
+        """The picture that `render_mode` asks for. A batch shows its first sub-environment."""
         if self.render_mode is None:
             gymnasium.logger.warn("render() draws nothing without a render_mode, such as 'rgb_array'")
             return None
@@ -110,20 +110,3 @@ class Interface:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_window": None}
-
-
-class Capped(Interface):
-    """An interface with PettingZoo's `max_cycles`."""
-
-    _steps_per_cycle = 1
-    _max_cycles: int | None = None
-
-    @property
-    def max_cycles(self) -> int | None:
-        """An optional cap on an episode's length, besides the horizon."""
-        return self._max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, cycles: int | None) -> None:
-        self._max_cycles = None if cycles is None else whole_number("max_cycles", cycles, 1, MAX_HORIZON**2)
-        self._game.max_steps = (self._max_cycles or MAX_HORIZON**2) * self._steps_per_cycle

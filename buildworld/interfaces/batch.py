@@ -15,7 +15,7 @@ MAX_ROWS = 2**22
 
 
 class Batch(Interface):
-    """Every array in or out has a leading axis of `num_envs`. The spaces are those of one row."""
+    """Every array in or out has a leading axis of `num_envs`. The spaces are one sub-environment's."""
 
     def __init__(
         self, problem: Problem, num_envs: int, render_mode: str | None = None, threads: int = 1
@@ -30,9 +30,9 @@ class Batch(Interface):
         *,
         rows: Array | None = None,
     ) -> None:
-        """Row `i` plays the episode of `seed + i`, or of `seed[i]`. With no seed, it goes on to its next.
+        """Sub-environment `i` plays the episode of `seed + i` or `seed[i]`, or with no seed its next.
 
-        On a Gymnasium id, `rows` is a mask of the only rows to reset.
+        In a single-agent environment, `rows` is a mask of the only ones to reset.
         """
         self._game.reset_some(rows, seed, options)
         if self.render_mode == "human":
@@ -44,7 +44,7 @@ class Batch(Interface):
     def step(self, actions: Any) -> dict[str, Array]:
         """Take the actions of whoever has the turn, or `{role: actions}`. Returns each role's rewards."""
         game = self._game
-        if self.problem.solo and game.moves and not game.running:  # finished rows wait, and earn nothing
+        if self.problem.solo and game.moves and not game.running:  # all wait for a reset, and earn nothing
             return {BUILDER: np.zeros(self.num_envs, np.float32)}
         rewards = game.step(
             actions if game.turn is None or isinstance(actions, dict) else {game.turn: actions}
@@ -70,7 +70,7 @@ class Batch(Interface):
 
     @property
     def terminated(self) -> Array:
-        """Only on a Gymnasium id: with two agents, an early end would tell the builder about the goal."""
+        """Only with one agent: with two, an early end would tell the builder about the goal."""
         self._game.require_reset("terminated")
         return np.array(self._game.terminated)
 
@@ -87,6 +87,6 @@ class Batch(Interface):
 
     @property
     def info(self) -> dict[str, Array]:
-        """What a Gymnasium id adds to its info, such as each walker's cell."""
+        """What a single-agent environment adds to its info, such as each walker's cell."""
         self._game.require_reset("info")
         return self._game.info()

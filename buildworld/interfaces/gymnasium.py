@@ -70,7 +70,7 @@ class Vector(OneRoleAdapter, VectorEnv[Observation, Any, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Row `i` plays as a single environment reset with `seed + i`, or with `seed[i]`."""
+        """Sub-environment `i` plays as a single environment reset with `seed + i`, or with `seed[i]`."""
         rows = None
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -90,7 +90,7 @@ class Vector(OneRoleAdapter, VectorEnv[Observation, Any, Array]):
                 return self._restart_in_same_step(rewards, ended)
         elif self.autoreset_mode is AutoresetMode.DISABLED:
             raise EpisodeError(
-                f"the episode of row {ended.argmax()} is over, and autoreset is disabled: "
+                f"the episode of sub-environment {ended.argmax()} is over, and autoreset is disabled: "
                 "call reset(options={'reset_mask': terminated | truncated}) before the next step()"
             )
         else:
@@ -111,7 +111,7 @@ class Vector(OneRoleAdapter, VectorEnv[Observation, Any, Array]):
         return inner.observation(), rewards, *ends, final | masks | self._infos()
 
     def _infos(self) -> dict[str, Any]:
-        """Gymnasium gives each entry a mask of the rows that have it."""
+        """Gymnasium gives each entry a mask of the sub-environments that have it."""
         info = self._inner.info()
         return info | {f"_{name}": np.ones(self.num_envs, np.bool_) for name in info}
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def make(id: str, *, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any) -> Any:
-    """A PettingZoo `ParallelEnv`, whose `max_cycles` counts steps. For a Gymnasium id, a `gymnasium.Env`."""
+    """A PettingZoo `ParallelEnv`, whose `max_cycles` counts steps. With one agent, a `gymnasium.Env`."""
     problem = registry.problem_of(id, settings)
     if not problem.solo:
         return Parallel(problem, render_mode, max_cycles)

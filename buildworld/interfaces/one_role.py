@@ -49,7 +49,7 @@ class OneRole(Interface):
                 "role='architect', partner='oracle'. To play both, use buildworld.make"
             )
         self.role = role = problem.check_role(BUILDER if role is None else role)
-        if role == BUILDER and not problem.solo and "share_reward" not in problem.given:
+        if problem.is_guided(role) and "share_reward" not in problem.given:
             raise SettingError(
                 "the builder's reward is always 0 unless it is shared: pass share_reward=True to train "
                 "on the task's reward, or share_reward=False to go without"
@@ -70,7 +70,7 @@ class OneRole(Interface):
             self.episode_steps = self._game.max_steps = limit
         self._other = BUILDER if role == ARCHITECT else ARCHITECT
         self._partner: Any = None if problem.solo else Partner(partner, problem, self._other, rows)
-        self._sees_outcome = role == ARCHITECT or problem.share_reward
+        self._sees_outcome = problem.is_rewarded(role)
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None, rows: Any = None) -> None:
         game = self._game
@@ -155,7 +155,7 @@ class OneRole(Interface):
         return np.zeros(game.rows, np.bool_), np.zeros(game.rows, np.bool_)
 
     def ended(self) -> Array | None:
-        """A mask of the rows whose episodes have ended, if any have."""
+        """A mask of the sub-environments whose episodes have ended, if any have."""
         game = self._game
         if not game.some_ended or game.streams is None:
             return None
@@ -168,7 +168,7 @@ class OneRole(Interface):
         self.reset(rows=None if ended.all() else ended)
 
     def pictures(self) -> list[Any]:
-        """What `render` gives, for every row. A window shows only the first."""
+        """What `render` gives, for every sub-environment. A window shows only the first."""
         world, rows = self.problem.world, range(self._game.rows or 1)
         draw = {"rgb_array": world.draw, "ansi": world.text}.get(self.render_mode or "")
         return [draw(self._game.moment(row)) for row in rows] if draw else [self.render()] * len(rows)

@@ -12,7 +12,7 @@ from ..core.rng import agent_seeds
 
 
 def row_of(observations: Observation, row: int) -> Observation:
-    """One row of a batch, in the form that a single environment gives."""
+    """One sub-environment's observation, in the form that a single environment gives."""
     return {
         key: each[row].copy() if each.ndim > 1 else each[row].item() for key, each in observations.items()
     }

@@ -5,12 +5,30 @@ from typing import Any
 from pettingzoo import AECEnv, ParallelEnv
 
 from ..core.arrays import Observation
+from ..core.checks import whole_number
 from ..core.errors import ActionError, EpisodeError
-from ..core.problem import Problem
+from ..core.problem import MAX_HORIZON, Problem
 from ..core.world import ARCHITECT, BUILDER, ROLES
-from .base import Capped
+from .base import Interface
 
 Infos = dict[str, dict[str, Any]]
+
+
+class Capped(Interface):
+    """An interface with PettingZoo's `max_cycles`."""
+
+    _steps_per_cycle = 1
+    _max_cycles: int | None = None
+
+    @property
+    def max_cycles(self) -> int | None:
+        """An optional cap on an episode's length, besides the horizon."""
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int | None) -> None:
+        self._max_cycles = None if cycles is None else whole_number("max_cycles", cycles, 1, MAX_HORIZON**2)
+        self._game.max_steps = (self._max_cycles or MAX_HORIZON**2) * self._steps_per_cycle
 
 
 class Parallel(Capped, ParallelEnv[str, Any, Any]):

@@ -26,14 +26,14 @@ class SB3(OneRoleAdapter, VecEnv):
         self._actions: list[Any] = [None]  # a cell, so that a step does not pay for `__setattr__`
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Row `i` gets `seed + i` at the next reset. SB3's own would draw from NumPy's global generator."""
+        """Sub-environment `i` gets `seed + i` at the next reset. SB3's own uses NumPy's global generator."""
         first = secrets.randbits(32) if seed is None else seed
         return super().seed(whole_number("seed", first, 0, MAX_EPISODE_SEED + 1 - self.num_envs))
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         if isinstance(options, list):
             if not all(data_equivalence(each, options[0], exact=True) for each in options):
-                raise SettingError("all rows take the same reset options: pass one dictionary")
+                raise SettingError("all sub-environments take the same reset options: pass one dictionary")
             options = options[0] if options else None
         elif not isinstance(options, dict | None):
             raise SettingError(f"options must be a dictionary, not {options!r}")
@@ -76,13 +76,13 @@ class SB3(OneRoleAdapter, VecEnv):
         return self._inner.pictures()
 
     def render(self, mode: str | None = None) -> Any:
-        """With `rgb_array`, every row in one tiled picture. Otherwise the first row."""
+        """With `rgb_array`, every sub-environment in one tiled picture. Otherwise the first."""
         return super().render(mode) if self.render_mode == "rgb_array" else self._inner.render()
 
     def close(self) -> None:
         self._inner.close()
 
-    # There is no environment object for each row, so this one answers for them all.
+    # There is no object for each sub-environment, so this one answers for them all.
 
     def _of_rows(self, values: Any, indices: VecEnvIndices) -> list[Any]:
         return [values[row] for row in self._get_indices(indices)]
@@ -95,13 +95,13 @@ class SB3(OneRoleAdapter, VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if len(set(self._of_rows(range(self.num_envs), indices))) < self.num_envs:
-            raise SettingError("the rows are one batch, so set_attr acts on all of them: leave out `indices`")
+            raise SettingError("set_attr acts on all sub-environments at once: leave out `indices`")
         setattr(self, attr_name, value)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        """Only methods that change nothing, each with the answer that the row's own environment gives."""
+        """Only methods that change nothing, each with the answer that its own sub-environment gives."""
         for_each: dict[str, Any] = {
             "render": self.get_images,
             "state": self.state,
@@ -113,9 +113,7 @@ class SB3(OneRoleAdapter, VecEnv):
             return self.get_attr(*method_args, *method_kwargs.values(), indices=indices)  # type: ignore[misc]
         method = getattr(self, method_name)
         if method_name != "compute_reward":
-            raise SettingError(
-                f"the rows are one batch, and have no {method_name} of their own: call the VecEnv's"
-            )
+            raise SettingError(f"the sub-environments have no {method_name} of their own: call the VecEnv's")
         return self._for_rows(method(*method_args, **method_kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:

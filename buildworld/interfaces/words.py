@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from ..agents.loading import problem_of
+from ..agents.loading import problem_of_env
 from ..core.arrays import Array, Observation
 from ..core.errors import SettingError
 from ..core.problem import Problem
@@ -22,16 +22,30 @@ def _action_name(problem: Problem, action: Any) -> str:
     return f"{int(action)} ({names[int(action)]})" if names else str(np.round(action, 3).tolist())
 
 
-def _choices(problem: Problem) -> str:
+def _ask_for_action(problem: Problem) -> str:
     space = problem.world.action_space
     if isinstance(space, Box):
-        return f"an array of numbers between {space.low.tolist()} and {space.high.tolist()}"
-    return "one of " + ", ".join(_action_name(problem, action) for action in range(space.n))
+        choices = f"an array of numbers between {space.low.tolist()} and {space.high.tolist()}"
+    else:
+        choices = "one of " + ", ".join(_action_name(problem, action) for action in range(space.n))
+    return f"Choose an action: {choices}."
+
+
+def _guiding(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
+    """What the role has last had from the other, and what it is asked for."""
+    if role == BUILDER:
+        if seen["message"] == problem.messages:
+            return "There is no message yet.", _ask_for_action(problem)
+        return f"The architect's message is {seen['message']}.", _ask_for_action(problem)
+    action, ask = seen["builder_action"], f"Send a message: a number from 0 to {problem.messages - 1}."
+    if isinstance(problem.world.action_space, Discrete) and action == problem.no_action():
+        return "The builder has not acted yet.", ask
+    return f"The builder's last action was {_action_name(problem, action)}.", ask
 
 
 def _teaching(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
     """What the role has been given of the signal, and what it is asked for."""
-    signal, ask = problem.world.signal, f"Choose an action: {_choices(problem)}."
+    signal, ask = problem.world.signal, _ask_for_action(problem)
     if isinstance(signal, Telling):
         if role == ARCHITECT:
             return "", f"Send an instruction: whole numbers from 0 and below {signal.tokens.nvec.tolist()}."
@@ -56,8 +70,8 @@ def _view(problem: Problem, role: str, scene: Array, goal: Array | None) -> str:
 
 def describe(env: Any, role: str, observation: Observation) -> str:
     """What `role` observes, and what it may answer. Nothing is read from the running episode."""
-    problem = problem_of(env)
-    world, space = problem.world, problem.observation_space(role)
+    problem = problem_of_env(env)
+    space = problem.observation_space(role)
     try:
         seen = {key: np.asarray(observation[key], part.dtype) for key, part in space.items()}
         is_unchanged = all(np.allclose(value, observation[key]) for key, value in seen.items())
@@ -67,30 +81,11 @@ def describe(env: Any, role: str, observation: Observation) -> str:
         raise SettingError(
             f"this is not one observation of the {role}'s in this environment, which has {', '.join(space)}"
         )
-    if world.solo is not None:
-        seen = world.solo.scene_and_goal(seen)
-    view = _view(problem, role, seen["scene"], seen.get("goal"))
+    parts = problem.scene_and_goal(seen)
+    view = _view(problem, role, parts["scene"], parts.get("goal"))
     if problem.solo:
-        return f"{view} Choose an action: {_choices(problem)}."
-    if not problem.has_channel:
-        heard, ask = _teaching(problem, role, seen)
-    elif role == ARCHITECT:
-        action = seen["builder_action"]
-        unmoved = isinstance(world.action_space, Discrete) and action == problem.no_action()
-        heard = (
-            "The builder has not acted yet."
-            if unmoved
-            else f"The builder's last action was {_action_name(problem, action)}."
-        )
-        ask = f"Send a message: a number from 0 to {problem.messages - 1}."
-    else:
-        message = seen["message"]
-        heard = (
-            "There is no message yet."
-            if message == problem.messages
-            else f"The architect's message is {message}."
-        )
-        ask = f"Choose an action: {_choices(problem)}."
+        return f"{view} {_ask_for_action(problem)}"
+    heard, ask = (_guiding if problem.has_channel else _teaching)(problem, role, seen)
     return " ".join(
         filter(None, [_INTROS[role], view, heard, ask if seen["turn"] else "It is not your turn."])
     )

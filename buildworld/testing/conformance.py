@@ -55,9 +55,9 @@ def _pettingzoo(subject: Subject) -> None:
 
 def _single_role(subject: Subject) -> None:
     problem = subject.problem()
-    seat: dict[str, Any] = {} if problem.solo else {"partner": "random", "share_reward": True}
+    partner: dict[str, Any] = {} if problem.solo else {"partner": "random", "share_reward": True}
     for role in problem.roles:
-        env = make_single(subject.id, role, **seat | subject.settings)
+        env = make_single(subject.id, role, **partner | subject.settings)
         check_env(env, skip_render_check=True)
         if importlib.util.find_spec("stable_baselines3"):
             from stable_baselines3.common.env_checker import check_env as check_for_sb3

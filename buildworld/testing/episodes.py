@@ -13,7 +13,7 @@ from ..core.errors import UnfitError
 from ..core.games.teaching import TeachingGame
 from ..core.jit.compiler import kernel, rule
 from ..core.kernels import key_of, looking
-from ..core.world import ARCHITECT, BUILDER, Rules, Showing
+from ..core.world import ARCHITECT, BUILDER, Rules
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same
 
@@ -33,13 +33,13 @@ def _reading(rules: Rules) -> Callable[[Array, Array, Array], None]:
 
 def barrier(subject: Subject) -> None:
     """Plays each of several starts under several goals, and compares all that the builder gets."""
-    if subject.problem().solo:
-        return  # its builder is given the goal
+    if not subject.problem().is_guided(BUILDER):
+        return  # there is no architect to keep the goal from it
     env, batch = subject.parallel(share_reward=False), subject.batch(ROWS)
     batch.reset(seed=0)
     goals = list({goal.tobytes(): goal for goal in batch.observe(ARCHITECT)["goal"]}.values())[:4]
     world = env.problem.world
-    read, look, shows = _reading(world.rules), looking(world.rules), isinstance(world.signal, Showing)
+    read, look, shows = _reading(world.rules), looking(world.rules), world.start_both is not None
 
     def builders_side(seed: int, goal: Any) -> list[Any]:
         env.reset(seed=seed)
@@ -130,7 +130,7 @@ def determinism(subject: Subject) -> None:
         for actions in zip(*scripts, strict=True):
             batch.step({role: np.array([each[role] for each in actions]) for role in batch.possible_agents})
             states = [played(env, [each])[0][-1] for env, each in zip(singles, actions, strict=True)]
-            require(same(np.stack(states), batch.state()), "row i of a batch is not the episode of seed + i")
+            require(same(np.stack(states), batch.state()), "sub-environment i does not play seed + i")
             if batch.done.any():
                 break
     require(same(before, _global_generators()), "a global random generator was used")

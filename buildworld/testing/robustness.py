@@ -27,7 +27,7 @@ def _next_role(env: Any) -> str:
 
 
 def _give(env: Any, actions: dict[str, Any]) -> Any:
-    """One step through any interface, given one row's actions."""
+    """One step through any interface, given one episode's actions."""
     if isinstance(env, AEC):
         return env.step(actions[env.agent_selection])
     if isinstance(env, Batch):
@@ -138,7 +138,7 @@ def bad_input(subject: Subject) -> None:
                 same(*(list(_steps(each, [actions])) for each in (env, untouched))),
                 "bad input changed the state",
             )
-        # The finished rows of a Gymnasium id's batch wait for their reset.
+        # With one agent, a batch's finished sub-environments wait for their reset.
         if not isinstance(env, AEC) and not (isinstance(env, Batch) and env.problem.solo):
             list(_steps(env, script[2:]))
             _refused("reset", _give, env, script[0])

@@ -17,7 +17,7 @@ Script = list[dict[str, Any]]
 
 
 class SoloAsParallel:
-    """A Gymnasium id in the shape of the parallel interface, so that the same checks serve both."""
+    """A single-agent environment as a parallel one, so that the same checks serve both."""
 
     turn = BUILDER
 

@@ -14,7 +14,7 @@ from numba.extending import overload, register_jitable
 
 import buildworld
 from buildworld.core.kernels import key_of
-from buildworld.stacking import physics
+from buildworld.stacking import rules as physics
 
 ROW = 0
 TABLE = np.zeros(2)

@@ -90,7 +90,7 @@ def test_any_kind_of_whole_number_is_an_action(action):
 def test_a_batch_names_the_row_of_a_bad_action_and_keeps_no_reference_to_a_good_one():
     batch = buildworld.make_batch(ID, 3)
     batch.reset(seed=0)
-    with pytest.raises(buildworld.ActionError, match=r"not -2 \(row 1\)"):
+    with pytest.raises(buildworld.ActionError, match=r"not -2 \(sub-environment 1\)"):
         batch.step(np.array([0, -2, 0], np.int8))
     messages = np.array([1, 2, 3])
     batch.step(messages)

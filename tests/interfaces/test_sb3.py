@@ -92,7 +92,7 @@ def test_copies_and_snapshots_continue_exactly_and_a_bad_action_changes_nothing(
 def test_a_call_for_some_rows_alone_is_refused():
     env = buildworld.make_sb3(ID, ROWS, "architect", "oracle")
     assert env.get_attr("horizon", [0, 1]) == [40, 40]
-    with pytest.raises(buildworld.SettingError, match="one batch"):
+    with pytest.raises(buildworld.SettingError, match="sub-environments"):
         env.env_method("reset", indices=0)
 
 

@@ -96,7 +96,7 @@ def test_writing_to_what_was_handed_out_and_a_bad_action_harm_nothing():
     env.reset(seed=0)
     twin.reset(seed=0)
     for _ in range(3):
-        with pytest.raises(buildworld.ActionError, match="row 2"):
+        with pytest.raises(buildworld.ActionError, match="sub-environment 2"):
             env.step([1, 1, 6])
         observations, *arrays, infos = result = env.step([1, 2, 3])
         np.testing.assert_equal(result, twin.step([1, 2, 3]))

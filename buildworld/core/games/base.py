@@ -36,7 +36,7 @@ class Snapshot:
 
 
 class Game(ABC):
-    """With `rows=None` the values here are plain ones, and otherwise they have a leading axis of rows.
+    """Values have a leading axis of `rows`, a row for each sub-environment, or are plain with `rows=None`.
 
     The same lines serve both. `+value` copies an array and costs nothing on a number.
     """
@@ -106,16 +106,16 @@ class Game(ABC):
             rows = np.asarray(rows)
             if rows.dtype != np.bool_ or rows.shape != (self.rows,):
                 raise SettingError(
-                    f"the rows to reset must be {self.rows} booleans, not {rows.dtype} of shape {rows.shape}"
+                    f"the reset mask must be {self.rows} booleans, not {rows.dtype} of shape {rows.shape}"
                 )
         if rows is None or rows.all():
             self.reset(seed, options)
-        elif rows.any() or not self.problem.solo:
+        else:
             self.reset_rows(rows, seed, options)
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
         """Draw new episodes in some of the rows, as `reset` would have, and leave the others."""
-        raise SettingError(f"the rows of {self.problem.id} end together: reset them all at once")
+        raise SettingError(f"the sub-environments of {self.problem.id} end together: reset them all at once")
 
     @abstractmethod
     def _begin(self, drawn: Drawn) -> None: ...
@@ -198,7 +198,9 @@ class Game(ABC):
         if seed is None and self.streams is not None:
             return self.streams.copy()
         if self.rows is not None and np.ndim(seed) > 0:
-            seeds = sequence("seed", seed, f"one number, or one for each of the {self.rows} rows", self.rows)
+            seeds = sequence(
+                "seed", seed, f"one number, or one for each of the {self.rows} sub-environments", self.rows
+            )
             streams = seeded_streams(
                 [0 if each is None else whole_number("seed", each, 0, MAX_EPISODE_SEED) for each in seeds]
             )

@@ -1,4 +1,4 @@
-"""A builder alone. Its episodes may end early, and the rows of a batch each in their own time."""
+"""A builder alone. Its episodes may end early, in each sub-environment at its own time."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from .engine import Drawn
 
 
 class SoloGame(Game):
-    """A finished row ignores its action and earns 0, until it is reset."""
+    """A finished sub-environment ignores its action and earns 0, until it is reset."""
 
     changing = (*Game.changing, "_elapsed", "_terminated", "_going")
 
@@ -60,7 +60,9 @@ class SoloGame(Game):
         self._going, self.running = None if count == len(going) else going, bool(count)
 
     def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        self.require_reset("a reset of some rows")
+        if not chosen.any():
+            return
+        self.require_reset("a reset of some sub-environments")
         assert self.streams is not None
         setup = self._setup if options is None else self._pinned(options)
         streams = self._streams(seed)[chosen]

@@ -137,8 +137,6 @@ def cache_for(function: Callable[..., Any], key: Key | str | None) -> Any:
     """Only our own kernels are kept, as only our source is known."""
     module = function.__globals__.get("__name__", "")
     if key is not None and module.partition(".")[0] in PACKAGES:
-        with suppress(
-            RuntimeError, OSError
-        ):  # there is no folder to write to, or the function's file is gone
+        with suppress(RuntimeError, OSError):  # no folder to write to, or the function's file is gone
             return _Cache(function, Key(key) if isinstance(key, str) else key, module)
     return caching.NullCache()

@@ -88,7 +88,7 @@ class _Pickler(pickle.Pickler):
 
 
 def format_1_code(value: Any) -> str:
-    """Of plain data, and of the functions that build our own worlds."""
+    """The checksum that format 1 stored as `code`, for plain data and the functions that build our worlds."""
     content = io.BytesIO()
     _Pickler(content).dump(value)
     return _digest(content.getvalue())
