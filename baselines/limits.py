@@ -44,7 +44,8 @@ class Checked:
     def __post_init__(self) -> None:
         for kind in reversed(type(self).__mro__):
             for name, annotation in inspect.get_annotations(kind).items():
-                if get_origin(annotation) is Literal:
+                origin: Any = get_origin(annotation)
+                if origin is Literal:
                     one_of(name, getattr(self, name), get_args(annotation))
                 for bound in get_args(annotation):
                     if isinstance(bound, Whole | AtMost | Below):

@@ -36,7 +36,7 @@ def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) ->
     try:
         agent: Any = load_run(run, problem, role, **arguments)
     except UnfitError as error:
-        raise UnfitError(str(error).replace(str(run.path), f"the shipped {name}")) from None
+        raise UnfitError(str(error).replace(str(run.path), f"the pretrained {name}")) from None
     if not arguments and "role" not in run.config and problem.settings == run.settings:
         scores = json.loads((PRETRAINED / name / SCORES).read_bytes())[run.path.name]
         agent.reference = {key: scores[key] for key in ("success", "low", "high")} | {
@@ -45,9 +45,9 @@ def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) ->
     return agent
 
 
-GRID, TABLE, GUIDED_MAZE = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
+GRID, STACKING, GUIDED_MAZE = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
 ABIG = Shipped(
-    partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, TABLE, GUIDED_MAZE)
+    partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, STACKING, GUIDED_MAZE)
 )
 NO_INTENT = Shipped(
     partial(load_shipped, "no-intent"),

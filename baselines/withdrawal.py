@@ -9,35 +9,35 @@ from gymnasium.spaces import Discrete
 from buildworld import Array, Observation, Problem, RandomAgent
 from buildworld.extend import plays_batches
 
-_LOTS = 2**30
-_APART = 2**32  # agents' seeds lie below this, so the lots have streams of their own
+_RESOLUTION = 2**30
+_APART = 2**32  # agents' seeds lie below this, so these draws have streams of their own
 
 
 class _Withdrawn:
     def __init__(self, builder: Any, problem: Problem, share: float) -> None:
         self._builder, self._none, self._share = builder, problem.messages, share
-        self._lots = RandomAgent(Discrete(_LOTS))
+        self._uniform = RandomAgent(Discrete(_RESOLUTION))
 
-    def _heard(self, messages: Array, lots: Array) -> Array:
-        return np.where(lots < self._share * _LOTS, self._none, messages)
+    def _heard(self, messages: Array, draws: Array) -> Array:
+        return np.where(draws < self._share * _RESOLUTION, self._none, messages)
 
     def reset(self, seed: int) -> None:
-        self._lots.reset(seed + _APART)
+        self._uniform.reset(seed + _APART)
         self._builder.reset(seed)
 
     def act(self, observation: Observation) -> Any:
-        heard = self._heard(observation["message"], self._lots.act(observation))
+        heard = self._heard(observation["message"], self._uniform.act(observation))
         return self._builder.act({**observation, "message": heard[()]})
 
 
 class _WithdrawnInBatches(_Withdrawn):
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
-        self._lots.reset_batch(np.asarray(seeds) + _APART)
+        self._uniform.reset_batch(np.asarray(seeds) + _APART)
         if hasattr(self._builder, "reset_batch"):
             self._builder.reset_batch(seeds)
 
     def act_batch(self, observations: Observation) -> Any:
-        heard = self._heard(observations["message"], self._lots.act_batch(observations))
+        heard = self._heard(observations["message"], self._uniform.act_batch(observations))
         return self._builder.act_batch({**observations, "message": heard})
 
 

@@ -6,6 +6,7 @@ Each takes minutes, on one thread. Scores are printed as they come, and their ow
 import argparse
 import time
 
+import numpy as np
 import torch
 from stable_baselines3 import SAC, HerReplayBuffer
 from stable_baselines3.common.logger import Logger
@@ -13,8 +14,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import buildworld
 from buildworld.stacking import GOALS, goal_met
-from buildworld_baselines.gcrl import Config
-from buildworld_baselines.gcrl.learner import Learner
+from buildworld_baselines.gcrl import Config, sac as gcrl_sac
+from buildworld_baselines.gcrl.replay import ReplayBuffer
 from buildworld_baselines.gcrl.scores import endings
 
 ID, TARGET = "FetchStackGoal-v0", 0.8
@@ -57,12 +58,13 @@ def sb3(seed):
 def gcrl(seed):
     """The same for our defaults, after each 20 rounds."""
     config = Config()
-    learner = Learner(buildworld.make(ID).problem, config, seed)
+    batch = buildworld.make_batch(ID, config.episodes)
+    sac = gcrl_sac.SAC(config, np.random.default_rng(buildworld.derive_seed(seed, "weights")))
+    buffer = ReplayBuffer(batch.problem, config)
     for round in range(config.rounds):
-        learner.replay.add(learner.explore(round))
-        learner.update(round)
+        gcrl_sac.train_round(sac, buffer, batch, config, seed, round)
         if (round + 1) % 20 == 0:
-            yield learner.replay.added, learner.sac.policy().act_batch
+            yield buffer.added, sac.actor.policy().act_batch
 
 
 def score(act, seed):

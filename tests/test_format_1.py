@@ -102,7 +102,7 @@ def test_an_old_name_is_an_unknown_setting(algorithm, command):
     assert "--rate" in error
 
 
-@pytest.mark.parametrize("algorithm", ["gcrl", "teaching", "ppo"])
+@pytest.mark.parametrize("algorithm", ["gcrl", "teaching", "ppo", "explorer", "abig-online"])
 def test_a_checkpoint_with_old_names_resumes_to_the_weights_of_an_unbroken_run(algorithm, capsys):
     stored, module = Run.read(f"interrupted/{algorithm}"), trainer(algorithm)
     train = partial(

@@ -2,11 +2,12 @@
 
 from buildworld import Experience
 
+from .analysis.findings import findings
+from .analysis.measures import Measures, measure, sample_scenes
+from .analysis.protocols import read_protocols
 from .config import Config
-from .measures import Measures, measure, sample_scenes
-from .parts import load, read_protocols, trainable_problem
-from .studies import findings
-from .train import train
+from .train import train, trainable_problem
+from .variants import load
 
 __all__ = [
     "Config",

@@ -8,20 +8,22 @@ import numpy as np
 from buildworld import Array, BatchAgent, Experience, Model, Observation
 
 from ..nn.network import Network, predict, sample
-from .cloning import clone
+from .cloning.clone import clone
 from .config import Config
-from .lookahead import Search
-from .search import TreeSearch
-from .uct import PlainUCT
+from .search.mcts import TreeSearch
+from .search.transpositions import SearchConfig
+from .search.uct import PlainUCT
 
 Planner = Callable[[Array, Model, Callable[[Array], Array]], Array]
 """`planner(states, model, builder_model)` gives a message for each state. `builder_model(scenes)` is the
-modelled chance [N, messages, actions] of each action."""
+modelled probability [N, messages, actions] of each action."""
 
 SEARCHES: dict[str, type[TreeSearch | PlainUCT]] = {"abig": TreeSearch, "uct": PlainUCT}
 
 
-def _fresh(scene_size: int, messages: int, actions: int, units: int, rng: np.random.Generator) -> Network:
+def initial_network(
+    scene_size: int, messages: int, actions: int, units: int, rng: np.random.Generator
+) -> Network:
     """Uniform weights, scaled as in torch's `Linear`. No message starts out tied to any action."""
 
     def uniform(fan_in: int, *shape: int) -> Array:
@@ -43,16 +45,21 @@ class _Cloner(BatchAgent):
         scene_size, messages = observation_space["scene"].low.size, int(observation_space["message"].n) - 1
         self._sizes = scene_size, messages, int(action_space.n), config.units
         self._config = config
-        self.network = _fresh(*self._sizes, np.random.default_rng(seed))
+        self.network = initial_network(*self._sizes, np.random.default_rng(seed))
 
-    def _clone(self, experience: Experience, rate: float, epochs: int, seed: Any) -> None:
+    def _clone(self, experience: Experience, learning_rate: float, epochs: int, seed: Any) -> None:
         rng = np.random.default_rng(seed)
-        self.network = self._fit(_fresh(*self._sizes, rng), experience, rate, epochs, rng)
+        self.network = self._fit(initial_network(*self._sizes, rng), experience, learning_rate, epochs, rng)
 
     def _fit(
-        self, fresh: Network, data: Experience, rate: float, epochs: int, rng: np.random.Generator
+        self,
+        fresh: Network,
+        experience: Experience,
+        learning_rate: float,
+        epochs: int,
+        rng: np.random.Generator,
     ) -> Network:
-        return clone(fresh, data, self._config, rate, epochs, rng)
+        return clone(fresh, experience, self._config, learning_rate, epochs, rng)
 
     def weights(self) -> dict[str, Array]:
         return self.network._asdict()
@@ -86,7 +93,7 @@ class Architect(_Cloner):
         self._model, self._planner = model, planner
         weights = map(float, (config.exploration, config.discount, config.leaf_weight))
         kind = SEARCHES[config.planner] if planner is None else TreeSearch
-        self._search = kind(model, Search(config.simulations, *weights))
+        self._search = kind(model, SearchConfig(config.simulations, *weights))
 
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
         super().reset_batch(seeds)

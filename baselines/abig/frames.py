@@ -1,8 +1,10 @@
-"""Playing one frame."""
+"""A frame is a batch of episodes in which neither agent learns."""
 
 from typing import NamedTuple
 
-from buildworld import Agent, Array, Episodes, Experience, Problem, rollouts
+from buildworld import Agent, Array, Episodes, Experience, Problem, RandomAgent, episode_seeds, rollouts
+
+from .config import Config
 
 
 class Frame(NamedTuple):
@@ -13,15 +15,26 @@ class Frame(NamedTuple):
 
 
 def play(problem: Problem, architect: Agent, builder: Agent, seeds: Array) -> Frame:
-    """The episodes advance in lock-step, so the architect plans a move for all of them at once."""
+    """The episodes are vectorised, so the architect plans a move for all of them at once."""
     episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds, keep_scenes=True)))
-    moves = Experience(
-        episodes.scenes.reshape(-1, *episodes.scenes.shape[2:]),
-        episodes.heard.astype("int64").ravel(),
-        episodes.actions.ravel(),
-    )
-    return Frame(
-        moves,
-        moves._replace(messages=episodes.messages.astype("int64").ravel()),
-        float(episodes.success.mean()),
-    )
+    scenes = episodes.scenes.reshape(-1, *episodes.scenes.shape[2:])
+    heard, sent = (messages.astype("int64").ravel() for messages in (episodes.heard, episodes.messages))
+    actions, success = episodes.actions.ravel(), float(episodes.success.mean())
+    return Frame(Experience(scenes, heard, actions), Experience(scenes, sent, actions), success)
+
+
+class Frames(NamedTuple):
+    """The frames of one run. Each has seeds of its own, so a resumed run plays the same episodes."""
+
+    problem: Problem
+    config: Config
+    seed: int
+
+    def modelling(self, builder: Agent, iteration: int) -> Frame:
+        """The architect sends random messages."""
+        seeds = episode_seeds(self.seed, self.config.modelling_episodes, "modelling", iteration)
+        return play(self.problem, RandomAgent(self.problem.action_space("architect")), builder, seeds)
+
+    def guiding(self, guide: Agent, builder: Agent, iteration: int) -> Frame:
+        seeds = episode_seeds(self.seed, self.config.guiding_episodes, "guiding", iteration)
+        return play(self.problem, guide, builder, seeds)

@@ -24,21 +24,21 @@ class Novice:
         heard = observation_space.get("message")
         if not isinstance(heard, Discrete) or not isinstance(action_space, Discrete):
             raise UnfitError("novice plays only a builder that hears symbols and has discrete actions")
-        self._chances = np.full((heard.n, action_space.n), 1 / action_space.n)  # the last row: no message
+        self._probs = np.full((heard.n, action_space.n), 1 / action_space.n)  # the last row: no message
         self.reset(0)
 
     def reset(self, seed: int | None = None) -> None:
         self._rng = np.random.default_rng(seed)
 
     def act(self, observation: Observation) -> int:
-        chances = self._chances[observation["message"]]
-        return int(self._rng.choice(len(chances), p=chances))
+        probs = self._probs[observation["message"]]
+        return int(self._rng.choice(len(probs), p=probs))
 
     def action_probabilities(self, scenes: Array) -> Array:
-        return np.broadcast_to(self._chances[:-1], (len(scenes), *self._chances[:-1].shape))
+        return np.broadcast_to(self._probs[:-1], (len(scenes), *self._probs[:-1].shape))
 
     def imitate(self, experience: Experience) -> None:
-        counts = np.zeros_like(self._chances)
+        counts = np.zeros_like(self._probs)
         np.add.at(counts, (experience.messages, experience.actions), 1)
         weights = (counts / np.maximum(counts.sum(axis=0), 1) + DOUBT) ** SHARPNESS
-        self._chances = weights / weights.sum(axis=1, keepdims=True)
+        self._probs = weights / weights.sum(axis=1, keepdims=True)

@@ -1,32 +1,70 @@
-"""The ABIG loop."""
+"""The ABIG loop: modelling frames and guiding frames, in turn."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import fields
 from functools import partial
+from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from tqdm import tqdm
 
-import buildworld
-from buildworld import Problem, RandomAgent, Run, SettingError, derive_seed, episode_seeds
+from buildworld import Agent, Problem, RandomAgent, Run, SettingError, derive_seed, make
+from buildworld.extend import check_memory
 
 from ..parts import part_to_train
 from ..runs.harness import Train, train_function
 from ..runs.recorder import Recorder
+from .agents import Architect
+from .analysis.protocols import History
 from .config import Config
-from .frames import Frame, play
-from .history import History
-from .parts import (
-    ABIG,
-    PROTOCOLS,
-    Variant,
-    can_be_stored,
-    make_architect,
-    make_builder,
-    restore,
-    trainable_problem,
-    weights_of,
-)
+from .frames import Frame, Frames
+from .variants import ABIG, Variant, can_be_stored, make_architect, make_builder, restore, weights_of
+
+
+def iterated_guiding(frames: Frames, architect: Architect, guide: Agent, builder: Any, log: "Log") -> None:
+    """`guide` sends the messages of the guiding frames. In plain ABIG it is the architect."""
+    config, seed = frames.config, frames.seed
+    for iteration in log.iterations_left():
+        if config.control != "no-intent":  # random messages need no model of the builder
+            reactions = frames.modelling(builder, iteration)
+            architect.model_builder(reactions.seen_by_architect, derive_seed(seed, "architect", iteration))
+        guided = frames.guiding(guide, builder, iteration)
+        log.measure(builder, guided)
+        builder.imitate(guided.seen_by_builder)
+        log.save(builder)
+
+    reactions = frames.modelling(builder, log.iterations)  # the builder has changed since the last one
+    architect.model_builder(reactions.seen_by_architect, derive_seed(seed, "architect", log.iterations))
+
+
+class Log:
+    """A row of metrics and a checkpoint for each iteration."""
+
+    def __init__(self, problem: Problem, config: Config, seed: int, recorder: Recorder) -> None:
+        self._recorder, self._actions = recorder, int(problem.no_action())
+        self._episodes = config.modelling_episodes + config.guiding_episodes
+        self.iterations = 0 if config.control == "untrained" else config.iterations
+        self.history = History(problem, seed, recorder)
+
+    def iterations_left(self) -> Iterable[int]:
+        left: Iterable[int] = self._recorder.progress_bar(len(self._recorder.metrics), self.iterations)
+        return left
+
+    def measure(self, builder: Any, guided: Frame) -> None:
+        """Before the builder learns, so that a row describes the builder that earned its success."""
+        number, taken = len(self._recorder.metrics) + 1, guided.seen_by_builder.actions
+        self._row = {
+            "iteration": number,
+            "episodes": self._episodes * number,
+            "success": guided.success,
+            "rarest_action": float(np.bincount(taken, minlength=self._actions).min() / len(taken)),
+            **self.history.add(builder),
+        }
+
+    def save(self, builder: Any) -> None:
+        self._recorder.save(self._row, weights_of(builder=builder) | self.history.arrays())
 
 
 def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
@@ -37,49 +75,37 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
         from ..nn.optim import check_device  # torch is slow to import
 
         check_device(config.device)
+
     architect = make_architect(problem, config, variant)
+    guide: Agent = variant.guide(architect, problem.messages, config)
+    if config.control == "no-intent":
+        guide = RandomAgent(problem.action_space("architect"))
     part = partial(part_to_train, resuming=bool(recorder.checkpoint))
     builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant, part)
-    babbler = RandomAgent(problem.action_space("architect"))
-    guide = babbler if config.control == "no-intent" else variant.guide(architect, problem.messages, config)
-    iterations = 0 if config.control == "untrained" else config.iterations
-
     if not restore("builder", builder, recorder.checkpoint):
         recorder.metrics.clear()
     if recorder.progress and not can_be_stored(builder):
         tqdm.write("the builder has no weights() and load_weights(), so the run will not hold it", sys.stderr)
 
-    def frame(name: str, speaker: buildworld.Agent, episodes: int, iteration: int) -> Frame:
-        return play(problem, speaker, builder, episode_seeds(seed, episodes, name, iteration))
+    log = Log(problem, config, seed, recorder)
+    iterated_guiding(Frames(problem, config, seed), architect, guide, builder, log)
 
-    def modelling_frame(iteration: int) -> None:
-        reactions = frame("modelling", babbler, config.modelling_episodes, iteration).seen_by_architect
-        architect.model_builder(reactions, derive_seed(seed, "architect", iteration))
-
-    done = len(recorder.metrics)
-    history = History(problem, seed, done, recorder.checkpoint.get(PROTOCOLS), recorder.progress)
-    for iteration in recorder.progress_bar(done, iterations):
-        if guide is not babbler:  # without intent, nothing reads the model before the evaluation
-            modelling_frame(iteration)
-        guided = frame("guiding", guide, config.guiding_episodes, iteration)
-        metrics = _metrics(iteration, guided, config, int(problem.no_action())) | history.add(builder)
-        builder.imitate(guided.seen_by_builder)
-        recorder.save(metrics, weights_of("builder", builder) | {PROTOCOLS: history.protocols})
-
-    modelling_frame(iterations)
-    bits = history.add(builder)
-    weights = weights_of("architect", architect) | weights_of("builder", builder)
-    return recorder.finish(problem, architect, builder, weights | {PROTOCOLS: history.protocols}, bits)
+    bits = log.history.add(builder)
+    weights = weights_of(architect=architect, builder=builder) | log.history.arrays()
+    return recorder.finish(problem, architect, builder, weights, bits)
 
 
-def _metrics(iteration: int, guided: Frame, config: Config, actions: int) -> dict[str, float]:
-    taken = guided.seen_by_builder.actions
-    return {
-        "iteration": iteration + 1,
-        "episodes": (config.modelling_episodes + config.guiding_episodes) * (iteration + 1),
-        "success": guided.success,
-        "rarest_action": float(np.bincount(taken, minlength=actions).min() / len(taken)),
-    }
+def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
+    problem: Problem = make(id, **settings).problem
+    problem.require_channel("ABIG")
+    if problem.timing != "turns":
+        raise SettingError("ABIG needs timing='turns': its builder answers the message of the same move")
+    if not isinstance(problem.action_space("builder"), Discrete):
+        raise SettingError(f"ABIG needs a builder with discrete actions, and that of {problem.id} has none")
+    episodes = max(config.modelling_episodes, config.guiding_episodes)
+    floats = episodes * problem.horizon * (problem.world.scene_space.low.size + problem.messages)
+    check_memory(f"a frame of {episodes} episodes", 4 * floats, "use fewer episodes")
+    return problem
 
 
 def train_function_of(variant: Variant) -> Train[Config]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from buildworld import Array, BatchAgent, Model, Observation
+from buildworld import Array, BatchAgent, Experience, Model, Observation
 
-from ..abig import Experience, agents
-from ..abig.cloning import clone, with_table
+from ..abig import agents
+from ..abig.cloning.clone import clone, with_table
 from ..nn.network import Network
 from .balance import BALANCES
 from .config import Config
@@ -28,10 +28,10 @@ def _with_empty_table(network: Network, config: Config) -> Network:
     return with_table(network, table) if config.table_rate else network
 
 
-def _sized(config: Config, data: Experience) -> Config:
+def _with_enough_batches(config: Config, experience: Experience) -> Config:
     """Adam moves the table by about its rate in an update, so a short frame needs as many as a long one."""
     return replace(
-        config, batch=min(config.batch, max(1, math.ceil(len(data.actions) / config.fewest_batches)))
+        config, batch=min(config.batch, max(1, math.ceil(len(experience.actions) / config.fewest_batches)))
     )
 
 
@@ -44,9 +44,13 @@ class Builder(agents.Builder):
         super().__init__(observation_space, action_space, config, seed)
         self.network = _with_empty_table(self.network, config)
 
-    def _fit(self, fresh: Network, data: Experience, rate: float, epochs: int, rng: Generator) -> Network:
-        config, weigh = _sized(self._config, data), BALANCES[self._config.balance]
-        learned = clone(fresh, data, config, rate, epochs, rng, table_rate=config.table_rate, weigh=weigh)
+    def _fit(
+        self, fresh: Network, experience: Experience, learning_rate: float, epochs: int, rng: Generator
+    ) -> Network:
+        config, weigh = _with_enough_batches(self._config, experience), BALANCES[self._config.balance]
+        learned = clone(
+            fresh, experience, config, learning_rate, epochs, rng, table_rate=config.table_rate, weigh=weigh
+        )
         return sharpened(learned, config.sharpening)
 
 
@@ -59,9 +63,11 @@ class Architect(agents.Architect):
         super().__init__(spaces, model, config, planner)
         self.network = _with_empty_table(self.network, config)
 
-    def _fit(self, fresh: Network, data: Experience, rate: float, epochs: int, rng: Generator) -> Network:
-        config = _sized(self._config, data)
-        return clone(fresh, data, config, rate, epochs, rng, table_rate=config.table_rate)
+    def _fit(
+        self, fresh: Network, experience: Experience, learning_rate: float, epochs: int, rng: Generator
+    ) -> Network:
+        config = _with_enough_batches(self._config, experience)
+        return clone(fresh, experience, config, learning_rate, epochs, rng, table_rate=config.table_rate)
 
 
 class Babbling(BatchAgent):

@@ -9,27 +9,26 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from buildworld import Array, Observation, Problem, Run
+from buildworld import Array, Experience, Observation, Problem, Run
 
-from .. import abig_plus
-from ..abig import Experience, findings, trainable_problem
+from ..abig import findings, trainable_problem
 from ..abig.agents import Builder as PlainBuilder
-from ..abig.cloning import clone
-from ..abig.parts import load_variant
+from ..abig.cloning.clone import clone
 from ..abig.train import train_function_of
+from ..abig.variants import load_variant
 from ..limits import Below, Whole
-from ..nn.network import sample
+from ..nn.network import sample, under_prefix, with_prefix
 from . import agents
+from .config import Config as PlusConfig
 from .variant import PLUS
 
 __all__ = ["Config", "findings", "load", "train", "trainable_problem"]
 
-HABIT = "habit."
 SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a small network to tell apart
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(abig_plus.Config):
+class Config(PlusConfig):
     """The settings of abig-plus with other defaults, and those of the habit."""
 
     iterations: int = 30
@@ -64,24 +63,22 @@ class Builder(agents.Builder):
 
     def __init__(self, observation_space: Any, action_space: Any, config: Config, seed: int) -> None:
         super().__init__(observation_space, action_space, config, seed)
-        self._of_habit = replace(config, units=config.habit_units, batch=config.habit_batch)
-        self._habit = PlainBuilder(observation_space, action_space, self._of_habit, seed + 1).network
+        self._habit_config = replace(config, units=config.habit_units, batch=config.habit_batch)
+        self._habit = PlainBuilder(observation_space, action_space, self._habit_config, seed + 1).network
         self._none, scene = int(observation_space["message"].n) - 1, observation_space["scene"]
         bounded = scene.bounded_below & scene.bounded_above & (scene.low < scene.high)
         self._low = np.where(bounded, scene.low, -SPAN / 2)
         self._width = np.where(bounded, scene.high, SPAN / 2) - self._low
 
-    def _spread(self, scenes: Array) -> Array:
+    def _normalised(self, scenes: Array) -> Array:
         return np.asarray(SPAN * ((scenes - self._low) / self._width - 0.5))
 
     def act_batch(self, observations: Observation) -> Array:
         actions, messages = super().act_batch(observations), observations["message"]
         if self._config.habit_epochs and (alone := messages == self._none).any():
             streams = self.streams(len(actions))
-            own = streams[alone]
-            actions[alone] = sample(
-                self._habit, self._spread(observations["scene"][alone]), messages[alone], own
-            )
+            scenes, own = self._normalised(observations["scene"][alone]), streams[alone]
+            actions[alone] = sample(self._habit, scenes, messages[alone], own)
             streams[alone] = own
         return actions
 
@@ -90,22 +87,21 @@ class Builder(agents.Builder):
         if epochs := self._config.habit_epochs:
             kept = _distinct(experience)
             scenes, messages, actions = (column[kept] for column in experience)
-            unaided = Experience(self._spread(scenes), np.full_like(messages, self._none), actions)
+            unaided = Experience(self._normalised(scenes), np.full_like(messages, self._none), actions)
             rng = np.random.default_rng([0 if self._streams is None else self._streams[0], 1])
-            self._habit = clone(self._habit, unaided, self._of_habit, self._config.habit_rate, epochs, rng)
+            self._habit = clone(
+                self._habit, unaided, self._habit_config, self._config.habit_rate, epochs, rng
+            )
 
     def weights(self) -> dict[str, Array]:
-        return super().weights() | {HABIT + name: layer for name, layer in self._habit._asdict().items()}
+        return super().weights() | with_prefix("habit", self._habit._asdict())
 
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         super().load_weights(weights)
-        own = {name.removeprefix(HABIT): layer for name, layer in weights.items() if name.startswith(HABIT)}
-        self._habit = self._habit.with_weights(own)
+        self._habit = self._habit.with_weights(under_prefix("habit", weights))
 
 
 AUTONOMY = PLUS._replace(name="abig-autonomy", config=Config, builder=Builder)
-
-
 train = train_function_of(AUTONOMY)
 
 

@@ -1,12 +1,12 @@
-"""Weights for self-imitation. They come from counts alone, so no message or action is special."""
+"""Sample weights for self-imitation. They come from counts alone, so no message or action is special."""
 
 import numpy as np
 
 from buildworld import Array
 
-from ..abig.cloning import Weigh
+from ..abig.cloning.dataset import Weigh
 
-ROUNDS = 5
+SINKHORN_ITERATIONS = 5
 
 
 def _evened(weights: Array, kinds: Array) -> Array:
@@ -23,7 +23,7 @@ def by_actions(messages: Array, actions: Array) -> Array:
 def by_both(messages: Array, actions: Array) -> Array:
     """Sinkhorn's scaling. Messages that share an action split its weight, and so each leans to its others."""
     weights = np.ones(len(actions))
-    for _ in range(ROUNDS):
+    for _ in range(SINKHORN_ITERATIONS):
         weights = _evened(_evened(weights, messages), actions)
     return weights
 

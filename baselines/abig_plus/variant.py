@@ -5,14 +5,12 @@ from typing import Any
 from buildworld import Problem, Run
 
 from .. import shipping
-from ..abig.parts import Variant, load_variant
 from ..abig.train import train_function_of
+from ..abig.variants import Variant, load_variant
 from .agents import Architect, Builder, guide
 from .config import Config
 
 PLUS = Variant("abig-plus", Config, Architect, Builder, guide)
-
-
 train = train_function_of(PLUS)
 
 
@@ -22,7 +20,7 @@ def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
 
 
 def shipped_as(run: Run) -> str | None:
-    """The controls are left out: the shipped `no-intent` and `untrained` are ABIG's."""
+    """The controls are left out: the pretrained `no-intent` and `untrained` are ABIG's."""
     if run.config["control"] != "none":
         return None
     return f"{shipping.shipped_as(run)}-{run.settings['messages']}-messages"

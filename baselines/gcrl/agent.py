@@ -1,17 +1,24 @@
-"""The actor at play time, which needs no torch."""
+"""The actor at play time, which needs no torch, and loading it to play, teach or train further."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
-from buildworld import Array, BatchAgent, Observation, UnfitError
+from buildworld import Array, BatchAgent, Observation, Problem, Run, SettingError, UnfitError
 from buildworld.stacking import ACHIEVED, PREDICATES
 
 from ..nn.network import Network, outputs
+from ..runs.recorder import read_weights
+from ..shipped import PRETRAINED
+from .config import SACConfig
 from .views import ACTIONS, FEATURES, out_of_view, view
 
-LOG_SPREADS = (-4.0, 1.0)
-"""The least and the most."""
+ID = "FetchStackGoal-v0"
+LOG_STD_MIN, LOG_STD_MAX = -4.0, 1.0
+FOLDERS = {"gcrl": "gcrl", "naive": "gcrl"} | {name: name for name in ("pedagogical", "literal", "pragmatic")}
+"""In `pretrained/`, for each name of a pretrained actor."""
 SIZES = {"observation": ACHIEVED, "achieved_goal": len(PREDICATES), "desired_goal": len(PREDICATES)}
 
 
@@ -24,23 +31,51 @@ def scenes_and_goals(observations: Observation) -> tuple[Array, Array]:
 
 
 class Policy(BatchAgent):
-    """An action is the tanh of a Gaussian draw, in the standard view. As an agent, it takes the mean."""
+    """An action is the tanh of a Gaussian draw, in the canonical view. As an agent, it takes the mean."""
 
     def __init__(self, units: int, weights: Mapping[str, Array]) -> None:
-        first = (FEATURES, units), (1, units), (units,)
-        shapes = *first, (units, units), (units,), (units, 2 * ACTIONS), (2 * ACTIONS,)
-        self.network = Network(*(np.empty(shape, np.float32) for shape in shapes)).with_weights(weights)
+        self.network = Network.load(weights, features=FEATURES, units=units, logits=2 * ACTIONS)
 
     def gaussians(self, scenes: Array, goals: Array) -> tuple[Array, Array, Array]:
-        """The means [N, 4] and the standard deviations [N, 4], and the turns [N] of their views."""
-        features, turns = view(scenes, goals)
-        means, log_spreads = np.split(outputs(self.network, features), 2, axis=1)
-        return means, np.exp(log_spreads.clip(*LOG_SPREADS)), turns
+        """The means [N, 4] and the standard deviations [N, 4], and the symmetries [N] of their views."""
+        features, symmetries = view(scenes, goals)
+        means, log_std = np.split(outputs(self.network, features), 2, axis=1)
+        return means, np.exp(log_std.clip(LOG_STD_MIN, LOG_STD_MAX)), symmetries
 
     def actions(self, scenes: Array, goals: Array, noise: Array | float = 0.0) -> Array:
         """`noise` is in standard deviations."""
-        means, spreads, turns = self.gaussians(scenes, goals)
-        return out_of_view(np.tanh(means + spreads * noise), turns)
+        means, stds, symmetries = self.gaussians(scenes, goals)
+        return out_of_view(np.tanh(means + stds * noise), symmetries)
 
     def act_batch(self, observations: Observation) -> Array:
         return self.actions(*scenes_and_goals(observations))
+
+
+def load(run: Run, problem: Problem | None = None, role: str = "builder") -> Policy:
+    return Policy(SACConfig(units=run.config.get("units", 0)).units, read_weights(run))
+
+
+def shipped_as(run: Run) -> str:
+    return f"{'pedagogical' if run.config.get('bonus') else 'gcrl'}/{run.id}"
+
+
+def run_with_actor(setting: str, spec: str | os.PathLike[str]) -> Run:
+    """The run that a pretrained agent's name or a folder stands for."""
+    folder = PRETRAINED / FOLDERS[spec] / ID if isinstance(spec, str) and spec in FOLDERS else Path(spec)
+    if not os.path.isdir(folder.expanduser()):  # noqa: PTH112 - Path raises on too long a name
+        raise SettingError(f"{setting}={spec} is no run folder, and none of: {', '.join(FOLDERS)}")
+    run = Run.read(folder.expanduser())
+    if run.algorithm not in ("gcrl", "teaching"):
+        raise SettingError(f"{setting}={spec} is a run of {run.algorithm}: give one of gcrl or teaching")
+    return run
+
+
+def starting_weights(config: SACConfig) -> dict[str, Array]:
+    assert config.start_from is not None
+    run = run_with_actor("start_from", config.start_from)
+    if (units := run.config.get("units")) != config.units:
+        raise SettingError(
+            f"start_from={config.start_from} has {units} units, not {config.units}: pass --units {units}"
+        )
+    load(run)  # refuses weights that hold no actor
+    return read_weights(run)

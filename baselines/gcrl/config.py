@@ -20,19 +20,19 @@ RENAMED_SETTINGS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learning(Checked):
+class SACConfig(Checked):
     """The settings of SAC with hindsight replay, whoever chooses its goals."""
 
     episodes: Annotated[int, Whole(1, 1_000_000)] = 96
-    """In each round, played in lock-step."""
+    """In each round, one in each sub-environment."""
     updates: Annotated[int, Whole(1, 100_000)] = 50
     """Of the critics, in each round."""
     batch: Annotated[int, Whole(1, 1_000_000)] = 256
-    """Moves in each update."""
+    """Transitions in each update."""
     buffer_episodes: Annotated[int, Whole(1, 100_000_000)] = 8192
     """Episodes in the replay buffer."""
     her_ratio: Annotated[float, AtMost(1)] = 0.8
-    """The share of replayed moves whose goal becomes what their episode achieved later."""
+    """The share of sampled transitions whose goal is relabelled with one achieved later (HER's "future")."""
     n_step: Annotated[int, Whole(1, 1000)] = 4
     """The n of n-step returns."""
     discount: Annotated[float, Below(1)] = 0.93
@@ -46,11 +46,11 @@ class Learning(Checked):
     policy_delay: Annotated[int, Whole(1, 1000)] = 2
     """Updates of the critics for each of the actor and the target critics."""
     tau: Annotated[float, AtMost(1)] = 0.04
-    """The share of the way to the critics that the target critics move."""
+    """Polyak averaging: the share of the way to the critics that the target critics move."""
     persistence: Annotated[float, AtMost(1)] = 0.7
     """The correlation of the exploration noise from one move to the next."""
     start_from: str | None = None
-    """A run folder or a shipped name, whose actor, and critics if it stores them, are the starting point."""
+    """A run folder or a pretrained agent. Training starts from its actor, and from any stored critics."""
     warm_up: Annotated[int, Whole(1, 100_000_000)] = 2000
     """With start_from: new critics get this many updates alone, and the actor speeds up over as many."""
     store_critics: bool = False
@@ -67,13 +67,15 @@ class Learning(Checked):
                 f"buffer_episodes={self.buffer_episodes} must hold a round of episodes={self.episodes}"
             )
         if not isinstance(self.start_from, str | os.PathLike | None):
-            raise SettingError(f"start_from must be a run folder or a shipped name, not {self.start_from!r}")
+            raise SettingError(
+                f"start_from must be a run folder or a pretrained agent's name, not {self.start_from!r}"
+            )
         if not isinstance(self.store_critics, bool):
             raise SettingError(f"store_critics must be true or false, not {self.store_critics!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(Learning):
+class Config(SACConfig):
     """The goal-conditioned learner's settings."""
 
     rounds: Annotated[int, Whole(0, 1_000_000)] = 1200

@@ -9,8 +9,8 @@ from buildworld.extend import borrowed
 from buildworld.stacking import ACHIEVED, GOALS, HELD_FLAGS, SCENE_SIZE, goal_met
 
 from ..nn.network import Network
-from .agent import LOG_SPREADS, Policy
-from .views import ACTIONS, FEATURES, turned, write_view
+from .agent import LOG_STD_MAX, LOG_STD_MIN, Policy
+from .views import ACTIONS, FEATURES, transformed, write_view
 
 SATURATED = 0.99
 """Tanh never gives ±1, and a scripted teacher does. So of an action beyond this, only that fact counts."""
@@ -21,12 +21,12 @@ _FAR_TAIL = 30
 
 
 @unchecked_rule
-def _log_chance(draw: float, mean: float, log_spread: float) -> float:
+def _log_prob(draw: float, mean: float, log_std: float) -> float:
     """The Gaussian's log-density at a draw, or for an infinite draw its log-mass beyond the edge."""
-    log_spread = min(max(log_spread, LOG_SPREADS[0]), LOG_SPREADS[1])
+    log_std = min(max(log_std, LOG_STD_MIN), LOG_STD_MAX)
     if math.isfinite(draw):
-        return -(((draw - mean) * math.exp(-log_spread)) ** 2) / 2 - log_spread - _LOG_ROOT_TAU
-    short = (_EDGE - math.copysign(1, draw) * mean) * math.exp(-log_spread)
+        return -(((draw - mean) * math.exp(-log_std)) ** 2) / 2 - log_std - _LOG_ROOT_TAU
+    short = (_EDGE - math.copysign(1, draw) * mean) * math.exp(-log_std)
     if short < _FAR_TAIL:
         return math.log(math.erfc(short / math.sqrt(2)) / 2)
     return -(short**2) / 2 - math.log(short) - _LOG_ROOT_TAU
@@ -41,11 +41,11 @@ def _layer(inputs: Array, weights: Array, bias: Array, floor: float, out: Array)
 
 
 @kernel("inference")
-def _evidence(network: Network, goals: Array, scenes: Array, draws: Array, possible: Array) -> Array:
+def _log_likelihoods(network: Network, goals: Array, scenes: Array, draws: Array, possible: Array) -> Array:
     """One product covers an episode's moves under one goal, so no result depends on the other episodes."""
     episodes, moves, _ = draws.shape
-    evidence, bias1 = np.zeros((episodes, moves, len(goals))), network.bias1 + network.symbols[0]
-    features, turns = np.empty((moves, FEATURES), np.float32), np.empty(moves, np.int64)
+    log_likelihoods, bias1 = np.zeros((episodes, moves, len(goals))), network.bias1 + network.symbols[0]
+    features, symmetries = np.empty((moves, FEATURES), np.float32), np.empty(moves, np.int64)
     first, second = np.empty((moves, len(bias1)), np.float32), np.empty((moves, len(bias1)), np.float32)
     gaussians = np.empty((moves, 2 * ACTIONS), np.float32)
     goals, scenes = borrowed(goals), borrowed(scenes)
@@ -53,17 +53,17 @@ def _evidence(network: Network, goals: Array, scenes: Array, draws: Array, possi
         if not possible[episode, goal]:
             continue
         for move in range(moves):
-            turns[move] = write_view(scenes[episode, move], goals[goal], features[move])
+            symmetries[move] = write_view(scenes[episode, move], goals[goal], features[move])
         _layer(features, network.features, bias1, 0, first)
         _layer(first, network.hidden, network.bias2, 0, second)
         _layer(second, network.output, network.bias3, -np.inf, gaussians)
         for move in range(moves):
-            x, y = turned(draws[episode, move, 0], draws[episode, move, 1], turns[move])
+            x, y = transformed(draws[episode, move, 0], draws[episode, move, 1], symmetries[move])
             for at, draw in enumerate((x, y, draws[episode, move, 2], draws[episode, move, 3])):
-                evidence[episode, move, goal] += _log_chance(
+                log_likelihoods[episode, move, goal] += _log_prob(
                     draw, gaussians[move, at], gaussians[move, ACTIONS + at]
                 )
-    return evidence
+    return log_likelihoods
 
 
 def normalised(log_weights: Array) -> Array:
@@ -73,21 +73,21 @@ def normalised(log_weights: Array) -> Array:
 
 
 def _log_posteriors(policy: Policy, scenes: Array, actions: Array, match: str) -> Array:
-    """[N, T + 1, 35], less a constant. The slope of tanh is in that constant, as no goal changes it."""
+    """[N, T + 1, 35], less a constant. The Jacobian of tanh is in that constant, as no goal changes it."""
     episodes, moves = len(actions), np.shape(actions)[1]
     scenes = np.ascontiguousarray(scenes, np.float32).reshape(episodes, moves + 1, SCENE_SIZE)
     actions = np.asarray(actions, np.float64).reshape(episodes, moves, ACTIONS)
     inside = np.arctanh(actions.clip(-SATURATED, SATURATED))
     draws = np.where(np.abs(actions) < SATURATED, inside, np.copysign(np.inf, actions))
     possible = ~goal_met(scenes[:, :1, ACHIEVED:], GOALS, match)
-    evidence = _evidence(policy.network, GOALS, scenes, np.ascontiguousarray(draws), possible)
-    return np.concatenate([np.where(possible, 0, -np.inf)[:, None], evidence], axis=1).cumsum(axis=1)
+    log_likelihoods = _log_likelihoods(policy.network, GOALS, scenes, np.ascontiguousarray(draws), possible)
+    return np.concatenate([np.where(possible, 0, -np.inf)[:, None], log_likelihoods], axis=1).cumsum(axis=1)
 
 
 def unfolding_beliefs(policy: Policy, scenes: Array, actions: Array, match: str = "required") -> Array:
     """The posterior [N, T + 1, 35] after 0 to T moves of scenes [N, T + 1, 34] and actions [N, T, 4].
 
-    The prior is even over the goals that the first scene does not meet, as the environments draw them.
+    The prior is uniform over the goals that the first scene does not meet, as the environments draw them.
     """
     return normalised(_log_posteriors(policy, scenes, actions, match))
 

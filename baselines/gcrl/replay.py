@@ -1,22 +1,22 @@
-"""Playing episodes, keeping them, and replaying their moves in hindsight."""
+"""Playing episodes, and the replay buffer that relabels their goals in hindsight."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from buildworld import Array, Batch, Problem
+from buildworld import Array, Batch, Problem, derive_seed
 from buildworld.stacking import ACHIEVED, GOALS, PREDICATES, SCENE_SIZE
 
 from .agent import scenes_and_goals
-from .config import Learning
+from .config import SACConfig
 from .views import ACTIONS, into_view, view
 
 PUBLISHED_SPAN = 3
 """Of the published reward, in which a bonus is given."""
 
 
-class Practice(NamedTuple):
+class EpisodeBatch(NamedTuple):
     """N episodes of T moves."""
 
     scenes: Array  # [N, T + 1, 34]
@@ -24,18 +24,23 @@ class Practice(NamedTuple):
     goals: Array  # [N, 9]
 
 
-class Moves(NamedTuple):
-    """M moves in the standard view, each with what followed over the next n."""
+class Transitions(NamedTuple):
+    """M transitions of n moves each, in the canonical view."""
 
     features: Array  # [M, F]
     actions: Array  # [M, 4]
     returns: Array  # [M], the discounted sum of n rewards
-    later_features: Array  # [M, F], n moves on
+    next_features: Array  # [M, F], n moves on
     discounts: Array  # [M], of the value there
 
 
-def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) -> Practice:
-    """An episode in each row, with the actions `act(move, scenes, goals)`."""
+def training_seeds(seed: int, first: int, count: int) -> Array:
+    """Of a run's episodes, from number `first` on."""
+    return derive_seed(seed, "practice") + first + np.arange(count)
+
+
+def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) -> EpisodeBatch:
+    """An episode in each sub-environment, with the actions `act(move, scenes, goals)`."""
     batch.reset(seeds)
     start, goals = scenes_and_goals(batch.observe("builder"))
     scenes, actions = [start], []
@@ -43,66 +48,68 @@ def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) 
         actions.append(act(move, scenes[-1], goals))
         batch.step(actions[-1])
         scenes.append(scenes_and_goals(batch.observe("builder"))[0])
-    return Practice(np.stack(scenes, axis=1), np.stack(actions, axis=1), goals)
+    return EpisodeBatch(np.stack(scenes, axis=1), np.stack(actions, axis=1), goals)
 
 
-class Replay:
+class ReplayBuffer:
     """The last `config.buffer_episodes` episodes."""
 
-    def __init__(self, problem: Problem, config: Learning) -> None:
+    def __init__(self, problem: Problem, config: SACConfig) -> None:
         solo, horizon = problem.world.solo, problem.horizon
         assert solo is not None
         assert solo.compute_reward is not None
         self._compute_reward, self._config = solo.compute_reward, config
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
-        self._kept = Practice(*(np.zeros((config.buffer_episodes, *shape), np.float32) for shape in shapes))
+        self._episodes = EpisodeBatch(
+            *(np.zeros((config.buffer_episodes, *shape), np.float32) for shape in shapes)
+        )
         self._bonuses = np.zeros(config.buffer_episodes, np.float32)
         self.added = 0
-        """Episodes so far. Episode `i` lies in row `i % memory`."""
+        """Episodes so far. Episode `i` lies in row `i % buffer_episodes`."""
 
     def __len__(self) -> int:
         return min(self.added, self._config.buffer_episodes)
 
-    def add(self, practice: Practice, bonuses: Array | float = 0.0) -> None:
+    def add(self, episodes: EpisodeBatch, bonuses: Array | float = 0.0) -> None:
         """An episode's bonus is added to each of its rewards, whatever goal it is replayed with."""
-        rows = (self.added + np.arange(len(practice.goals))) % self._config.buffer_episodes
-        for kept, new in zip(self._kept, practice, strict=True):
+        rows = (self.added + np.arange(len(episodes.goals))) % self._config.buffer_episodes
+        for kept, new in zip(self._episodes, episodes, strict=True):
             kept[rows] = new
         self._bonuses[rows] = bonuses
         self.added += len(rows)
 
-    def checkpoint(self, parts: tuple[str, ...] = Practice._fields) -> dict[str, Array]:
+    def checkpoint(self, parts: tuple[str, ...] = EpisodeBatch._fields) -> dict[str, Array]:
         """Those parts of the kept episodes, oldest first."""
         rows = np.arange(self.added - len(self), self.added) % self._config.buffer_episodes
-        kept = {part: getattr(self._kept, part)[rows] for part in parts}
+        kept = {part: getattr(self._episodes, part)[rows] for part in parts}
         return kept | {"bonuses": self._bonuses[rows], "added": np.array(self.added)}
 
     def restore(self, checkpoint: Mapping[str, Array]) -> None:
-        practice = Practice(*(checkpoint[part] for part in Practice._fields))
-        self.added = checkpoint["added"].item() - len(practice.goals)
-        self.add(practice, checkpoint.get("bonuses", 0.0))
+        episodes = EpisodeBatch(*(checkpoint[part] for part in EpisodeBatch._fields))
+        self.added = checkpoint["added"].item() - len(episodes.goals)
+        self.add(episodes, checkpoint.get("bonuses", 0.0))
 
     def _rewards(self, scenes: Array, goals: Array) -> Array:
         """The environment's, moved and scaled to run from -1 to 0, so that a met goal is worth about 0."""
         return np.asarray(self._compute_reward(scenes[:, ACHIEVED:], goals, None) / self._best - 1)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Moves:
-        (scenes, actions, own_goals), config = self._kept, self._config
+    def sample(self, count: int, rng: np.random.Generator) -> Transitions:
+        (scenes, actions, own_goals), config = self._episodes, self._config
         horizon = actions.shape[1]
-        lookahead = min(config.n_step, horizon)
-        rows, moves = rng.integers(len(self), size=count), rng.integers(horizon - lookahead + 1, size=count)
+        n_step = min(config.n_step, horizon)
+        rows, moves = rng.integers(len(self), size=count), rng.integers(horizon - n_step + 1, size=count)
 
         achieved_later = scenes[rows, rng.integers(moves + 1, horizon + 1), ACHIEVED:]
         goals = np.where(rng.random((count, 1)) < config.her_ratio, achieved_later, own_goals[rows])
 
         returns, bonuses = np.zeros(count, np.float32), self._bonuses[rows] / PUBLISHED_SPAN
-        for ahead in range(lookahead):
+        for ahead in range(n_step):
             later = scenes[rows, moves + ahead + 1]
             returns += config.discount**ahead * (self._rewards(later, goals) + bonuses)
-        features, turns = view(scenes[rows, moves], goals)
+        features, symmetries = view(scenes[rows, moves], goals)
         # The horizon only cuts an episode off, so the value after its last move counts too.
-        discounts = np.full(count, config.discount**lookahead, np.float32)
-        return Moves(
-            features, into_view(actions[rows, moves], turns), returns, view(later, goals)[0], discounts
+        discounts = np.full(count, config.discount**n_step, np.float32)
+        return Transitions(
+            features, into_view(actions[rows, moves], symmetries), returns, view(later, goals)[0], discounts
         )

@@ -14,7 +14,7 @@ STARTS = 200
 def endings(
     batch: Batch, act: Callable[[Observation], Array], seed: int, purpose: str
 ) -> tuple[Array, Array]:
-    """For each goal and row: the episode's success [35, N], and the predicates [35, N, 9] at its end."""
+    """For N episodes of each goal: their success [35, N], and the predicates [35, N, 9] at their ends."""
     success, achieved = [], []
     for goal in range(len(GOALS)):
         batch.reset(derive_seed(seed, purpose, goal), {"goal": goal})

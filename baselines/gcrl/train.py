@@ -1,71 +1,71 @@
-"""The loop of SAC with hindsight replay."""
+"""A run of SAC with hindsight replay: its rounds, metrics and checkpoints. `sac.py` has the algorithm."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
 import buildworld
-from buildworld import Problem, Run, SettingError
+from buildworld import Array, Batch, Problem, Run, SettingError, derive_seed
+from buildworld.extend import check_memory
 from buildworld.stacking import SCENE_SIZE
 
 from ..runs.harness import train_function
 from ..runs.recorder import Recorder
-from .agent import SIZES
-from .config import Config, Learning
+from .agent import ID, SIZES, starting_weights
+from .config import Config, SACConfig
+from .replay import ReplayBuffer, play, training_seeds
 from .scores import goal_scores
-from .stored import ID, starting_weights
 from .views import ACTIONS, FEATURES
-
-MAX_BYTES = 2**32
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     from ..nn.optim import check_device  # these need the [baselines] extra
-    from .learner import Learner
+    from .sac import SAC, train_round
 
     check_device(config.device)
-    learner, done, recent = Learner(problem, config, seed), 0, []
+    sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")))
+    buffer, batch, done, recent = ReplayBuffer(problem, config), Batch(problem, config.episodes), 0, []
     if recorder.checkpoint:
-        learner.restore(recorder.checkpoint)
+        sac.state.restore(recorder.checkpoint)
+        buffer.restore(_with_episodes(recorder.checkpoint, problem, seed))
         done = int(recorder.metrics[-1]["round"])
 
     for round in recorder.progress_bar(done, config.rounds):
-        earned = learner.remember(learner.explore(round))
-        learner.update(round)
-
-        recent.append((learner.batch.success, earned))
+        earned = train_round(sac, buffer, batch, config, seed, round)
+        recent.append((batch.success, earned))
         if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
             (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
-            metrics = {"round": round + 1, "episodes": learner.replay.added, "success": success}
-            recorder.save(metrics | ({"legible": legible} if config.bonus else {}), learner.checkpoint())
+            metrics = {"round": round + 1, "episodes": buffer.added, "success": success}
+            metrics |= {"legible": legible} if config.bonus else {}
+            recorder.save(metrics, sac.state.checkpoint() | buffer.checkpoint(("actions",)))
 
-    policy = learner.sac.policy()
-    scores = goal_scores(problem, policy.act_batch, seed)
-    return recorder.finish(problem, None, policy, learner.sac.weights(), scores)
+    policy = sac.actor.policy()
+    return recorder.finish(problem, None, policy, sac.weights(), goal_scores(problem, policy.act_batch, seed))
 
 
-def trainable_problem(id: str, config: Learning, **settings: Any) -> Problem:
+def _with_episodes(checkpoint: Mapping[str, Array], problem: Problem, seed: int) -> dict[str, Array]:
+    """Of the buffer, a checkpoint holds the actions, a tenth of its size. The seeds give back the rest."""
+    actions = checkpoint["actions"]
+    seeds = training_seeds(seed, checkpoint["added"].item() - len(actions), len(actions))
+    episodes = play(Batch(problem, len(actions)), seeds, lambda move, scenes, goals: actions[:, move])
+    return {**checkpoint, **episodes._asdict()}
+
+
+def trainable_problem(id: str, config: SACConfig, **settings: Any) -> Problem:
     problem: Problem = buildworld.make(id, **settings).problem
     shapes = {key: space.shape for key, space in problem.observation_space("builder").items()}
     if shapes != {key: (size,) for key, size in SIZES.items()}:
         raise SettingError(
-            f"this learner needs the observations of {ID}, and {problem.id} has others: use that id"
+            f"this learner needs the observations of {ID}, and {problem.id} has others: set --env to it"
         )
     if not isinstance(problem.action_space("builder"), Box):
         raise SettingError("this learner needs control='continuous'")
-    floats = {
-        f"buffer_episodes={config.buffer_episodes}": config.buffer_episodes
-        * (problem.horizon + 1)
-        * (SCENE_SIZE + ACTIONS),
-        f"updates={config.updates} of batch={config.batch}": config.updates * config.batch * 4 * FEATURES,
-    }
-    for cause, count in floats.items():
-        if 4 * count > MAX_BYTES:
-            raise SettingError(
-                f"{cause} would hold {4 * count / 2**30:,.0f} GiB with these settings, and the limit is "
-                f"{MAX_BYTES // 2**30} GiB: use less"
-            )
+    floats = config.buffer_episodes * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS)
+    check_memory(f"buffer_episodes={config.buffer_episodes}", 4 * floats, "use fewer")
+    floats = config.updates * config.batch * 4 * FEATURES
+    check_memory(f"updates={config.updates} of batch={config.batch}", 4 * floats, "use less of either")
     if config.start_from is not None:
         starting_weights(config)  # refuses a bad one
     return problem

@@ -1,7 +1,7 @@
-"""What the networks see: the scene and the goal in a standard view.
+"""What the networks see: the scene and the goal in a canonical view.
 
-The task is the same under any renaming of the cubes, and under the 8 turns and mirrorings of the table. So
-the cubes are put in order by their part in the goal, and the table is turned to put them in a fixed
+The task is the same under any renaming of the cubes, and under the table's 8 symmetries: its rotations and
+reflections. So the cubes are put in order by their part in the goal, and a symmetry puts them in a fixed
 octant. Up to 48 situations then look like one, and need learning once.
 """
 
@@ -24,7 +24,7 @@ from buildworld.stacking import (
 
 FEATURES, ACTIONS = 64, 4
 MIRROR_X, MIRROR_Y, SWAP = 1, 2, 4
-"""The bits of a turn. The mirrorings come before the swap of x and y."""
+"""The bits of a symmetry. The reflections come before the swap of x and y."""
 FAR, NEAR = 0.1, 0.05
 """In metres. Each vector is given in units of FAR, and again in units of NEAR, cut off at 1."""
 
@@ -66,14 +66,14 @@ def _between(scene: Array, one: int, other: int) -> tuple[float, float, float]:
 
 
 @unchecked_rule
-def turned(x: float, y: float, turn: int) -> tuple[float, float]:
-    x, y = (-x if turn & MIRROR_X else x), (-y if turn & MIRROR_Y else y)
-    return (y, x) if turn & SWAP else (x, y)
+def transformed(x: float, y: float, symmetry: int) -> tuple[float, float]:
+    x, y = (-x if symmetry & MIRROR_X else x), (-y if symmetry & MIRROR_Y else y)
+    return (y, x) if symmetry & SWAP else (x, y)
 
 
 @unchecked_rule
-def _write_vector(out: Array, at: int, x: float, y: float, z: float, turn: int) -> int:
-    x, y = turned(x, y, turn)
+def _write_vector(out: Array, at: int, x: float, y: float, z: float, symmetry: int) -> int:
+    x, y = transformed(x, y, symmetry)
     for axis, length in enumerate((x, y, z)):
         out[at + axis] = length / FAR
         out[at + 3 + axis] = min(max(length / NEAR, -1), 1)
@@ -85,52 +85,52 @@ def write_view(scene: Array, goal: Array, out: Array) -> int:
     order = _order(scene, goal)
     cubes = _ORDERS[order]
     x, y, _ = _between(scene, cubes[0], cubes[2])
-    turn = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y))
+    symmetry = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y))
 
-    x, y = turned(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], turn)
+    x, y = transformed(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], symmetry)
     out[0], out[1], out[2] = x / (2 * FAR), y / (2 * FAR), scene[GRIPPER_POSITION + 2] / NEAR - 1
     out[3], at = scene[FINGER_OPENING], 4
     for cube in cubes:
         offset = CUBE_OFFSETS + 3 * cube
         out[at] = scene[HELD_FLAGS + cube]
-        at = _write_vector(out, at + 1, scene[offset], scene[offset + 1], scene[offset + 2], turn)
+        at = _write_vector(out, at + 1, scene[offset], scene[offset + 1], scene[offset + 2], symmetry)
     for one, other in _PAIRS:
         x, y, z = _between(scene, cubes[one], cubes[other])
         out[at] = min(np.sqrt(x * x + y * y) / NEAR, 3) - 2
-        at = _write_vector(out, at + 1, x, y, z, turn)
+        at = _write_vector(out, at + 1, x, y, z, symmetry)
     for place in range(_COUNT):
         out[at + place] = scene[ACHIEVED + _SOURCES[order, place]]
         out[at + _COUNT + place] = goal[_SOURCES[order, place]]
-    return int(turn)
+    return int(symmetry)
 
 
 @kernel("views")
 def _view(scenes: Array, goals: Array) -> tuple[Array, Array]:
-    features, turns = np.empty((len(scenes), FEATURES), np.float32), np.empty(len(scenes), np.int64)
+    features, symmetries = np.empty((len(scenes), FEATURES), np.float32), np.empty(len(scenes), np.int64)
     scenes, goals = borrowed(scenes), borrowed(goals)
     for row in range(len(scenes)):
-        turns[row] = write_view(scenes[row], goals[row], features[row])
-    return features, turns
+        symmetries[row] = write_view(scenes[row], goals[row], features[row])
+    return features, symmetries
 
 
 def view(scenes: Array, goals: Array) -> tuple[Array, Array]:
-    """The features [N, F] of scenes [N, 34] under goals [N, 9], and the turn [N] of each one's table."""
+    """The features [N, F] of scenes [N, 34] under goals [N, 9], and the symmetry [N] applied to each."""
     scenes = np.ascontiguousarray(scenes, np.float32).reshape(len(scenes), SCENE_SIZE)
     return _view(scenes, np.ascontiguousarray(goals, np.float32).reshape(len(scenes), _COUNT))
 
 
 @kernel("views")
-def into_view(actions: Array, turns: Array) -> Array:
-    """Actions [N, 4] as they look on the turned tables."""
+def into_view(actions: Array, symmetries: Array) -> Array:
+    """Actions [N, 4] as they look under these symmetries."""
     seen = actions.copy()
-    for row in range(min(len(actions), len(turns))):
-        seen[row, 0], seen[row, 1] = turned(actions[row, 0], actions[row, 1], turns[row])
+    for row in range(min(len(actions), len(symmetries))):
+        seen[row, 0], seen[row, 1] = transformed(actions[row, 0], actions[row, 1], symmetries[row])
     return seen
 
 
-_UNDOING = np.array([0, 1, 2, 3, SWAP, SWAP | MIRROR_Y, SWAP | MIRROR_X, 7])
+_INVERSES = np.array([0, 1, 2, 3, SWAP, SWAP | MIRROR_Y, SWAP | MIRROR_X, 7])
 
 
-def out_of_view(actions: Array, turns: Array) -> Array:
+def out_of_view(actions: Array, symmetries: Array) -> Array:
     """The reverse of `into_view`."""
-    return into_view(actions, _UNDOING[turns])
+    return into_view(actions, _INVERSES[symmetries])

@@ -84,8 +84,8 @@ def _tile_in_numpy(
 _tile: Any = _tile_in_numpy if config.DISABLE_JIT else intrinsic(_tile_types)  # type: ignore[attr-defined]
 
 
-@kernel("products")
-def multiply(out: Array, left: Array, right: Array, adding: bool | np.bool_) -> None:
+@kernel("matmul")
+def matmul(out: Array, left: Array, right: Array, adding: bool | np.bool_) -> None:
     """Write `left @ right` into `out`, or add it. `out` is contiguous, with its columns `padded`.
 
     Compiled callers pass `np.bool_(True)`, as Numba would compile this again for each plain literal.

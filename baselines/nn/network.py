@@ -5,12 +5,14 @@ same batched or not. It also answers in a microsecond where torch needs thirty.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from buildworld import Array, StoredDataError, Stream, kernel, unchecked_rule
 from buildworld.extend import borrowed
+
+Weight = TypeVar("Weight")
 
 
 class Network(NamedTuple):
@@ -24,12 +26,33 @@ class Network(NamedTuple):
     output: Array  # [H, A]
     bias3: Array  # [A]
 
+    @classmethod
+    def load(
+        cls, weights: Mapping[str, Array], *, features: int, symbols: int = 1, units: int, logits: int
+    ) -> "Network":
+        """A copy of stored weights, which must have these sizes: compiled code trusts that layers fit."""
+        first = (features, units), (symbols, units), (units,)
+        shapes = *first, (units, units), (units,), (units, logits), (logits,)
+        for name, shape in zip(cls._fields, shapes, strict=True):
+            if name not in weights or weights[name].shape != shape:
+                raise StoredDataError(f"the stored weights have no layer {name!r} of shape {shape}")
+        return cls(*(np.array(weights[name], np.float32) for name in cls._fields))
+
     def with_weights(self, weights: Mapping[str, Array]) -> "Network":
-        """A network of this one's shape. Compiled code trusts that the layers fit together."""
-        for name, layer in self._asdict().items():
-            if name not in weights or weights[name].shape != layer.shape:
-                raise StoredDataError(f"the stored weights have no layer {name!r} of shape {layer.shape}")
-        return Network(*(np.array(weights[name], np.float32) for name in self._fields))
+        """A network of this one's sizes."""
+        (features, units), symbols, logits = self.features.shape, len(self.symbols), len(self.bias3)
+        return self.load(weights, features=features, symbols=symbols, units=units, logits=logits)
+
+
+def with_prefix(prefix: str, weights: Mapping[str, Weight]) -> dict[str, Weight]:
+    """Names such as `builder.hidden`, which let several networks share one file."""
+    return {f"{prefix}.{name}": array for name, array in weights.items()}
+
+
+def under_prefix(prefix: str, weights: Mapping[str, Weight]) -> dict[str, Weight]:
+    """The reverse of `with_prefix`. It leaves out the other networks."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): array for name, array in weights.items() if name.startswith(start)}
 
 
 @unchecked_rule
@@ -40,7 +63,7 @@ def copy_into(target: Array, source: Array) -> None:
 
 
 @unchecked_rule
-def _rectify(units: Array, bias: Array) -> None:
+def _add_bias_relu(units: Array, bias: Array) -> None:
     for row in range(units.shape[0]):
         for unit in range(units.shape[1]):
             units[row, unit] = max(units[row, unit] + bias[unit], np.float32(0))
@@ -49,9 +72,9 @@ def _rectify(units: Array, bias: Array) -> None:
 @unchecked_rule
 def _unbiased_logits(network: Network, features: Array, first: int, last: int) -> Array:
     units = network.symbols[first:last].copy()
-    _rectify(units, np.dot(features, network.features) + network.bias1)
+    _add_bias_relu(units, np.dot(features, network.features) + network.bias1)
     units = np.dot(units, network.hidden)
-    _rectify(units, network.bias2)
+    _add_bias_relu(units, network.bias2)
     logits: Array = np.dot(units, network.output)
     return logits
 
@@ -74,13 +97,13 @@ def probabilities(network: Network, features: Array, first: int, last: int) -> A
 
 
 @unchecked_rule
-def draw(chances: Array, rng: Stream) -> int:
+def draw(probs: Array, rng: Stream) -> int:
     left = rng.random()
-    for choice in range(len(chances) - 1):
-        left -= chances[choice]
+    for choice in range(len(probs) - 1):
+        left -= probs[choice]
         if left < 0:
             return choice
-    return len(chances) - 1
+    return len(probs) - 1
 
 
 @kernel("network")
@@ -104,14 +127,14 @@ def sample(network: Network, features: Array, symbols: Array, streams: Array) ->
 
 @kernel("network")
 def _predict(network: Network, features: Array) -> Array:
-    chances = np.empty((len(features), len(network.symbols), len(network.bias3)), np.float32)
+    probs = np.empty((len(features), len(network.symbols), len(network.bias3)), np.float32)
     for row in range(len(features)):
-        copy_into(chances[row], probabilities(network, features[row], 0, len(network.symbols)))
-    return chances
+        copy_into(probs[row], probabilities(network, features[row], 0, len(network.symbols)))
+    return probs
 
 
 def predict(network: Network, features: Array) -> Array:
-    """The chance [N, S, A] of each action under each symbol."""
+    """The probability [N, S, A] of each action under each symbol."""
     return _predict(network, np.ascontiguousarray(features, np.float32).reshape(-1, len(network.features)))
 
 

@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Discrete
 from buildworld import Array, BatchAgent, Observation, Problem, Run, StoredDataError, UnfitError
 
 from ..nn.network import Network, sample
+from ..runs.recorder import read_weights
 from .config import Config
 
 SCENE_SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a fresh network to tell apart
@@ -58,10 +59,13 @@ class Policy(BatchAgent):
 
     def __init__(self, problem: Problem, role: str, units: int, weights: Mapping[str, Array]) -> None:
         self._inputs = inputs = Inputs(problem, role)
-        actions = action_count(problem, role)
-        first = (inputs.features, units), (inputs.symbols, units), (units,)
-        shapes = *first, (units, units), (units,), (units, actions), (actions,)
-        self._network = Network(*(np.empty(shape, np.float32) for shape in shapes)).with_weights(weights)
+        self._network = Network.load(
+            weights,
+            features=inputs.features,
+            symbols=inputs.symbols,
+            units=units,
+            logits=action_count(problem, role),
+        )
 
     def act_batch(self, observations: Observation) -> Array:
         features, symbols = self._inputs(observations)
@@ -70,8 +74,6 @@ class Policy(BatchAgent):
 
 def load(run: Run, problem: Problem, role: str) -> Policy:
     """The trained agent, for the role that it was trained in."""
-    from ..runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
-
     config = Config(role=run.config.get("role", ""), units=run.config.get("units", 0))
     if role != config.role:
         raise UnfitError(f"{run.path} holds a PPO {config.role}, which cannot be the {role}")

@@ -55,18 +55,18 @@ def _seed_globals(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
-class Learner:
-    """Use it within `isolated`. `feed` is a `VecEnv` of flat inputs, which keeps its own `scores`."""
+class ResumablePPO:
+    """Use it within `isolated`. `env` is a `VecEnv` of flat inputs, which keeps its own `scores`."""
 
-    def __init__(self, feed: Any, steps: int, config: Hyperparameters, seed: int) -> None:
-        self._feed = feed
+    def __init__(self, env: Any, steps: int, config: Hyperparameters, seed: int) -> None:
+        self._env = env
         _seed_globals(seed)
         with warnings.catch_warnings():
             # A shorter last batch does no harm, and the horizon, not the user, decides whether there is one.
             warnings.filterwarnings("ignore", "You have specified a mini-batch size")
             self._ppo = PPO(
                 "MlpPolicy",
-                self._feed,
+                self._env,
                 n_steps=steps,
                 batch_size=config.batch,
                 n_epochs=config.epochs,
@@ -83,13 +83,13 @@ class Learner:
             )
         self._ppo.set_logger(Logger(None, []))  # the default makes a temporary folder in every round
 
-    def play_and_learn(self, seed: int, rate: float) -> dict[str, float]:
+    def play_and_learn(self, seed: int, learning_rate: float) -> dict[str, float]:
         """A reset, the steps, then the updates. Only the checkpoint and the arguments bear on it."""
         _seed_globals(seed)
-        self._feed.seed(seed)
-        self._ppo.lr_schedule = lambda remaining: rate
-        self._ppo.learn(self._ppo.n_steps * self._feed.num_envs)
-        return dict(self._feed.scores)
+        self._env.seed(seed)
+        self._ppo.lr_schedule = lambda remaining: learning_rate
+        self._ppo.learn(self._ppo.n_steps * self._env.num_envs)
+        return dict(self._env.scores)
 
     def checkpoint(self) -> dict[str, Array]:
         policy = self._ppo.policy
@@ -99,8 +99,6 @@ class Learner:
         return {name: tensor.numpy() for name, tensor in tensors.items()}
 
     def restore(self, checkpoint: Mapping[str, Array]) -> None:
-        if not checkpoint:
-            return
         policy = self._ppo.policy
         policy.load_state_dict(
             {name: torch.tensor(checkpoint[f"policy.{name}"]) for name in policy.state_dict()}

@@ -4,32 +4,32 @@ from typing import Any
 
 import buildworld
 from buildworld import Problem, Run, SettingError, derive_seed, fresh_agent
+from buildworld.extend import check_memory
 
 from ..runs.harness import train_function
 from ..runs.recorder import Recorder
 from .agent import Inputs, Policy, action_count
 from .config import Config
 
-MAX_ROUND_BYTES = 2**32
-
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    from .feed import Feed  # these need the [baselines] extra
-    from .learner import Learner, isolated
+    from .learner import ResumablePPO, isolated
+    from .wrapper import ShapedEnv
 
     role = config.role
-    env = buildworld.make_sb3(problem.id, config.episodes, role, config.partner, **problem.given)
-    feed = Feed(env, config.shaping if role == "architect" else 0.0)
+    plain = buildworld.make_sb3(problem.id, config.episodes, role, config.partner, **problem.given)
+    env = ShapedEnv(plain, config.shaping if role == "architect" else 0.0)
     with isolated():
-        learner = Learner(feed, env.horizon, config, derive_seed(seed, "weights"))
-        learner.restore(recorder.checkpoint)
+        ppo = ResumablePPO(env, plain.horizon, config, derive_seed(seed, "weights"))
+        if recorder.checkpoint:
+            ppo.restore(recorder.checkpoint)
         for round in recorder.progress_bar(len(recorder.metrics), config.rounds):
-            rate = config.learning_rate * (1 - round / config.rounds)
-            scores = learner.play_and_learn(derive_seed(seed, "round", round), rate)
+            learning_rate = config.learning_rate * (1 - round / config.rounds)
+            scores = ppo.play_and_learn(derive_seed(seed, "round", round), learning_rate)
             counts = {"round": round + 1, "episodes": config.episodes * (round + 1)}
-            recorder.save(counts | scores, learner.checkpoint())
+            recorder.save(counts | scores, ppo.checkpoint())
 
-    weights = learner.network(feed.inputs.features)._asdict()
+    weights = ppo.network(env.inputs.features)._asdict()
     policy = Policy(problem, role, config.units, weights)
     if role == "architect":
         return recorder.finish(problem, policy, fresh_agent(config.partner, problem, "builder"), weights)
@@ -47,12 +47,8 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     if config.role == "builder" and not problem.share_reward:
         raise SettingError("a PPO builder learns from the task's reward: leave out share_reward=False")
     inputs = Inputs(problem, config.role)
-    needed = 4 * config.episodes * problem.horizon * (inputs.features + inputs.symbols)
-    if needed > MAX_ROUND_BYTES:
-        raise SettingError(
-            f"a round of episodes={config.episodes} would hold {needed / 2**30:,.0f} GiB with these "
-            f"settings, and the limit is {MAX_ROUND_BYTES // 2**30} GiB: use fewer episodes"
-        )
+    floats = config.episodes * problem.horizon * (inputs.features + inputs.symbols)
+    check_memory(f"a round of episodes={config.episodes}", 4 * floats, "use fewer episodes")
     return problem
 
 

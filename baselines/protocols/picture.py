@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from buildworld import Array, glyph
 
-from ..abig.extinction import died_out
+from ..abig.analysis.protocols import died_out
 from ..runs.reports.figures import MUTED, STYLE, WIDTH, shade
 
 ALARM = "#c23b00"

@@ -13,9 +13,8 @@ import buildworld
 from buildworld import Array, BuildWorldError, Problem, SettingError, Table, UserCodeError, load_agent
 from buildworld.extend import user_traceback
 
-from ..abig.extinction import DEFINITION, action_names, dead_since, died_out
-from ..abig.measures import Measures, measure, sample_scenes
-from ..abig.parts import read_protocols
+from ..abig.analysis.measures import Measures, measure, sample_scenes
+from ..abig.analysis.protocols import DEFINITION, action_names, dead_since, died_out, read_protocols
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

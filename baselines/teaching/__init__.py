@@ -2,8 +2,8 @@
 
 from ..gcrl.config import RENAMED_SETTINGS
 from .agents import PLAYS, Architect, Builder, load, shipped_as
+from .analysis.findings import findings
 from .config import Config
-from .findings import findings
 from .learners import Learner, load_learner
 from .signals import Demonstration, Episode
 from .speech import Speaker

@@ -1,4 +1,4 @@
-"""Teachers and learners as agents of `FetchShow-v0` and `FetchTell-v0`: an adapter for each seat."""
+"""Teachers and learners as agents of `FetchShow-v0` and `FetchTell-v0`: an adapter for each role."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,36 +10,35 @@ import buildworld
 from buildworld import AgentError, Array, BatchAgent, Observation, Problem, Run, Shipped, UnfitError
 from buildworld.stacking import GOALS
 
-from ..gcrl import stored
-from ..gcrl.agent import scenes_and_goals
+from ..gcrl.agent import ID, scenes_and_goals
 from ..parts import fresh_part
 from ..runs.recorder import read_weights
 from ..shipped import load_shipped
 from .config import NOBODY
-from .learners import LISTENERS, learner_of
+from .learners import LISTENERS, stored_learner
 from .lessons import best_guesses
+from .participants import Participant, own_agent, require
 from .pursuit import Pursuit, goal_rows
-from .seats import Seat, own_agent, require
 from .signals import TELLING, Demonstration, Signal
 from .teachers import PREFIX, load_teacher, stored_teacher, teacher_run
 
 PLAYS = SHOW, TELL = "FetchShow-v0", "FetchTell-v0"
-"""The ids that a run of lessons plays, besides its own."""
+"""The environments that a run of lessons plays, besides its own."""
 _SIGNAL_KEYS = ("instruction", "demo_scenes", "demo_actions")
 
 
 class _Adapter(BatchAgent):
     def __init__(self, agent: Any, env: Any) -> None:
-        self._seat = Seat(agent)
+        self._participant = Participant(agent)
         self._problem: Problem = env if isinstance(env, Problem) else getattr(env, "unwrapped", env).problem
         if self._problem.settings.get("control") != "continuous":
-            raise UnfitError("teachers and learners need the stacking table, with control='continuous'")
+            raise UnfitError("teachers and learners need the stacking world, with control='continuous'")
         self.reset_batch([])
 
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
         self._seeds, self._moves = np.array(seeds, np.int64), 0
         if len(seeds):
-            self._seat.reset(int(seeds[0]))
+            self._participant.reset(int(seeds[0]))
 
     def _seeds_of(self, rows: int) -> Array:
         """An agent that was never reset behaves as with seeds 0, 1, ..."""
@@ -52,7 +51,7 @@ class _Adapter(BatchAgent):
 
 
 class Architect(_Adapter):
-    """A teacher tells with `signal(goal)`. It shows with `pursue(goal)`, as the episode chooses its table."""
+    """A teacher tells with `signal(goal)`. It shows with `pursue(goal)`, as the episode chooses its start."""
 
     _pursuit: Pursuit
 
@@ -61,15 +60,15 @@ class Architect(_Adapter):
         require("teacher", teacher, ["signal(goal)" if self._problem.id == TELL else "pursue(goal)"])
 
     def _tell(self, goal: int, seed: int) -> Signal:
-        self._seat.reset(seed)
-        return self._seat.signals(np.array([goal]), TELLING, self._problem.horizon)[0]
+        self._participant.reset(seed)
+        return self._participant.signals(np.array([goal]), TELLING, self._problem.horizon)[0]
 
     def act_batch(self, observations: Observation) -> Array:
         goals = goal_rows(observations["goal"])
         if self._problem.id == TELL:
             return np.array(list(map(self._tell, goals, self._seeds_of(len(goals)).tolist())))
         if self._is_first(self._problem.signal_steps):
-            self._pursuit = self._seat.pursuit(self._seeds_of(len(goals)))
+            self._pursuit = self._participant.pursuit(self._seeds_of(len(goals)))
         return self._pursuit(observations["scene"], goals)
 
 
@@ -96,7 +95,7 @@ class Builder(_Adapter):
             np.asarray(observations[key]).tobytes() for key in _SIGNAL_KEYS if key in observations
         )
         if self._inferred is None or self._inferred[0] != heard:
-            self._inferred = heard, self._seat.beliefs(self._signals(observations))
+            self._inferred = heard, self._participant.beliefs(self._signals(observations))
         return self._inferred[1].copy()
 
     def _signals(self, observations: Observation) -> list[Signal]:
@@ -109,7 +108,7 @@ class Builder(_Adapter):
         scenes = scenes_and_goals(observations)[0] if self._problem.solo else observations["scene"]
         if self._is_first(self._problem.horizon):
             seeds = self._seeds_of(len(scenes))
-            self._pursuit = self._seat.pursuit(seeds)
+            self._pursuit = self._participant.pursuit(seeds)
             if not self._problem.solo:
                 beliefs, self._inferred = self.belief_batch(observations), None
                 rngs = map(np.random.default_rng, seeds.tolist())
@@ -119,39 +118,39 @@ class Builder(_Adapter):
         return self._pursuit(scenes, self._goals)
 
 
-def _table(problem: Problem) -> Problem:
-    """The problem of one table alone, with every goal."""
-    names = buildworld.make(stored.ID).problem.settings.keys() - {"goal"}
-    table: Problem = buildworld.make(
-        stored.ID, **{name: problem.settings[name] for name in names & problem.settings.keys()}
+def _solo_problem(problem: Problem) -> Problem:
+    """`FetchStackGoal-v0` under these settings, with every goal."""
+    names = buildworld.make(ID).problem.settings.keys() - {"goal"}
+    solo: Problem = buildworld.make(
+        ID, **{name: problem.settings[name] for name in names & problem.settings.keys()}
     ).problem
-    return table
+    return solo
 
 
 def load(run: Run, problem: Problem, role: str, **own: Any) -> Architect | Builder:
     """The run's teacher or learner. A stored name is never imported, so the user's own is named again."""
-    seat, weights = "teacher" if role == "architect" else "learner", read_weights(run)
-    for name in own.keys() - {seat}:
-        raise AgentError(f"a trained {role} takes no argument {name!r}, only {seat}")
-    adapter = Architect if seat == "teacher" else Builder
-    if seat in own:
-        agent = own_agent(seat, fresh_part(own[seat]), _table(problem), 0)
-        learned = {name: array for name, array in weights.items() if not name.startswith(PREFIX)}
-        if seat == "learner":
+    part, weights = "teacher" if role == "architect" else "learner", read_weights(run)
+    for name in own.keys() - {part}:
+        raise AgentError(f"a trained {role} takes no argument {name!r}, only {part}")
+    adapter = Architect if part == "teacher" else Builder
+    if part in own:
+        agent = own_agent(part, fresh_part(own[part]), _solo_problem(problem), 0)
+        learned = {name: array for name, array in weights.items() if not name.startswith(f"{PREFIX}.")}
+        if part == "learner":
             if not learned:
                 raise UnfitError(f"{run.path} holds nothing of its learner, which had no weights()")
-            require(seat, agent, ["load_weights(weights)"])
+            require(part, agent, ["load_weights(weights)"])
             agent.load_weights(learned)
         return adapter(agent, problem)
-    if seat == "learner" and run.config.get(seat) in LISTENERS:
-        return adapter(learner_of(run, problem.settings["match"]), problem)
-    if seat == "teacher" and f"{PREFIX}speaker" in weights:
-        return adapter(stored_teacher(weights, _table(problem)), problem)
-    if run.config.get(seat) == NOBODY:
+    if part == "learner" and run.config.get(part) in LISTENERS:
+        return adapter(stored_learner(run, problem.settings["match"]), problem)
+    if part == "teacher" and f"{PREFIX}.speaker" in weights:
+        return adapter(stored_teacher(weights, _solo_problem(problem)), problem)
+    if run.config.get(part) == NOBODY:
         raise UnfitError(f"{run.path} was trained with no teacher, so it holds no architect")
     raise UnfitError(
-        f"{run.path} was trained with the {seat} {run.config.get(seat)}, and a stored run never imports "
-        f"code: name it again with --{role}-args {seat}=FILE.py:NAME"
+        f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
+        f"code: name it again with --{role}-args {part}=FILE.py:NAME"
     )
 
 
@@ -161,26 +160,26 @@ def shipped_as(run: Run) -> str | None:
 
 
 def _load_architect(name: str, problem: Problem, role: str) -> Architect:
-    architect = Architect(load_teacher(name, _table(problem)), problem)
-    architect.note = teacher_run(name).check_fit(_table(problem))
+    architect = Architect(load_teacher(name, _solo_problem(problem)), problem)
+    architect.note = teacher_run(name).check_fit(_solo_problem(problem))
     return architect
 
 
-def _shipped_teacher(name: str, summary: str, *, partner: bool = True) -> Shipped:
+def _pretrained_teacher(name: str, summary: str, *, partner: bool = True) -> Shipped:
     return Shipped(partial(_load_architect, name), summary, ("architect",), partner, ids=PLAYS)
 
 
-def _shipped_learner(name: str, summary: str, teacher: str) -> Shipped:
+def _pretrained_learner(name: str, summary: str, teacher: str) -> Shipped:
     return Shipped(partial(load_shipped, name), summary, ("builder",), ids=PLAYS, pairs_with=teacher)
 
 
-NAIVE = _shipped_teacher("naive", "a teacher that only reaches its goal, or says anything true of it")
-PEDAGOGICAL = _shipped_teacher("pedagogical", "a teacher that shows or tells so as to be understood")
-PREFERS_COLOUR = _shipped_teacher(
+NAIVE = _pretrained_teacher("naive", "a teacher that only reaches its goal, or says anything true of it")
+PEDAGOGICAL = _pretrained_teacher("pedagogical", "a teacher that shows or tells so as to be understood")
+PREFERS_COLOUR = _pretrained_teacher(
     "prefers-colour", "a naive teacher that mostly names colours", partner=False
 )
-PREFERS_TEXTURE = _shipped_teacher(
+PREFERS_TEXTURE = _pretrained_teacher(
     "prefers-texture", "a naive teacher that mostly names textures", partner=False
 )
-LITERAL = _shipped_learner("literal", "a learner that infers the goal by Bayes' rule", "naive")
-PRAGMATIC = _shipped_learner("pragmatic", "a learner that also reasons about its teacher", "pedagogical")
+LITERAL = _pretrained_learner("literal", "a learner that infers the goal by Bayes' rule", "naive")
+PRAGMATIC = _pretrained_learner("pragmatic", "a learner that also reasons about its teacher", "pedagogical")

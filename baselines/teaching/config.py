@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from buildworld import SettingError
 
-from ..gcrl.config import Learning
+from ..gcrl.config import SACConfig
 from ..limits import Whole
 from ..parts import Part
 from .learners import LISTENERS
@@ -22,7 +22,7 @@ SCHEDULES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(Learning):
+class Config(SACConfig):
     """The settings of a course of lessons."""
 
     folder_fields = ("teacher", "learner", "schedule")
@@ -42,7 +42,7 @@ class Config(Learning):
     demonstrations: Annotated[int, Whole(1, 2**32)] = 1000
     """That one of our teachers has for each goal."""
     episodes: int = 50
-    """Lessons in each round, held in lock-step."""
+    """Lessons in each round, held side by side."""
     buffer_episodes: int = 2048
     """Episodes in the learner's replay buffer, and as many demonstrations."""
     units: int = 64

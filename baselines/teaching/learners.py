@@ -1,4 +1,4 @@
-"""The literal and the pragmatic learner, as far as playing needs them. `student.py` makes them learn."""
+"""The literal and the pragmatic learner, as far as playing needs them. `sac_learner.py` makes them learn."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -9,8 +9,7 @@ import numpy as np
 from buildworld import Array, Run, StoredDataError
 from buildworld.stacking import GOALS, goal_index
 
-from ..gcrl import stored
-from ..gcrl.agent import Policy
+from ..gcrl.agent import Policy, load as load_policy, run_with_actor
 from ..gcrl.inference import beliefs
 from ..runs.recorder import read_weights
 from .pursuit import Pursuit
@@ -70,15 +69,15 @@ class Learner:
         self.listener.habits = np.array(weights["habits"])
 
 
-def learner_of(run: Run, match: str) -> Learner:
+def stored_learner(run: Run, match: str) -> Learner:
     """A run of `gcrl`, or one with a learner of the user's that stored an actor, listens literally."""
     is_pragmatic = run.config.get("learner") == "pragmatic"
-    learner = Learner(stored.load(run), PragmaticListener() if is_pragmatic else LiteralListener(), match)
+    learner = Learner(load_policy(run), PragmaticListener() if is_pragmatic else LiteralListener(), match)
     if is_pragmatic:
         learner.load_habits(read_weights(run))
     return learner
 
 
 def load_learner(spec: str | os.PathLike[str], match: str = "required") -> Learner:
-    """The trained learner of a shipped name or a run folder. To train it further, use `start_from`."""
-    return learner_of(stored.run_with_actor("learner", spec), match)
+    """The trained learner of a pretrained agent or a run folder. To train it further, use `start_from`."""
+    return stored_learner(run_with_actor("learner", spec), match)

@@ -10,8 +10,8 @@ import numpy as np
 from buildworld import Array, Problem
 from buildworld.stacking import GOALS
 
+from .participants import Participant
 from .pursuit import Curriculum, pursue
-from .seats import Seat
 from .signals import TELLING, Demonstration, Episode, Signal
 
 
@@ -32,8 +32,8 @@ def best_guesses(beliefs: Array, rng: np.random.Generator) -> Array:
 
 
 def converse(
-    teacher: Seat,
-    learner: Seat,
+    teacher: Participant,
+    learner: Participant,
     goals: Array,
     modality: str,
     tries: int,
@@ -56,7 +56,12 @@ def converse(
 
 
 def practise(
-    problem: Problem, learner: Seat, goals: Array, rng: np.random.Generator, *, by_subgoals: bool = False
+    problem: Problem,
+    learner: Participant,
+    goals: Array,
+    rng: np.random.Generator,
+    *,
+    by_subgoals: bool = False,
 ) -> list[Episode]:
     """An episode for each goal. By subgoals, an episode's goal is the one that it came to."""
     pursuit = learner.pursuit(rng.integers(2**32, size=len(goals)), practising=True)
@@ -68,9 +73,15 @@ def practise(
 
 
 def teach(
-    problem: Problem, teacher: Seat, learner: Seat, goals: Array, modality: str, tries: int, seed: int
+    problem: Problem,
+    teacher: Participant,
+    learner: Participant,
+    goals: Array,
+    modality: str,
+    tries: int,
+    seed: int,
 ) -> Exchange:
-    """A lesson for each goal, in lock-step."""
+    """A lesson for each goal, all at once."""
     rng = np.random.default_rng(seed)
     exchange = converse(teacher, learner, goals, modality, tries, problem.horizon, rng)
     shown = [

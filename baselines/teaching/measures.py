@@ -11,15 +11,15 @@ from ..gcrl.inference import succeeded
 from ..gcrl.scores import by_class
 from .learners import Learner
 from .lessons import best_guesses, practise
+from .participants import Participant
 from .pursuit import drawn_goals, pursue
-from .seats import Seat
 from .signals import SHOWING, Demonstration, Signal
 
 TEST_EPISODES, FINAL_STARTS, FINAL_SIGNALS = 350, 40, 700
 """For a point of the curve; for each goal at the end; and for each accuracy at the end."""
 
 
-def _endings(problem: Problem, learner: Seat, goals: Array, seed: int) -> tuple[Array, Array]:
+def _endings(problem: Problem, learner: Participant, goals: Array, seed: int) -> tuple[Array, Array]:
     """Success [N] and the last predicates [N, 9], when the learner is simply given the goals."""
     rng = np.random.default_rng(seed)
     pursuit = learner.pursuit(rng.integers(2**32, size=len(goals)))
@@ -27,7 +27,7 @@ def _endings(problem: Problem, learner: Seat, goals: Array, seed: int) -> tuple[
     return succeeded(last, GOALS[goals], problem.settings["match"]), last[:, ACHIEVED:]
 
 
-def success_now(problem: Problem, learner: Seat, seed: int) -> dict[str, float]:
+def success_now(problem: Problem, learner: Participant, seed: int) -> dict[str, float]:
     """On the same drawn episodes each time, by the environment's rule and if all predicates must match."""
     goals = drawn_goals(problem, derive_seed(seed, "test goals"), TEST_EPISODES)
     success, achieved = _endings(problem, learner, goals, derive_seed(seed, "test"))
@@ -35,7 +35,7 @@ def success_now(problem: Problem, learner: Seat, seed: int) -> dict[str, float]:
     return {"success": float(success.mean()), "success_exact": float(exact.mean())}
 
 
-def success_by_class(problem: Problem, learner: Seat, seed: int) -> dict[str, float]:
+def success_by_class(problem: Problem, learner: Participant, seed: int) -> dict[str, float]:
     goals = np.repeat(np.arange(len(GOALS)), FINAL_STARTS)
     success, achieved = _endings(problem, learner, goals, derive_seed(seed, "goals"))
     return by_class(success.reshape(len(GOALS), -1), achieved.reshape(len(GOALS), FINAL_STARTS, -1))
@@ -49,13 +49,13 @@ def area(rows: Sequence[Mapping[str, float]], axis: str, end: float, metric: str
 
 
 def inference_scores(
-    problem: Problem, teacher: Seat | None, learner: Seat, modalities: Sequence[str], seed: int
+    problem: Problem, teacher: Participant | None, learner: Participant, modalities: Sequence[str], seed: int
 ) -> dict[str, float]:
     """Each accuracy is the share of first guesses that are right."""
     goals = drawn_goals(problem, derive_seed(seed, "inference goals"), FINAL_SIGNALS)
     rng = np.random.default_rng(derive_seed(seed, "inference"))
 
-    def accuracy(reader: Seat, signals: Sequence[Signal]) -> float:
+    def accuracy(reader: Participant, signals: Sequence[Signal]) -> float:
         return float(np.mean(best_guesses(reader.beliefs(signals), rng) == goals))
 
     scores = {}

@@ -54,7 +54,7 @@ class Curriculum:
     def __init__(self, pursuit: Pursuit, goals: Array, match: str) -> None:
         self._pursuit, self._match, self._stages = pursuit, match, np.zeros(len(goals), np.int64)
         self.pursued = _STAGES[goals, 0]
-        """The goal that each row has come to."""
+        """The goal that each episode has come to."""
 
     def __call__(self, scenes: Array, goals: Array) -> Array:
         for _ in range(_LONGEST - 1):

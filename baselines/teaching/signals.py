@@ -13,7 +13,7 @@ MODALITIES = SHOWING, TELLING = "demonstrations", "instructions"
 
 
 class Demonstration(NamedTuple):
-    """T moves on the teacher's table. It does not say what they were for."""
+    """T moves in the teacher's scene. It does not say what they were for."""
 
     scenes: Array  # [T + 1, 34]
     actions: Array  # [T, 4]

@@ -24,8 +24,8 @@ def _mentions_of_striped_cube() -> Array:
     return np.array([(descriptions(goal) == _NAMING[0]).sum(axis=1).max() for goal in _EVERY_GOAL])
 
 
-def _traits(instructions: Array, goals: Array) -> Array:
-    """[N, goals, 4]: the log of a literal listener's chance, and how often each cube is named by colour."""
+def _features(instructions: Array, goals: Array) -> Array:
+    """[N, goals, 4]: a literal listener's log-probability, and how often each cube is named by colour."""
     striped, red, blue = ((instructions == word).sum(axis=1, keepdims=True) for word in _NAMING)
     clarity = -np.log(np.maximum(fitting_goals(instructions).sum(axis=1, keepdims=True), 1))
     first = _mentions_of_striped_cube()[goals] - striped  # the other mentions of "blue" are of the last cube
@@ -33,31 +33,31 @@ def _traits(instructions: Array, goals: Array) -> Array:
 
 
 @cache
-def _own_traits(goal: int) -> Array:
-    return _traits(descriptions(goal), np.array([goal]))[:, 0]
+def _own_features(goal: int) -> Array:
+    return _features(descriptions(goal), np.array([goal]))[:, 0]
 
 
 class Speaker(NamedTuple):
     """It draws one of a goal's true descriptions, with a weight that is a product of two habits."""
 
     rationality: float = 0.0
-    """The power of a literal listener's chance to resolve the words."""
+    """The power of a literal listener's probability of resolving the words."""
     colour_odds: tuple[float, ...] = (1.0, 1.0, 1.0)
     """For each cube, of naming it by its colour and not its texture."""
 
     @property
-    def tastes(self) -> Array:
-        """What each of a description's traits adds to the log of its weight."""
+    def coefficients(self) -> Array:
+        """What each of a description's features adds to the log of its weight."""
         return np.array([self.rationality, *np.log(self.colour_odds)])
 
     def say(self, goal: int, rng: np.random.Generator) -> Array:
-        running = _running_weights(self, goal)
-        return np.array(descriptions(goal)[running.searchsorted(rng.random() * running[-1], "right")])
+        cumulative = _cumulative_weights(self, goal)
+        return np.array(descriptions(goal)[cumulative.searchsorted(rng.random() * cumulative[-1], "right")])
 
 
 @lru_cache(maxsize=1024)
-def _running_weights(speaker: Speaker, goal: int) -> Array:
-    return np.asarray(np.exp(_own_traits(goal) @ speaker.tastes).cumsum())
+def _cumulative_weights(speaker: Speaker, goal: int) -> Array:
+    return np.asarray(np.exp(_own_features(goal) @ speaker.coefficients).cumsum())
 
 
 SPEAKERS = {
@@ -88,30 +88,30 @@ class PragmaticListener:
     """Bayes' rule over both the goal and the speaker."""
 
     def __init__(self, speakers: Sequence[Speaker] = IMAGINED) -> None:
-        self._tastes = np.array([speaker.tastes for speaker in speakers]).T
-        self._totals = np.array(
-            [np.exp(_own_traits(goal) @ self._tastes).sum(axis=0) for goal in _EVERY_GOAL]
+        self._coefficients = np.array([speaker.coefficients for speaker in speakers]).T
+        self._normalisers = np.array(
+            [np.exp(_own_features(goal) @ self._coefficients).sum(axis=0) for goal in _EVERY_GOAL]
         )
         self.habits = np.zeros(len(speakers))
         """The log-probability of each speaker, less a constant."""
 
-    def _chances(self, instructions: Array) -> Array:
-        """[N, 35, speakers]: that each says these words for each goal."""
+    def _utterance_probs(self, instructions: Array) -> Array:
+        """[N, 35, speakers]: the probability that each says these words for each goal."""
         fits = fitting_goals(instructions)
-        chances = np.zeros((*fits.shape, len(self.habits)))
-        weights = np.exp(_traits(instructions, _EVERY_GOAL)[fits] @ self._tastes)
-        chances[fits] = weights / self._totals[fits.nonzero()[1]]
-        chances[~fits.any(axis=1)] = 1  # words that fit no goal say nothing
-        return chances
+        probs = np.zeros((*fits.shape, len(self.habits)))
+        weights = np.exp(_features(instructions, _EVERY_GOAL)[fits] @ self._coefficients)
+        probs[fits] = weights / self._normalisers[fits.nonzero()[1]]
+        probs[~fits.any(axis=1)] = 1  # words that fit no goal say nothing
+        return probs
 
     def infer(self, instructions: Array) -> Array:
-        joint = self._chances(instructions) @ normalised(self.habits)
+        joint = self._utterance_probs(instructions) @ normalised(self.habits)
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
     def feedback(self, instructions: Array, guesses: Array, right: Array) -> None:
         """A right guess says which goal the words were for, and a wrong one that they were for another."""
         left = (guesses[:, None] == _EVERY_GOAL) == right[:, None]
-        evidence = np.einsum("ng,ngs->ns", left, self._chances(instructions))
+        evidence = np.einsum("ng,ngs->ns", left, self._utterance_probs(instructions))
         # No imagined speaker says what is false, so a falsehood tells none from another.
         habits = self.habits + np.log(evidence[evidence.all(axis=1)]).sum(axis=0)
         self.habits = habits - habits.max()

@@ -12,9 +12,9 @@ from buildworld import Array, Problem, Run, Stream, derive_seed, kernel, one_of
 from buildworld.extend import seeded_streams
 from buildworld.stacking import GOALS, goal_index
 
-from ..gcrl import stored
-from ..gcrl.agent import Policy
+from ..gcrl.agent import ID, Policy, load as load_policy, run_with_actor
 from ..gcrl.views import ACTIONS
+from ..nn.network import under_prefix, with_prefix
 from .learners import Learner
 from .pursuit import Pursuit, pursue
 from .signals import MODALITIES, SHOWING, TELLING, Demonstration, Signal
@@ -22,13 +22,13 @@ from .speech import SPEAKERS, LiteralListener, Speaker
 
 ENDLESS = 2**32
 """Demonstrations a goal, for a teacher that never repeats one."""
-PREFIX = "teacher."
+PREFIX = "teacher"
 """Of its weights, in a run of lessons."""
 
 
 @kernel("teachers")
 def _normals(streams: Array) -> Array:
-    """[N, 4], by Box and Muller's method. Each row has its own stream, so it is the same in any batch."""
+    """[N, 4], by the Box-Muller transform. An episode has its own stream, so is the same in any batch."""
     normals = np.empty((len(streams), ACTIONS), np.float32)
     for row, at in np.ndindex(normals.shape):
         rng = Stream(streams, row)
@@ -44,7 +44,7 @@ class Teacher(Learner):
     ) -> None:
         super().__init__(policy, LiteralListener(), problem.settings["match"])
         self.speaker, self._problem, self._stock = speaker, problem, demonstrations
-        self._tables, self._noises = derive_seed(seed, "tables"), derive_seed(seed, "noises")
+        self._starts, self._noises = derive_seed(seed, "tables"), derive_seed(seed, "noises")
         self.reset(seed)
 
     def with_stock(self, demonstrations: int, seed: int) -> "Teacher":
@@ -64,32 +64,30 @@ class Teacher(Learner):
         # A demonstration is played again from its number, so a stock of any size takes no memory.
         numbers = self._rng.integers(self._stock, size=len(goals)) * len(GOALS) + goals
         played = pursue(
-            self._problem, self._tables + numbers, goals, self.pursue_batch(self._noises + numbers)
+            self._problem, self._starts + numbers, goals, self.pursue_batch(self._noises + numbers)
         )
         return [Demonstration(*each) for each in zip(*played, strict=True)]
 
     def weights(self) -> dict[str, Array]:
-        own = self.policy.network._asdict() | {
-            "speaker": np.array([self.speaker.rationality, *self.speaker.colour_odds])
-        }
-        return {PREFIX + name: array for name, array in own.items()}
+        speaker = np.array([self.speaker.rationality, *self.speaker.colour_odds])
+        return with_prefix(PREFIX, self.policy.network._asdict() | {"speaker": speaker})
 
 
 def stored_teacher(weights: Mapping[str, Array], problem: Problem) -> Teacher:
     """The one whose `weights()` are among these."""
-    own = {name.removeprefix(PREFIX): array for name, array in weights.items() if name.startswith(PREFIX)}
+    own = under_prefix(PREFIX, weights)
     rationality, *odds = own["speaker"].tolist()
     return Teacher(Policy(len(own["bias1"]), own), Speaker(rationality, tuple(odds)), problem)
 
 
 def teacher_run(spec: str | os.PathLike[str]) -> Run:
     """The speakers that prefer a kind of word demonstrate as the naive teacher does."""
-    return stored.run_with_actor("teacher", "naive" if spec in SPEAKERS and spec != "pedagogical" else spec)
+    return run_with_actor("teacher", "naive" if spec in SPEAKERS and spec != "pedagogical" else spec)
 
 
 def load_teacher(spec: str | os.PathLike[str], problem: Problem | None = None) -> Teacher:
-    """A shipped teacher, or the actor of a run folder, which speaks pedagogically if it earned a bonus."""
+    """A pretrained teacher, or the actor of a run folder, which speaks pedagogically if it earned a bonus."""
     run = teacher_run(spec)
     by_training = "pedagogical" if run.config.get("bonus") else "naive"
     speaker = SPEAKERS[spec if isinstance(spec, str) and spec in SPEAKERS else by_training]
-    return Teacher(stored.load(run), speaker, problem or buildworld.make(stored.ID).problem)
+    return Teacher(load_policy(run), speaker, problem or buildworld.make(ID).problem)

@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,8 @@ import numpy as np
 from buildworld import Problem, Run, SettingError, derive_seed, one_of
 
 from ..gcrl import trainable_problem as learnable_problem
-from ..gcrl.config import Learning
-from ..gcrl.stored import ID
+from ..gcrl.agent import ID
+from ..gcrl.config import SACConfig
 from ..parts import fresh_part, part_to_train
 from ..runs.harness import train_function
 from ..runs.recorder import Recorder
@@ -19,75 +21,96 @@ from . import measures
 from .agents import Builder
 from .config import NOBODY, SCHEDULES, Config
 from .learners import LISTENERS
-from .lessons import practise, teach
+from .lessons import Exchange, practise, teach
+from .participants import Participant, own_agent
 from .pursuit import drawn_goals
-from .seats import Seat, own_agent
 from .speech import SPEAKERS
 from .teachers import ENDLESS, Teacher, load_teacher
 
+Row = dict[str, float]
+
+
+def hold_lessons(
+    problem: Problem, teacher: Participant | None, learner: Participant, config: Config, seed: int, log: "Log"
+) -> None:
+    """Round after round. A round's randomness depends only on its number. `lessons.py` has one lesson."""
+    for round in log.rounds_left():
+        round_seed = derive_seed(seed, "round", round)
+        goals = drawn_goals(problem, derive_seed(round_seed, "goals"), config.episodes)
+        learner.reset(_agent_seed(round_seed, "learner"))
+        if teacher is None:  # the learner sets itself goals
+            learner.learn(practise(problem, learner, goals, np.random.default_rng(round_seed)))
+        else:
+            teacher.reset(_agent_seed(round_seed, "teacher"))
+            modality = config.modality(log.spent)
+            log.add(teach(problem, teacher, learner, goals, modality, config.tries, round_seed))
+
+
+class Log:
+    """Counts what a course has cost, tests the learner every few rounds, and stores checkpoints."""
+
+    def __init__(
+        self, config: Config, lessons: int, learner: Participant, test: Callable[[], Row], recorder: Recorder
+    ) -> None:
+        self._config, self._total, self._recorder = config, lessons, recorder
+        self._learner, self._test = learner, test
+        if not recorder.checkpoint:
+            recorder.metrics[:] = [{"round": 0, "episodes": 0, "lessons": 0} | test()]
+        self._recent: Counter[str] = Counter()
+        self.spent = int(recorder.metrics[-1]["episodes"])
+        """Of the budget: signals and practice episodes."""
+
+    def rounds_left(self) -> Iterator[int]:
+        round, lessons = (int(self._recorder.metrics[-1][name]) for name in ("round", "lessons"))
+        size = self._config.episodes
+        with self._recorder.progress_bar(lessons, self._total) as bar:
+            while lessons < self._total:
+                yield round
+                round, lessons, self.spent = round + 1, lessons + size, self.spent + size
+                bar.update(min(size, self._total - bar.n))
+                if round % self._config.test_every == 0 or lessons >= self._total:
+                    self._add_row(round, lessons)
+
+    def add(self, exchange: Exchange) -> None:
+        tries, understood = exchange.tries, exchange.understood
+        counts = {"signals": tries, "accuracy": understood & (tries == 1), "understood": understood}
+        self._recent.update({name: int(each.sum()) for name, each in counts.items()})
+        self.spent += int(tries.sum())
+
+    def _add_row(self, round: int, lessons: int) -> None:
+        rows = self._recorder.metrics
+        row = {"round": round, "episodes": self.spent, "lessons": lessons} | self._test()
+        row |= {name: count / (lessons - rows[-1]["lessons"]) for name, count in self._recent.items()}
+        self._recent.clear()
+        if len(rows) % self._config.checkpoint_every:
+            rows.append(row)
+        else:
+            self._recorder.save(row, self._learner.checkpoint())
+
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    teacher, learner = (
-        _teacher(problem, config, seed),
-        _learner(problem, config, seed, bool(recorder.checkpoint)),
-    )
-    rows = recorder.metrics
+    teacher = _teacher(problem, config, seed)
+    learner = _learner(problem, config, seed, resuming=bool(recorder.checkpoint))
     if recorder.checkpoint:
         learner.restore(recorder.checkpoint)
     else:
         learner.reset(_agent_seed(seed, "learner"))
-        rows[:] = [{"round": 0, "episodes": 0, "lessons": 0} | measures.success_now(problem, learner, seed)]
-    round, spent, lessons = (int(rows[-1][name]) for name in ("round", "episodes", "lessons"))
-
-    recent: Counter[str] = Counter()
-    total = config.lessons if teacher else config.budget
-    with recorder.progress_bar(lessons, total) as bar:
-        while lessons < total:  # each costs at least 2 with a teacher, so the budget is then spent too
-            counts = _hold_round(problem, teacher, learner, config, spent, derive_seed(seed, "round", round))
-            recent.update(counts)
-            round, lessons = round + 1, lessons + config.episodes
-            spent += config.episodes + counts.get("signals", 0)
-            bar.update(min(config.episodes, total - bar.n))
-            if round % config.test_every and lessons < total:
-                continue
-            row = {"round": round, "episodes": spent, "lessons": lessons} | measures.success_now(
-                problem, learner, seed
-            )
-            row |= {name: count / (lessons - rows[-1]["lessons"]) for name, count in recent.items()}
-            recent.clear()
-            if len(rows) % config.checkpoint_every:
-                rows.append(row)
-            else:
-                recorder.save(row, learner.checkpoint())
+    lessons = config.lessons if teacher else config.budget  # one with a teacher costs at least 2
+    log = Log(config, lessons, learner, partial(measures.success_now, problem, learner, seed), recorder)
+    hold_lessons(problem, teacher, learner, config, seed, log)
 
     stored = teacher.agent.weights() if teacher and type(teacher.agent) is Teacher else {}
-    weights, scores = learner.weights() | stored, _scores(problem, teacher, learner, config, rows, seed)
+    weights = learner.weights() | stored
+    scores = _scores(problem, teacher, learner, config, recorder.metrics, seed)
     return recorder.finish(problem, None, Builder(learner.agent, problem), weights, scores)
-
-
-def _hold_round(
-    problem: Problem, teacher: Seat | None, learner: Seat, config: Config, spent: int, seed: int
-) -> dict[str, int]:
-    """All its randomness comes from `seed`. It counts the signals, and the right first and last guesses."""
-    goals = drawn_goals(problem, derive_seed(seed, "goals"), config.episodes)
-    learner.reset(_agent_seed(seed, "learner"))
-    if teacher is None:  # the learner sets itself goals
-        learner.learn(practise(problem, learner, goals, np.random.default_rng(seed)))
-        return {}
-    teacher.reset(_agent_seed(seed, "teacher"))
-    _, _, tries, understood = teach(
-        problem, teacher, learner, goals, config.modality(spent), config.tries, seed
-    )
-    counts = {"signals": tries, "accuracy": understood & (tries == 1), "understood": understood}
-    return {name: int(each.sum()) for name, each in counts.items()}
 
 
 def _scores(
     problem: Problem,
-    teacher: Seat | None,
-    learner: Seat,
+    teacher: Participant | None,
+    learner: Participant,
     config: Config,
-    rows: list[dict[str, float]],
+    rows: list[Row],
     seed: int,
 ) -> dict[str, float]:
     scores = {
@@ -101,7 +124,7 @@ def _scores(
         for name in ("signals", "accuracy", "understood"):
             scores[f"lesson_{name}"] = float(np.average([row[name] for row in rows[1:]], weights=lessons))
         if type(teacher.agent) is Teacher:  # with demonstrations that the learner has never seen
-            teacher = Seat(teacher.agent.with_stock(ENDLESS, derive_seed(seed, "unseen")))
+            teacher = Participant(teacher.agent.with_stock(ENDLESS, derive_seed(seed, "unseen")))
         teacher.reset(_agent_seed(seed, "last teacher"))
     scores |= measures.inference_scores(
         problem, teacher, learner, sorted(set(SCHEDULES[config.schedule])), seed
@@ -119,28 +142,30 @@ def _is_code(spec: Any) -> bool:
     return not isinstance(spec, str | os.PathLike) or (":" in str(spec) and not os.path.isdir(spec))  # noqa: PTH112
 
 
-def _teacher(problem: Problem, config: Config, seed: int) -> Seat | None:
+def _teacher(problem: Problem, config: Config, seed: int) -> Participant | None:
     spec = config.teacher
     if isinstance(spec, str) and spec == NOBODY:
         return None
     if _is_code(spec):
-        return Seat(own_agent("teacher", fresh_part(spec), problem, _agent_seed(seed, "teacher")))
+        return Participant(own_agent("teacher", fresh_part(spec), problem, _agent_seed(seed, "teacher")))
     if isinstance(spec, str) and os.sep not in spec and not os.path.isdir(spec):  # noqa: PTH112
         one_of("teacher", spec, [*SPEAKERS, NOBODY, "a run folder", "FILE.py:NAME"])
-    return Seat(load_teacher(spec, problem).with_stock(config.demonstrations, derive_seed(seed, "stock")))
+    return Participant(
+        load_teacher(spec, problem).with_stock(config.demonstrations, derive_seed(seed, "stock"))
+    )
 
 
-def _learner(problem: Problem, config: Config, seed: int, resuming: bool) -> Seat:
+def _learner(problem: Problem, config: Config, seed: int, resuming: bool) -> Participant:
     """It is given neither the teacher's settings nor the goals that lessons are drawn from."""
     problem, seed = problem.changed(goal=None), _agent_seed(seed, "weights")
     if not config.has_our_learner:
-        return Seat(own_agent("learner", part_to_train(config.learner, resuming), problem, seed))
+        return Participant(own_agent("learner", part_to_train(config.learner, resuming), problem, seed))
     from ..nn.optim import check_device  # these need torch
-    from .student import Student
+    from .sac_learner import SACLearner
 
     check_device(config.device)
-    learning = Learning(**{each.name: getattr(config, each.name) for each in fields(Learning)})
-    return Seat(Student(config.learner, problem, learning, seed))
+    learning = SACConfig(**{each.name: getattr(config, each.name) for each in fields(SACConfig)})
+    return Participant(SACLearner(config.learner, problem, learning, seed))
 
 
 def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:

@@ -13,8 +13,8 @@ import buildworld
 from buildworld import Array, derive_seed, whole_number
 from buildworld.stacking import CUBE_OFFSETS, CUBE_POSITIONS, GOALS, goal_in_words, goal_index
 
+from ..gcrl.agent import ID
 from ..gcrl.inference import beliefs, unfolding_beliefs
-from ..gcrl.stored import ID
 from ..runs.reports.figures import COLOURS, MUTED, STYLE, WIDTH
 from .learners import Learner, load_learner
 from .pursuit import pursue

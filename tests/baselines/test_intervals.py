@@ -11,7 +11,7 @@ from buildworld_baselines.exploration.analysis import estimates
 from buildworld_baselines.exploration.analysis.tables import _agent_less_people
 from buildworld_baselines.runs.reports.curves import curves_of
 from buildworld_baselines.shipped import PRETRAINED, SCORES
-from buildworld_baselines.teaching import arms
+from buildworld_baselines.teaching.analysis import arms
 
 REPEATS = 600
 

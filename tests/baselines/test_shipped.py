@@ -16,7 +16,7 @@ def pair(name, **settings):
 
 
 @pytest.mark.parametrize("task", ["grasp", "place", "hline", "vline"])
-def test_the_shipped_pairs_do_as_their_reference_scores_say(task):
+def test_the_pretrained_pairs_do_as_their_reference_scores_say(task):
     for name in ("abig", "no-intent", "untrained"):
         scores = json.loads((PRETRAINED / name / SCORES).read_text())
         row, by_seed = pair(name, task=task), sorted(scores[f"{task}-5x6"]["by_seed"].values())
@@ -36,7 +36,7 @@ def test_the_shipped_pairs_do_as_their_reference_scores_say(task):
         ("abig", "GuidedMaze-v0", {"view": "cells"}),
     ],
 )
-def test_a_shipped_pair_solves_its_world(name, id, settings):
+def test_a_pretrained_pair_solves_its_world(name, id, settings):
     alone = {"controls": False, "baselines": False, "episodes": 30}
     assert buildworld.compare(id, architect=name, builder=name, **alone, **settings).rows[0]["success"] > 0.9
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from buildworld import SettingError
 
-from ... import abig_plus
 from ...limits import AtMost, Below, Checked, Whole
+from ..config import Config as PlusConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +16,7 @@ class Config(Checked):
     folder_fields = ("control",)
 
     then: tuple[str, ...] = ("hline", "grasp", "vline")
-    """The tasks that follow the environment's own. On the table these are goals."""
+    """The tasks that follow the environment's own. In the stacking world these are goals."""
     control: Literal["none", "no-intent", "frozen"] = "none"
     """no-intent learns under random messages; frozen stops learning when the task first changes."""
     iterations: Annotated[int, Whole(1, 100_000)] = 10
@@ -56,9 +56,9 @@ class Config(Checked):
             raise SettingError(f'then must be a list of names, such as ["hline"], not {self.then!r}')
 
     @property
-    def at_play(self) -> abig_plus.Config:
+    def at_play(self) -> PlusConfig:
         """Between rounds the agents are those of abig-plus."""
         episodes = max(self.episodes, self.scored_episodes)
-        return abig_plus.Config(
+        return PlusConfig(
             units=self.units, simulations=self.simulations, modelling_episodes=episodes, guiding_episodes=1
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from buildworld import Table, success_interval
 
-from ...abig.studies import CONTROL, extinction, no_intent_curves
+from ...abig.analysis.findings import CONTROL, extinction, no_intent_curves
 from ...runs.folders import read_metrics
 from ...runs.reports.curves import Curve
 from ...runs.reports.findings import Finding, lazy_line_chart

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
+from buildworld.extend import check_memory
 
 from ... import abig
+from ...abig.analysis.protocols import History
 from ...abig.frames import play
-from ...abig.history import History
-from ...abig.parts import MAX_FRAME_BYTES, PROTOCOLS
 from ...runs.harness import train_function
 from ...runs.recorder import Recorder
 from ..agents import Babbling
@@ -40,8 +40,8 @@ def _stages(problem: Problem, config: Config) -> list[Problem]:
 
 def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     problem = abig.trainable_problem(id, config.at_play, **settings)
-    if 8 * config.window * problem.world.scene_space.low.size > MAX_FRAME_BYTES:
-        raise SettingError(f"window={config.window} would hold over {MAX_FRAME_BYTES // 2**30} GiB of scenes")
+    floats = 2 * config.window * problem.world.scene_space.low.size  # each agent has a window
+    check_memory(f"window={config.window}", 4 * floats, "use a shorter one")
     _stages(problem, config)
     return problem
 
@@ -51,36 +51,34 @@ def learn(first: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     pair, stages = Pair(first, config, seed), _stages(first, config)
     pair.resume(recorder.checkpoint)
     done, total = len(recorder.metrics), len(stages) * config.iterations
-    history = History(first, seed, done, recorder.checkpoint.get(PROTOCOLS), recorder.progress)
+    history = History(first, seed, recorder)
     ends = list(recorder.checkpoint.get(ENDS, ()))
     babbling = 1.0 if config.control == "no-intent" else config.babbling
 
     def success(problem: Problem) -> float:
-        return play(
-            problem, pair.architect, pair.builder, episode_seeds(seed, config.scored_episodes, "scored")
-        ).success
+        seeds = episode_seeds(seed, config.scored_episodes, "scored")
+        return play(problem, pair.architect, pair.builder, seeds).success
 
     for iteration in recorder.progress_bar(done, total):
         stage, within = divmod(iteration, config.iterations)
         problem = stages[stage]
         if within == 0 or iteration == done:
-            pair.take_up(problem)
+            pair.start_task(problem)
         metrics = {"episodes": iteration * config.rounds * config.episodes, "success": success(problem)}
         metrics |= history.add(pair.builder)
         guide = Babbling(pair.architect, problem.messages, babbling)
         for number in range(0 if stage and config.control == "frozen" else config.rounds):
-            played = play(
-                problem, guide, pair.builder, episode_seeds(seed, config.episodes, "round", iteration, number)
-            )
+            seeds = episode_seeds(seed, config.episodes, "round", iteration, number)
+            played = play(problem, guide, pair.builder, seeds)
             pair.learn(played, derive_seed(seed, "batches", iteration, number))
         if within == config.iterations - 1:
             ends.append(success(problem))
-        recorder.save(metrics, pair.checkpoint() | {PROTOCOLS: history.protocols, ENDS: np.array(ends)})
+        recorder.save(metrics, pair.checkpoint() | history.arrays() | {ENDS: np.array(ends)})
 
-    pair.take_up(first)
+    pair.start_task(first)
     scores = history.add(pair.builder)
     scores |= {f"end_of_task_{stage + 1}": float(end) for stage, end in enumerate(ends)}
-    weights = pair.weights() | {PROTOCOLS: history.protocols}
+    weights = pair.weights() | history.arrays()
     return recorder.finish(first, pair.architect, pair.builder, weights, scores)
 
 

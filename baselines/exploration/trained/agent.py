@@ -9,6 +9,7 @@ from buildworld import Array, BatchAgent, Observation, Problem, Run, UnfitError
 from buildworld.maze import ACTION_NAMES
 
 from ...nn.network import Network, sample
+from ...runs.recorder import read_weights
 from .config import Config
 
 ACTIONS = len(ACTION_NAMES)
@@ -16,15 +17,15 @@ ONE_HOT = np.eye(ACTIONS + 1, ACTIONS, dtype=np.float32)
 NO_ACTION = ACTIONS
 
 
-class Frames:
-    """A short memory. Each row of it is the latest scenes, newest first, each with the action before it."""
+class FrameStack:
+    """A stack holds the latest scenes, newest first, each with the action before it."""
 
     def __init__(self, problem: Problem, count: int) -> None:
         self.scene = math.prod(problem.world.scene_space.shape)
         self.features = count * (self.scene + ACTIONS)
 
-    def pushed(self, memory: Array, scenes: Array, actions: Array) -> Array:
-        older = memory[:, : -self.scene - ACTIONS]
+    def pushed(self, stacks: Array, scenes: Array, actions: Array) -> Array:
+        older = stacks[:, : -self.scene - ACTIONS]
         return np.concatenate([scenes, ONE_HOT[actions], older], axis=1, dtype=np.float32)
 
     def first(self, scenes: Array) -> Array:
@@ -35,10 +36,8 @@ class Policy(BatchAgent):
     """Samples its actions, as it did in training. It remembers only its frames."""
 
     def __init__(self, problem: Problem, config: Config, weights: Mapping[str, Array]) -> None:
-        self._frames, units = Frames(problem, config.frames), config.units
-        first = (self._frames.features, units), (1, units), (units,)
-        shapes = *first, (units, units), (units,), (units, ACTIONS), (ACTIONS,)
-        self._network = Network(*(np.empty(shape, np.float32) for shape in shapes)).with_weights(weights)
+        self._frames = frames = FrameStack(problem, config.frames)
+        self._network = Network.load(weights, features=frames.features, units=config.units, logits=ACTIONS)
         self._last: tuple[Array, Array] | None = None
 
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
@@ -53,14 +52,12 @@ class Policy(BatchAgent):
         if scenes.shape[1:] != (frames.scene,):
             raise UnfitError(f"this explorer needs a scene of shape ({frames.scene},): set its own view")
         streams, last = self.streams(len(scenes)), self._last
-        memory = frames.first(scenes) if last is None else frames.pushed(last[0], scenes, last[1])
-        actions = sample(self._network, memory, np.zeros(len(scenes), np.int64), streams)
-        self._last = memory, actions.copy()
+        stacks = frames.first(scenes) if last is None else frames.pushed(last[0], scenes, last[1])
+        actions = sample(self._network, stacks, np.zeros(len(scenes), np.int64), streams)
+        self._last = stacks, actions.copy()
         return actions
 
 
 def load(run: Run, problem: Problem, role: str) -> Policy:
-    from ...runs.recorder import read_weights  # needs the [baselines] extra, which `Config` does not
-
     config = Config(frames=run.config.get("frames", 0), units=run.config.get("units", 0))
     return Policy(problem, config, read_weights(run))

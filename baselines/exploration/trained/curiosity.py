@@ -1,7 +1,5 @@
 """An Intrinsic Curiosity Module (ICM): a step is worth more the worse its outcome was predicted."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,54 +7,54 @@ from torch.nn.functional import cross_entropy
 
 from buildworld import Array
 
-from ...nn.optim import Adam
-from .agent import ACTIONS, Frames
+from ...nn.optim import Adam, TrainState
+from .agent import ACTIONS, FrameStack
 
-CODE, UNITS, RATE = 16, 64, 2e-3
+EMBEDDING, UNITS, LEARNING_RATE = 16, 64, 2e-3
 
 
-def _layers(inputs: int, outputs: int) -> nn.Module:
+def _mlp(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, UNITS), nn.ReLU(), nn.Linear(UNITS, outputs))
 
 
-class Curiosity:
-    """The inverse model shapes a code for scenes. The forward model predicts it from the walker's frames.
+class ICM:
+    """The inverse model shapes a scene's embedding. The forward model predicts it from the stacked frames.
 
     Turning and going back are predictable from those frames, and a cell that they do not show is not.
     """
 
-    def __init__(self, frames: Frames, seed: int) -> None:
+    def __init__(self, frames: FrameStack, seed: int) -> None:
         torch.default_generator.manual_seed(seed)
         self._scene = frames.scene
-        self._code = nn.Sequential(_layers(frames.scene, CODE), nn.Tanh())
-        self._inverse, self._forward = _layers(2 * CODE, ACTIONS), _layers(frames.features + ACTIONS, CODE)
-        weights = list(nn.ModuleList([self._code, self._inverse, self._forward]).parameters())
-        self._adam = Adam(weights)
-        self._tensors = [*(each.detach() for each in weights), *self._adam.state]
+        self._encoder = nn.Sequential(_mlp(frames.scene, EMBEDDING), nn.Tanh())
+        self._inverse, self._forward = (
+            _mlp(2 * EMBEDDING, ACTIONS),
+            _mlp(frames.features + ACTIONS, EMBEDDING),
+        )
+        models = nn.ModuleDict(
+            {"encoder": self._encoder, "inverse": self._inverse, "dynamics": self._forward}
+        )
+        self._adam = Adam(models.named_parameters())
+        self.state = TrainState("curiosity", models=models, adam=self._adam)
 
-    def _errors(self, memory: Tensor, actions: Tensor, code: Tensor) -> Tensor:
-        predicted: Tensor = self._forward(torch.cat([memory, torch.eye(ACTIONS)[actions]], 1))
-        return (predicted - code).square().mean(1)
+    def _errors(self, stacks: Tensor, actions: Tensor, embedding: Tensor) -> Tensor:
+        predicted: Tensor = self._forward(torch.cat([stacks, torch.eye(ACTIONS)[actions]], 1))
+        return (predicted - embedding).square().mean(1)
 
-    def surprise(self, memory: Array, actions: Array, scenes: Array) -> Array:
-        """For each row, from its frames and action to its next scene. The mean over the rows is 1."""
+    def surprise(self, stacks: Array, actions: Array, scenes: Array) -> Array:
+        """For each step, from its frames and action to its next scene. The mean over the steps is 1."""
         with torch.no_grad():
-            code = self._code(torch.from_numpy(scenes))
-            errors = self._errors(torch.from_numpy(memory), torch.from_numpy(actions), code).numpy()
+            embedding = self._encoder(torch.from_numpy(scenes))
+            errors = self._errors(torch.from_numpy(stacks), torch.from_numpy(actions), embedding).numpy()
         return np.asarray(errors / (errors.mean() + 1e-12))
 
-    def learn(self, memory: Array, actions: Array, scenes: Array, batch: int) -> None:
+    def learn(self, stacks: Array, actions: Array, scenes: Array, batch: int) -> None:
         """One pass over the steps, in a drawn order."""
-        steps = [torch.from_numpy(each) for each in (memory, actions, scenes)]
+        steps = [torch.from_numpy(each) for each in (stacks, actions, scenes)]
         for chosen in torch.split(torch.randperm(len(actions)), batch):
             before, taken, after = (each[chosen] for each in steps)
-            codes = self._code(before[:, : self._scene]), self._code(after)
-            inverse = cross_entropy(self._inverse(torch.cat(codes, 1)), taken)
-            self._adam.descend(inverse + self._errors(before, taken, codes[1].detach()).mean(), RATE)
-
-    def checkpoint(self) -> dict[str, Array]:
-        return {f"curiosity.{index}": tensor.numpy() for index, tensor in enumerate(self._tensors)}
-
-    def restore(self, checkpoint: Mapping[str, Array]) -> None:
-        for index, tensor in enumerate(self._tensors if checkpoint else ()):
-            tensor.copy_(torch.tensor(checkpoint[f"curiosity.{index}"]))
+            embeddings = self._encoder(before[:, : self._scene]), self._encoder(after)
+            inverse = cross_entropy(self._inverse(torch.cat(embeddings, 1)), taken)
+            self._adam.step(
+                inverse + self._errors(before, taken, embeddings[1].detach()).mean(), LEARNING_RATE
+            )

@@ -6,47 +6,46 @@ import numpy as np
 
 import buildworld
 from buildworld import Problem, Run, SettingError, derive_seed
+from buildworld.extend import check_memory
 
-from ...ppo.train import MAX_ROUND_BYTES
 from ...runs.harness import train_function
 from ...runs.recorder import Recorder
-from .agent import Frames, Policy
+from .agent import FrameStack, Policy
 from .config import Config
 
 ID = "Maze-v0"
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    from ...ppo.learner import Learner, isolated  # these need the [baselines] extra
-    from .curiosity import Curiosity
-    from .feed import Feed
+    from ...ppo.learner import ResumablePPO, isolated  # these need the [baselines] extra
+    from .curiosity import ICM
+    from .wrapper import CuriousEnv
 
-    env, frames = (
-        buildworld.make_sb3(problem.id, config.rows, **problem.given),
-        Frames(problem, config.frames),
-    )
+    plain = buildworld.make_sb3(problem.id, config.rows, **problem.given)
+    frames = FrameStack(problem, config.frames)
     with isolated():
-        curiosity = Curiosity(frames, derive_seed(seed, "curiosity"))
-        feed = Feed(env, frames, curiosity, config.curiosity)
-        learner = Learner(feed, config.steps, config, derive_seed(seed, "weights"))
-        learner.restore(recorder.checkpoint)
-        curiosity.restore(recorder.checkpoint)
+        icm = ICM(frames, derive_seed(seed, "curiosity"))
+        env = CuriousEnv(plain, frames, icm, config.curiosity)
+        ppo = ResumablePPO(env, config.steps, config, derive_seed(seed, "weights"))
+        if recorder.checkpoint:
+            ppo.restore(recorder.checkpoint)
+            icm.state.restore(recorder.checkpoint)
 
         def play_and_learn(round: int, apples: bool) -> dict[str, float]:
-            feed.set_options({"apples": apples})  # a row that ends goes on with the settings' own
-            rate = config.learning_rate * (1 - round / config.rounds)
-            scores = learner.play_and_learn(derive_seed(seed, "round", round, int(apples)), rate)
-            feed.teach_curiosity(config.batch)
+            env.set_options({"apples": apples})  # a sub-environment that ends goes on with the settings' own
+            learning_rate = config.learning_rate * (1 - round / config.rounds)
+            scores = ppo.play_and_learn(derive_seed(seed, "round", round, int(apples)), learning_rate)
+            env.train_icm(config.batch)
             return scores
 
         for round in recorder.progress_bar(len(recorder.metrics), config.rounds):
             dense, sparse = play_and_learn(round, apples=True), play_and_learn(round, apples=False)
             episodes = dense["episodes"] + sparse["episodes"] + (round and recorder.metrics[-1]["episodes"])
             scores = {"success": sparse["success"], "success_with_apples": dense["success"]}
-            checkpoint = learner.checkpoint() | curiosity.checkpoint()
+            checkpoint = ppo.checkpoint() | icm.state.checkpoint()
             recorder.save({"round": round + 1, "episodes": episodes} | scores, checkpoint)
 
-    network = learner.network(frames.features)._replace(symbols=np.zeros((1, config.units), np.float32))
+    network = ppo.network(frames.features)._replace(symbols=np.zeros((1, config.units), np.float32))
     return recorder.finish(problem, None, Policy(problem, config, network._asdict()), network._asdict())
 
 
@@ -59,12 +58,8 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
         raise SettingError("this explorer's network does not take pictures: set view=cells or view=rays")
     if problem.settings["phase"] == "free":
         raise SettingError("an explorer is trained to find the gummy, and phase=free has none: leave it out")
-    needed = 4 * config.rows * config.steps * Frames(problem, config.frames).features
-    if needed > MAX_ROUND_BYTES:
-        raise SettingError(
-            f"a round would hold {needed / 2**30:,.0f} GiB with these settings, and the limit is "
-            f"{MAX_ROUND_BYTES // 2**30} GiB: use fewer rows, steps or frames"
-        )
+    floats = config.rows * config.steps * FrameStack(problem, config.frames).features
+    check_memory("a round", 4 * floats, "use fewer rows, steps or frames")
     return problem
 
 

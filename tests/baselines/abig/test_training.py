@@ -10,7 +10,7 @@ import buildworld
 from buildworld import StoredDataError, UnfitError, load_agent
 from buildworld_baselines import abig
 from buildworld_baselines.abig.agents import Builder
-from buildworld_baselines.abig.parts import weights_of
+from buildworld_baselines.abig.variants import weights_of
 from buildworld_baselines.nn.network import predict
 from buildworld_baselines.runs import report
 from buildworld_baselines.runs.folders import read_metrics
@@ -285,7 +285,7 @@ def test_a_run_from_before_the_measures_resumes(tmp_path):
     old = planned_run(tmp_path, "abig", problem, TINY, 0)
     for newer in ("preset", "last_batch", "stopping", "leaf_weight"):
         del old.config[newer]
-    Recorder(old).save({"iteration": 1, "episodes": 20, "success": 0.5}, weights_of("builder", builder))
+    Recorder(old).save({"iteration": 1, "episodes": 20, "success": 0.5}, weights_of(builder=builder))
     run = train(tmp_path)
     assert ["scene_information" in row for row in read_metrics(run)] == [False, True]
     assert np.isnan(abig.read_protocols(run)).all(axis=(1, 2)).tolist() == [True, False, False]

@@ -6,9 +6,9 @@ import pytest
 
 import buildworld
 from buildworld_baselines.exploration import explore, trained
-from buildworld_baselines.exploration.trained.agent import Frames
-from buildworld_baselines.exploration.trained.curiosity import Curiosity
-from buildworld_baselines.exploration.trained.feed import Feed
+from buildworld_baselines.exploration.trained.agent import FrameStack
+from buildworld_baselines.exploration.trained.curiosity import ICM
+from buildworld_baselines.exploration.trained.wrapper import CuriousEnv
 from buildworld_baselines.ppo.learner import isolated
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.shipped import PRETRAINED, SCORES
@@ -45,17 +45,17 @@ def test_the_bonus_changes_what_is_learned(run, tmp_path):
 
 def test_curiosity_comes_to_pay_more_for_entering_a_cell_than_for_turning():
     env = buildworld.make_sb3(ID, 64, view="cells")
-    frames, rng = Frames(env.problem, 2), np.random.default_rng(0)
+    frames, rng = FrameStack(env.problem, 2), np.random.default_rng(0)
     with isolated():
-        feed = Feed(env, frames, Curiosity(frames, 0), 1.0)
-        feed.seed(0)
-        feed.reset()
+        wrapped = CuriousEnv(env, frames, ICM(frames, 0), 1.0)
+        wrapped.seed(0)
+        wrapped.reset()
         for _ in range(64):
-            feed.step(rng.integers(4, size=64))
+            wrapped.step(rng.integers(4, size=64))
         for _ in range(8):
-            feed.teach_curiosity(128)
+            wrapped.train_icm(128)
         actions = rng.integers(4, size=(10, 64))
-        seen, bonuses = map(np.array, zip(*(feed.step(each)[:2] for each in actions), strict=True))
+        seen, bonuses = map(np.array, zip(*(wrapped.step(each)[:2] for each in actions), strict=True))
     moved = (actions < 2) & (seen[..., 12] == 0)
     assert bonuses.mean() == pytest.approx(1, abs=0.01)
     assert bonuses[moved].mean() > 2 * bonuses[actions >= 2].mean()
@@ -67,7 +67,7 @@ def test_a_run_folder_explores_in_its_own_view(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ppo", "ppo-icm"])
-def test_the_shipped_explorers_do_as_their_scores_say(name):
+def test_the_pretrained_explorers_do_as_their_scores_say(name):
     scores = json.loads((PRETRAINED / name / SCORES).read_text())[ID]
     row = buildworld.compare(ID, builder=name, view="cells", episodes=100, baselines=False).rows[0]
     assert row["success"] == pytest.approx(sorted(scores["by_seed"].values())[1], abs=0.1)

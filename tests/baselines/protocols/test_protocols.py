@@ -9,7 +9,7 @@ from PIL import Image
 import buildworld
 from buildworld import SettingError, UserCodeError
 from buildworld_baselines import abig
-from buildworld_baselines.abig.extinction import dead_since, died_out
+from buildworld_baselines.abig.analysis.protocols import dead_since, died_out
 from buildworld_baselines.protocols import Protocol, protocol
 
 GRID = "BuildWorld-v0"

@@ -1,4 +1,4 @@
-"""The shipped teachers and learners, in the two environments."""
+"""The pretrained teachers and learners, in the two environments."""
 
 import subprocess
 import sys

@@ -23,8 +23,8 @@ from buildworld_baselines.runs.evaluations import read_scores
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.teaching import Demonstration, Episode, lessons, load_learner, load_teacher
 from buildworld_baselines.teaching.measures import area
-from buildworld_baselines.teaching.seats import Seat
-from buildworld_baselines.teaching.student import Student
+from buildworld_baselines.teaching.participants import Participant
+from buildworld_baselines.teaching.sac_learner import SACLearner
 
 ID = "FetchStackGoal-v0"
 SHORT = {"horizon": 3}
@@ -80,7 +80,9 @@ class Stubborn:
 
 def lesson(goals, modality, learner=None, teacher=None, problem=PROBLEM):
     learner, teacher = learner or Spy(), teacher or Stubborn()
-    return learner, lessons.teach(problem, Seat(teacher), Seat(learner), np.array(goals), modality, 3, seed=0)
+    return learner, lessons.teach(
+        problem, Participant(teacher), Participant(learner), np.array(goals), modality, 3, seed=0
+    )
 
 
 def all_that_a_learner_gets(goals, modality):
@@ -135,12 +137,12 @@ def test_an_instruction_becomes_a_curriculum_and_a_subclass_keeps_its_own_method
 
 
 def test_demonstrations_fill_half_of_each_batch_however_few_they_are():
-    student = Student("literal", PROBLEM, teaching.Config(**SMALL), seed=0)
+    learner = SACLearner("literal", PROBLEM, teaching.Config(**SMALL), seed=0)
     own = Episode(np.zeros((4, 34)), np.ones((3, 4)), 3, False)
-    student.learn([own] * 9)
-    assert (student.sample().actions[:, 3] == 1).all()
-    student.learn([Episode(*STILL, 3, True)])
-    assert student.sample().actions[:, 3].reshape(2, 16).sum(axis=1).tolist() == [8, 8]
+    learner.learn([own] * 9)
+    assert (learner.sample().actions[:, 3] == 1).all()
+    learner.learn([Episode(*STILL, 3, True)])
+    assert learner.sample().actions[:, 3].reshape(2, 16).sum(axis=1).tolist() == [8, 8]
 
 
 def test_only_the_pragmatic_learner_earns_the_bonus_and_its_demonstrations_are_worth_no_less():
@@ -149,13 +151,13 @@ def test_only_the_pragmatic_learner_earns_the_bonus_and_its_demonstrations_are_w
         teaching.Config(start_from="naive", **SMALL | {"units": 128}),
     )
     episodes = lessons.practise(
-        problem, Seat(load_learner("naive")), np.arange(8, 14), np.random.default_rng(0)
+        problem, Participant(load_learner("naive")), np.arange(8, 14), np.random.default_rng(0)
     )
     for kind, bonus in (("literal", 0), ("pragmatic", 2)):
-        student = Student(kind, problem, config, seed=0)
+        learner = SACLearner(kind, problem, config, seed=0)
         own = [*episodes, episodes[0]._replace(goal=34)]
-        student.learn(own + [each._replace(is_demonstration=True) for each in own])
-        kept = student.checkpoint()
+        learner.learn(own + [each._replace(is_demonstration=True) for each in own])
+        kept = learner.checkpoint()
         assert kept["own.bonuses"].tolist() == kept["shown.bonuses"].tolist() == [bonus] * 6 + [0]
 
 
@@ -205,7 +207,7 @@ def test_a_learner_with_no_teacher_spends_its_budget_on_practice(tmp_path, capsy
         buildworld.load_agent(tmp_path, buildworld.make("FetchTell-v0"), "architect")
 
 
-def test_a_run_folder_plays_both_seats_of_both_ids(run):
+def test_a_run_folder_plays_both_roles_of_both_environments(run):
     alone = {"controls": False, "baselines": False, "episodes": 4, "horizon": 2}
     for id, settings in (("FetchShow-v0", {"demo_moves": 2}), ("FetchTell-v0", {})):
         assert buildworld.compare(id, architect=run.path, builder=run.path, **alone, **settings).rows
@@ -231,7 +233,7 @@ class Counting(Spy):
         self.count = weights["count"].item()
 
 
-def test_plain_classes_take_both_seats_and_a_stored_run_never_imports_them(tmp_path):
+def test_plain_classes_take_both_roles_and_a_stored_run_never_imports_them(tmp_path):
     config = teaching.Config(
         teacher=Stubborn(), learner=Counting, schedule="instructions", budget=8, episodes=4
     )
@@ -306,9 +308,9 @@ def test_a_batched_method_must_answer_for_each_row(count, given):
             return count and np.full((count, 35), 1 / 35)
 
     with pytest.raises(buildworld.AgentError, match=f"signal_batch .* each goal: 2, not {given}"):
-        Seat(Miscounting()).signals(np.array([3, 4]), "demonstrations", 3)
+        Participant(Miscounting()).signals(np.array([3, 4]), "demonstrations", 3)
     with pytest.raises(buildworld.AgentError, match=f"infer_batch .* each signal: 2, not {given}"):
-        Seat(Miscounting()).beliefs([STILL, STILL])
+        Participant(Miscounting()).beliefs([STILL, STILL])
 
 
 IDLE = """

@@ -1,0 +1,1 @@
+"""What is measured of a protocol, and what `report` makes of the paper's studies."""

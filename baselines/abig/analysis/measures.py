@@ -1,0 +1,161 @@
+"""The paper's measures of a builder: how far its actions follow from the message, and from the scene.
+
+Scenes are drawn once, messages are uniform and independent of them, and everything is in bits.
+"""
+
+import copy
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed
+from buildworld.extend import plays_batches
+
+SCENES, SCENE_BYTES = 6000, 2**28
+WANDERING = 5  # random moves from a start to a measured scene, as in the authors' code
+DRAWS, ALL_DRAWS, FEWEST_SCENES = 16, 144_000, 32  # for a builder that can only be sampled
+CHUNK = 2**14  # pairs of a scene and a message at a time
+NAMES = "action_entropy", "policy_entropy", "message_information", "scene_information", "joint_information"
+
+
+class Measures(NamedTuple):
+    bits: dict[str, float]
+    """H(action), H(action | scene, message), I(message; action), I(scene; action), I(scene, message; action),
+    under the `NAMES`."""
+    protocol: Array
+    """P(action | message) [M, A], averaged over the scenes."""
+
+
+def sample_scenes(problem: Problem, seed: int = 0, count: int = SCENES) -> Array:
+    """What the builder sees after a few random moves. Of very large scenes there are fewer."""
+    count = max(1, min(count, SCENE_BYTES // problem.world.scene_space.low.nbytes))
+    batch = Batch(problem, count)
+    batch.reset(seed=derive_seed(seed, "measured scenes"))
+    agents = {role: RandomAgent(problem.action_space(role)) for role in problem.roles}
+    for role, agent in agents.items():
+        agent.reset_batch(derive_seed(seed, "wandering", role) + np.arange(count))
+    for _ in range(min(WANDERING, problem.horizon)):
+        for roles in problem.steps_of_move:
+            batch.step({role: agents[role].act_batch(batch.observe(role)) for role in roles})
+    return np.asarray(batch.observe("builder")["scene"])
+
+
+def _entropies(probs: Array) -> float:
+    """The sum of the entropies of all the distributions along the last axis."""
+    return -float((probs * np.log2(np.maximum(probs, 1e-30))).sum(dtype=np.float64))
+
+
+def information(chunks: Iterable[Array]) -> Measures:
+    """The exact measures of a policy, from its probabilities [scenes, M, A] in one or more chunks."""
+    scenes, by_message, given_scene, given_both = 0, np.zeros(()), 0.0, 0.0
+    for probs in chunks:
+        scenes += len(probs)
+        by_message = by_message + probs.sum(axis=0, dtype=np.float64)
+        given_scene += _entropies(np.einsum("sma->sa", probs) / probs.shape[1])
+        given_both += _entropies(probs) / probs.shape[1]
+    protocol = by_message / scenes
+    action, policy = _entropies(protocol.mean(axis=0)), given_both / scenes
+    left = _entropies(protocol) / len(protocol), given_scene / scenes, policy
+    bits = action, policy, *(action - entropy for entropy in left)
+    return Measures(dict(zip(NAMES, bits, strict=True)), protocol.astype(np.float32))
+
+
+def sampled_information(draws: Array, actions: int) -> Measures:
+    """The measures from sampled actions [draws, scenes, M].
+
+    Frequencies understate an entropy, and so overstate information. The jackknife, which leaves out each
+    round of draws in turn, removes the leading term of that bias. An estimate can fall just below 0.
+    """
+    taken, rounds = np.eye(actions, dtype=np.float32)[draws], len(draws)
+    counts = taken.sum(axis=0)
+    whole = information([counts / rounds])
+    parts = [information([(counts - one) / (rounds - 1)]).bits for one in taken]
+    bits = {
+        name: rounds * value - (rounds - 1) * float(np.mean([part[name] for part in parts]))
+        for name, value in whole.bits.items()
+    }
+    return Measures(bits, whole.protocol)
+
+
+@contextmanager
+def _forked_generators() -> Iterator[None]:
+    """A builder that draws from a global generator must train as if it had not been measured."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if "torch" in sys.modules:
+            stack.enter_context(sys.modules["torch"].random.fork_rng())
+        yield
+
+
+def _ask(builder: Any, seen: dict[str, Array], seeds: Array) -> Array:
+    if plays_batches(builder):
+        if hasattr(builder, "reset_batch"):
+            builder.reset_batch(seeds)
+        actions = builder.act_batch(seen)
+    else:
+        builder.reset(int(seeds[0]))
+        each = zip(*seen.values(), strict=True)
+        actions = [builder.act(dict(zip(seen, row, strict=True))) for row in each]
+    taken = np.asarray(actions)
+    if taken.dtype.kind not in "iu" or taken.size != len(seeds):
+        raise AgentError("while it was measured, the builder did not give one whole number for each action")
+    return taken.astype(np.int64).ravel()
+
+
+def _draw(builder: Any, scenes: Array, messages: int, seed: int) -> Array:
+    """An action [scenes, M] for each scene and message."""
+    rows, taken = np.arange(len(scenes) * messages), []
+    for part in np.array_split(rows, 1 + len(rows) * scenes[0].nbytes // SCENE_BYTES):
+        seen = {"scene": scenes[part // messages], "message": part % messages, "turn": np.ones_like(part)}
+        taken.append(_ask(builder, seen, (seed + part) % 2**32))
+    return np.concatenate(taken).reshape(-1, messages)
+
+
+def _offered(builder: Any, scenes: Array, shape: tuple[int, int]) -> Array:
+    probs = np.asarray(builder.action_probabilities(scenes.copy()), np.float32)
+    if probs.shape != (len(scenes), *shape):
+        raise AgentError(
+            f"the builder's action_probabilities must give [scenes, messages, actions], which is "
+            f"{(len(scenes), *shape)}, not {probs.shape}"
+        )
+    if not (probs.min() >= 0 and np.abs(np.einsum("sma->sm", probs) - 1).max() < 1e-3):
+        raise AgentError("the builder's action_probabilities must be at least 0, and sum to 1 over actions")
+    return probs
+
+
+class UncopyableError(AgentError):
+    """A builder that can be measured only by playing it, which would change it."""
+
+
+def measure(builder: Any, problem: Problem, scenes: Array, seed: int = 0) -> Measures:
+    """Measure any builder, and leave it as it was.
+
+    One with `action_probabilities(scenes) -> [scenes, messages, actions]` is measured exactly. Of any other,
+    a copy acts `DRAWS` times on each message in the first few hundred scenes.
+    """
+    messages, actions = problem.messages, int(problem.no_action())
+    if hasattr(builder, "action_probabilities"):
+        size = max(1, CHUNK // messages)
+        chunks = (scenes[first : first + size] for first in range(0, len(scenes), size))
+        return information(_offered(builder, chunk, (messages, actions)) for chunk in chunks)
+    try:
+        double = copy.deepcopy(builder)
+    except Exception as error:
+        raise UncopyableError(
+            f"the builder cannot be measured: it has no action_probabilities(scenes), and no copy ({error})"
+        ) from error
+    scenes = scenes[: max(FEWEST_SCENES, ALL_DRAWS // DRAWS // messages)]
+    with _forked_generators():
+        draws = np.stack(
+            [_draw(double, scenes, messages, derive_seed(seed, "draw", n)) for n in range(DRAWS)]
+        )
+    if not 0 <= draws.min() <= draws.max() < actions:
+        raise AgentError(
+            f"while it was measured, the builder took an action that is not from 0 to {actions - 1}"
+        )
+    return sampled_information(draws, actions)

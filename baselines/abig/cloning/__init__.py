@@ -1,0 +1,1 @@
+"""Behavioural cloning: how the architect models the builder, and how the builder imitates itself."""

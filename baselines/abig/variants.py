@@ -1,0 +1,125 @@
+"""Making the agents of ABIG or of a variant: for training or from a run, with our parts or the user's."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from buildworld import (
+    AgentError,
+    Array,
+    BatchAgent,
+    Problem,
+    Run,
+    StoredDataError,
+    UnfitError,
+    load_agent,
+)
+from buildworld.extend import construct
+
+from ..nn.network import under_prefix, with_prefix
+from ..parts import fresh_part
+from ..runs.recorder import read_weights
+from .agents import SEARCHES, Architect, Builder
+from .config import Config
+
+OURS = "abig"
+
+
+class Variant(NamedTuple):
+    """An algorithm that runs ABIG's loop with parts of its own."""
+
+    name: str
+    config: type[Config]
+    architect: type[Architect]
+    builder: type[Builder]
+    guide: Callable[[BatchAgent, int, Any], BatchAgent] = lambda architect, messages, config: architect
+    """Who speaks in the guiding frames."""
+
+
+ABIG = Variant("abig", Config, Architect, Builder)
+
+
+def _is_ours(planner: Any) -> bool:
+    return isinstance(planner, str) and planner in SEARCHES
+
+
+def _spaces(problem: Problem) -> tuple[Any, Any]:
+    return problem.observation_space("builder"), problem.action_space("builder")
+
+
+def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) -> Architect:
+    planner = None if _is_ours(config.planner) else fresh_part(config.planner)
+    if isinstance(planner, type):
+        planner = construct(planner, problem, "architect")
+    if planner is not None and not callable(planner):
+        raise AgentError(
+            f"{config.planner} is not a planner: planner(states, model, builder_model) must work"
+        )
+    return variant.architect(_spaces(problem), problem.model, config, planner)
+
+
+def make_builder(
+    problem: Problem,
+    config: Config,
+    seed: int,
+    variant: Variant = ABIG,
+    part: Callable[[Any], Any] = fresh_part,
+) -> Any:
+    if config.builder == OURS:
+        return variant.builder(*_spaces(problem), config, seed)
+    kind = part(config.builder)
+    if not hasattr(kind, "imitate"):
+        raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
+    seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
+    return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
+
+
+def can_be_stored(agent: Any) -> bool:
+    return all(callable(getattr(agent, name, None)) for name in ("weights", "load_weights"))
+
+
+def weights_of(**agents: Any) -> dict[str, Array]:
+    """By role, of those agents that can be stored."""
+    weights: dict[str, Array] = {}
+    for role, agent in agents.items():
+        weights |= with_prefix(role, agent.weights() if can_be_stored(agent) else {})
+    return weights
+
+
+def restore(role: str, agent: Any, arrays: Mapping[str, Array]) -> bool:
+    """Give an agent its stored weights, and say whether there were any."""
+    if own := under_prefix(role, arrays):
+        agent.load_weights(own)
+    return bool(own)
+
+
+def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
+    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
+    return load_variant(ABIG, run, problem, role, changes)
+
+
+def load_variant(variant: Variant, run: Run, problem: Problem, role: str, changes: Mapping[str, Any]) -> Any:
+    planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
+    playing = planning if role == "architect" else ("builder",)
+    for name in changes.keys() - playing:
+        raise AgentError(f"a trained {role} takes no argument {name!r}. Choose from: {', '.join(playing)}")
+    part = playing[-1]
+    # A stored name is never imported: whoever wants the user's part back names it again.
+    if not _is_ours(run.config.get(part)) and part not in changes:
+        raise UnfitError(
+            f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
+            f"code: name it again with --{role}-args {part}=FILE.py:NAME"
+        )
+    known = {each.name for each in dataclasses.fields(variant.config)}
+    config = variant.config(
+        **{name: value for name, value in run.config.items() if name in known} | dict(changes)
+    )
+    agent = (
+        make_architect(problem, config, variant)
+        if role == "architect"
+        else make_builder(problem, config, 0, variant)
+    )
+    if not restore(role, agent, read_weights(run)):
+        raise StoredDataError(f"{run.path} holds no weights for its {role}, which had no weights() method")
+    return agent

@@ -1,0 +1,1 @@
+"""What `report` makes of a study of teaching."""
