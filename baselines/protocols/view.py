@@ -53,7 +53,7 @@ class Protocol:
         if self.history is not None and (since := dead_since(self.history, action)) < len(self.history):
             when = f" since iteration {since}"
         best = self.chances[:, action].max()
-        return f"warning: {self.actions[action]} has died out{when}: its best message has a probability of {best:.3f}"
+        return f"warning: {self.actions[action]} has died out{when}: its highest probability is {best:.3f}"
 
     @property
     def table(self) -> Table:
