@@ -123,14 +123,19 @@ def test_a_sweep_keeps_its_runs_and_their_evaluations():
     assert contents("runs/abig") == before
 
 
+def scores_in(journal):
+    names = "row", "pair", "success", "held_last", "moves", "failed", "messages"
+    return [[json.loads(line)[name] for name in names] for line in journal.read_text().splitlines()[1:]]
+
+
 def resumed(name, **arguments):
     """Whether each row has the stored success, and no episode was played again."""
     folder = Path("comparisons", name)
     stored, journal = json.loads((folder / "comparison.json").read_bytes()), folder / "episodes.jsonl"
-    lines = journal.read_text().splitlines()[1:]
+    before = scores_in(journal)
     rows = buildworld.compare(ID, **arguments, episodes=5, baselines=False, out=folder).rows
     scores = [[(row["name"], row["success"]) for row in each] for each in (rows, stored["rows"])]
-    return scores[0] == scores[1] and journal.read_text().splitlines()[1:] == lines
+    return scores[0] == scores[1] and scores_in(journal) == before
 
 
 def test_a_comparison_of_shipped_agents_or_of_a_run_resumes_unasked():
@@ -157,3 +162,12 @@ def test_a_comparison_of_the_users_agent_resumes_when_asked():
     with pytest.raises(StoredDataError, match="--resume"):
         resumed("own", architect="oracle", builder=still, **SETTINGS)
     assert resumed("own", architect="oracle", builder=still, **SETTINGS, resume=True)
+
+
+def test_a_comparison_that_lost_a_line_is_refused_and_kept():
+    journal = Path("comparisons/own/episodes.jsonl")
+    lines = journal.read_bytes().splitlines(keepends=True)
+    journal.write_bytes(damaged := b"".join(lines[:2] + lines[3:]))
+    with pytest.raises(StoredDataError, match="line 3, is out of order"):
+        resumed("own", architect="oracle", builder="random", **SETTINGS, resume=True)
+    assert journal.read_bytes() == damaged

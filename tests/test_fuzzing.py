@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 import buildworld
-from buildworld.evaluation.trajectories.lines import LineWriter
+from buildworld.evaluation.trajectories.format import create_file
 from buildworld.maze import Layout, Protocol
 from buildworld.stacking import instruction_from_english
 from buildworld_baselines.runs import report, sweep
@@ -168,7 +168,7 @@ def test_trajectories(id, settings, rounds, tmp_path):
         changed = copy.deepcopy(records)
         at = rng.choice([0, rng.randrange(len(records))])
         first, *rest = [*changed[:at], altered_record(changed[at], rng), *changed[at + 1 :]]
-        lines = LineWriter.begin(path, first, overwrite=True)
+        lines = create_file(path, first, overwrite=True)
         for each in rest:
             lines.add(each.pop("kind", None), **each)
         lines.flush()

@@ -14,9 +14,8 @@ from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Moment
-from ..evaluation.replaying import play_again
-from ..evaluation.rollouts import Episodes, episode_seeds, rollouts
-from ..evaluation.trajectories.scored import recording_rollouts
+from ..evaluation.rollouts import Episodes, episode_seeds, play_again, rollouts
+from ..evaluation.trajectories.recording import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 from .showing import claiming, show
 

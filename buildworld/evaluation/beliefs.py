@@ -10,6 +10,7 @@ from ..core.errors import AgentError
 from ..core.games.base import Game
 from ..core.problem import Problem
 from ..core.rng import agent_seeds, seeded_streams, uniforms
+from ..core.world import BUILDER
 from ..interfaces.partner import row_of
 
 NOT_ASKED = -1
@@ -23,7 +24,7 @@ class BeliefError(AgentError):
 
 def offers_belief(builder: Any, problem: Problem) -> bool:
     methods = (getattr(builder, name, None) for name in ("belief", "belief_batch"))
-    return problem.world.goals is not None and not problem.solo and any(map(callable, methods))
+    return problem.world.goals is not None and problem.is_guided(BUILDER) and any(map(callable, methods))
 
 
 def _asked(builder: Any, game: Game) -> Any:
@@ -34,7 +35,7 @@ def _asked(builder: Any, game: Game) -> Any:
 
 
 def inferred(builder: Any, game: Game, seeds: Array) -> Array:
-    """1 or 0 for each row. A tie is settled by a draw, so that a flat belief scores by chance."""
+    """1 or 0 for each episode. A tie is settled by a draw, so that a flat belief scores by chance."""
     goals, answer = game.problem.world.goals, _asked(builder, game)
     assert goals is not None
     expected = f"a belief must be {len(goals)} probabilities, one for each goal"

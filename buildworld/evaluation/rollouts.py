@@ -1,4 +1,4 @@
-"""Playing a pair of agents through seeded episodes: in batches where both can, else one by one."""
+"""Playing a pair of agents through seeded episodes: vectorised where both can, else one by one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -45,7 +45,7 @@ class Episodes:
     moves: Array  # [N], until the goal first held, or 0 if it never did
     failed: Array  # [N], whether an agent's error cut the episode short
     played: Array  # [N], the moves until then or an early end, or all T
-    messages: Array  # [N, T] as sent, `problem.messages` for none; on a teaching id, the architect's actions
+    messages: Array  # [N, T] as sent, `problem.messages` for none; or the architect's signal
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
     inferred: Array  # [N], 1 if the builder's belief was highest for the goal, 0 if not, -1 if it has none
@@ -75,13 +75,13 @@ def episode_seeds(seed: int, episodes: int, *purpose: str | int) -> Array:
 
 
 class Rollout:
-    """Plays an episode, or a batch of them, with whichever agents are seated."""
+    """Plays an episode, or a batch of them, with the agents that were set last."""
 
     def __init__(self, problem: Problem, keep_scenes: bool = False) -> None:
         self._problem, self._keep_scenes = problem, keep_scenes
         self._games: dict[int | None, Game] = {}
 
-    def seat(self, architect: Agent | None, builder: Agent) -> None:
+    def set_agents(self, architect: Agent | None, builder: Agent) -> None:
         self._agents: dict[str, Any] = {ARCHITECT: architect, BUILDER: builder}
 
     def _failure(self, role: str, seeds: Array, when: str, error: Exception, own: bool) -> AgentFailedError:
@@ -221,7 +221,7 @@ def in_batches(
         else:
             yield episodes
             continue
-        # Batches of one row show which episodes are at fault, and save the others.
+        # Batches of one show which episodes are at fault, and save the others.
         yield from (play(slice(row, row + 1), on_error) for row in range(first, first + count))
         if on_error is None:
             raise in_batch
@@ -248,10 +248,67 @@ def rollouts(
     architect = architect if script is None else None
     heard = None if script is None else Script(script, seeds if script_seeds is None else script_seeds)
     rollout = Rollout(problem, keep_scenes)
-    rollout.seat(architect, builder)
+    rollout.set_agents(architect, builder)
     batched = all(agent is None or plays_batches(agent) for agent in (architect, builder))
 
     def play(rows: slice, on_error: OnError | None) -> Episodes:
         return rollout.play(seeds[rows], heard and heard.of(rows), batched, on_error)
 
     return in_batches(play, len(seeds), batch_size(problem) if batched else 1, on_error)
+
+
+def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
+    """An episode again, from its actions: the game at its start, and after each signal step and move."""
+    problem, messages = game.problem, episodes.messages[row]
+    game.reset(episodes.seeds[row])
+    yield game
+    if episodes.failed[row] and not episodes.played[row]:
+        return  # how much of a signal came before the failure is not kept
+    for signal in messages[: problem.signal_steps]:
+        game.step({ARCHITECT: signal})
+        yield game
+    for move in range(episodes.played[row]):
+        actions = problem.actions(
+            messages[move] if problem.has_channel else None, episodes.actions[row, move]
+        )
+        for _ in problem.steps_of_move:
+            game.step(actions)
+        yield game
+
+
+@dataclass(frozen=True)
+class Trials:
+    """K trials, in each of which fresh agents play E episodes in order, and may learn from one to the next.
+
+    Agents that play batches are given a trial in each sub-environment.
+    """
+
+    problem: Problem
+    new_architect: Callable[[], Agent | None]
+    new_builder: Callable[[], Agent]
+    batched: bool
+    seeds: Array  # [K, E]
+    warmup_seeds: Array  # [K, W], which the architect plays even where it is muted afterwards
+    muted: bool = False
+    script: Script | None = None
+    """[K, E, ...], which a muted builder hears instead."""
+
+    def _play(self, rollout: Rollout, trials: slice, on_error: OnError | None) -> Episodes:
+        seeds, warmup_seeds = self.seeds[trials], self.warmup_seeds[trials]
+        architect = self.new_architect() if warmup_seeds.size or not self.muted else None
+        builder = self.new_builder()
+        rollout.set_agents(architect, builder)
+        for episode_seeds in warmup_seeds.T:
+            rollout.play(episode_seeds, None, self.batched, on_error)
+        rollout.set_agents(None if self.muted else architect, builder)
+        by_episode = [
+            rollout.play(seeds[:, at], self.script and self.script.of((trials, at)), self.batched, on_error)
+            for at in range(seeds.shape[1])
+        ]
+        return Episodes.joined(by_episode).of(np.arange(seeds.size).reshape(seeds.shape[::-1]).T.ravel())
+
+    def played(self, on_error: OnError | None = None) -> Iterator[Episodes]:
+        """Whole trials, one after another, handed over as soon as they finish."""
+        rollout = Rollout(self.problem)
+        size = batch_size(self.problem, self.seeds.shape[1]) if self.batched else 1
+        yield from in_batches(lambda *given: self._play(rollout, *given), len(self.seeds), size, on_error)

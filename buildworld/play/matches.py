@@ -9,7 +9,7 @@ import pygame
 from ..core.games import game_of
 from ..core.world import ARCHITECT, BUILDER
 from ..display.palette import PAPER
-from ..evaluation.trajectories.recording import Recorded
+from ..evaluation.trajectories.recording import RecordedGame
 from .console import UNSKIPPABLE, Console, Stopped
 from .deck import Screen, screen_size
 from .partner import Partner
@@ -33,7 +33,7 @@ def open_console(seat: Seat, fullscreen: bool) -> Console:
 
 
 class Match:
-    def __init__(self, console: Console, game: Recorded, seat: Seat, partner: Partner | None) -> None:
+    def __init__(self, console: Console, game: RecordedGame, seat: Seat, partner: Partner | None) -> None:
         self._console, self._game, self._seat, self._partner = console, game, seat, partner
         self._episode = 0
         self._is_hurried = False
@@ -64,14 +64,14 @@ class Match:
             is_won = seat.knows_success(game) and game.problem.world.rules.success == "any"
             actions = {} if is_won else self._actions()
             if not actions:
-                game.recorder.end("early")
+                game.writer.end("early")
                 return
-            game.recorder.is_filler = self._is_hurried and seat.role in actions
-            if BUILDER in actions and not game.recorder.is_filler:
+            game.writer.is_filler = self._is_hurried and seat.role in actions
+            if BUILDER in actions and not game.writer.is_filler:
                 seat.witness(game, actions[BUILDER])
             turn = game.turn
             game.step(actions)
-            game.recorder.is_filler = False
+            game.writer.is_filler = False
             self._is_hurried &= game.turn == turn or game.problem.has_channel
 
     def _actions(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Match:
                 continue
             self._follows_enter, action = False, hand.answer(press)
             if hand.entered is not None:
-                self._game.recorder.typed(hand.entered, understood=action is not None)
+                self._game.writer.typed(hand.entered, understood=action is not None)
             if action is not None:
                 return action
         return hand.idle

@@ -12,9 +12,9 @@ from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.problem import Problem
 from ..core.storage.files import slug
-from ..evaluation.trajectories.lines import LineWriter
-from ..evaluation.trajectories.recorder import Recorder, header_of
-from ..evaluation.trajectories.recording import Recorded, recorded
+from ..evaluation.trajectories.format import create_file, header_of
+from ..evaluation.trajectories.recording import RecordedGame, recorded
+from ..evaluation.trajectories.writer import TrajectoryWriter
 from .console import Stopped
 
 MAX_ID_LENGTH = 200
@@ -56,11 +56,11 @@ class Sitting(NamedTuple):
         return cls(folder, name, "simulated" if simulated else "person")
 
     @contextmanager
-    def recording(self, name: str, problem: Problem, about: Mapping[str, Any]) -> Iterator[Recorded]:
+    def recording(self, name: str, problem: Problem, about: Mapping[str, Any]) -> Iterator[RecordedGame]:
         """A game whose steps are on the disk, with their times, as soon as they are taken."""
         who = {"participant": self.participant, "source": self.source, "sitting": self.folder.name}
-        lines = LineWriter.begin(self.folder / f"{name}.jsonl", header_of(problem, who | dict(about)), False)
-        with Recorder(lines, timed=True) as recorder, suppress(Stopped):
-            yield recorded(game_of(problem), recorder)
+        log = create_file(self.folder / f"{name}.jsonl", header_of(problem, who | dict(about)), False)
+        with TrajectoryWriter(log, timed=True) as writer, suppress(Stopped):
+            yield recorded(game_of(problem), writer)
             return
         raise Stopped

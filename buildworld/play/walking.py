@@ -17,7 +17,7 @@ from ..core.rng import MAX_SEED
 from ..core.storage.files import slug
 from ..core.world import BUILDER
 from ..display.palette import INK
-from ..evaluation.trajectories.recording import Recorded
+from ..evaluation.trajectories.recording import RecordedGame
 from ..maze import Phase, Protocol
 from ..maze.config import DEFAULT_RESOLUTION, checked
 from ..maze.protocol import MAZE_KEYS
@@ -94,7 +94,7 @@ def _await_start(console: Console, prompt: Surface) -> None:
     pygame.mouse.set_visible(False)
 
 
-def walk(console: Console, game: Recorded, seed: int, seconds: float) -> None:
+def walk(console: Console, game: RecordedGame, seed: int, seconds: float) -> None:
     """One phase, until the gummy is found, or the time or the actions are used up."""
     now = time.monotonic()
     end = now + seconds
@@ -121,9 +121,9 @@ def run_protocol(
             try:
                 walk(console, game, leg.seed, leg.seconds)
             except Stopped:
-                game.recorder.end("stopped")
+                game.writer.end("stopped")
                 raise
-            game.recorder.end("time")
+            game.writer.end("time")
         ending = (
             "found the gummy" if game.success else "the time was up" if game.running else "reached the limit"
         )

@@ -4,8 +4,7 @@ import pytest
 
 import buildworld
 from buildworld import SettingError
-from buildworld.evaluation.trajectories.lines import LineWriter
-from buildworld.evaluation.trajectories.recorder import header_of
+from buildworld.evaluation.trajectories.format import create_file, header_of
 from buildworld.maze import Layout, cell_of, layout_of
 
 TEXT = "S..G\n.##.\n....\n"
@@ -74,7 +73,7 @@ def test_a_stored_setting_is_never_taken_for_a_file(tmp_path):
     (tmp_path / "maze.txt").write_text(TEXT)
     header = header_of(buildworld.make("Maze-v0", layout=TEXT).problem, None)
     header["settings"]["layout"] = str(tmp_path / "maze.txt")
-    LineWriter.begin(tmp_path / "walk.jsonl", header, False).close()
+    create_file(tmp_path / "walk.jsonl", header, False).close()
     with pytest.raises(SettingError, match=r"are refused: the layout\b"):
         buildworld.read_trajectory(tmp_path / "walk.jsonl").verify()
 

@@ -1,1 +1,1 @@
-"""What is stored: versioned records, atomic writes and locks."""
+"""What is stored: versioned records, atomic writes, locks and a checked log."""

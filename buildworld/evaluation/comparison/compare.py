@@ -1,54 +1,22 @@
 """Setting a pair beside its controls and the baselines, on the same episodes."""
 
 import json
-import sys
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from ...agents.loading import run_named_by
-from ...core.arrays import Array
-from ...core.checks import whole_number
 from ...core.errors import SettingError, StoredDataError
-from ...core.registry import problem_of, world_function
+from ...core.registry import problem_of
 from ...core.storage.files import atomic_write, locked
-from ...core.storage.records import check_resume, format_1_code, stamped
-from ...core.world import ARCHITECT, BUILDER, ROLES
-from ..rollouts import AgentFailedError, Episodes, episode_seeds
-from ..trajectories.scored import recording_rollouts
-from .journal import JOURNAL, Header, Journal
-from .lineup import Entry, Lineup, as_specs, cross_line_up, line_up, name_of
-from .match import Match
+from ...core.storage.records import check_resume, stamped
+from ..rollouts import AgentFailedError
+from .journal import Header, Journal
+from .lineup import Lineup
 from .results import Comparison, summarise
+from .runner import Runner, Schedule
 
-MAX_EPISODES = 1_000_000
-MAX_MOVES = 10**9  # in one row, whose messages are all kept for the shuffled control
-RESULT = "comparison.json"
-
-
-def _seeds(seed: int, trials: int | None, episodes: int, purpose: str) -> Array:
-    seeds = episode_seeds(seed, (trials or 1) * episodes, purpose)
-    return seeds if trials is None else seeds.reshape(trials, episodes)
-
-
-def _format_1_code(id: str, specs: Mapping[str, list[Any]], arguments: Mapping[str, Any]) -> str:
-    agents = [[run.files if (run := run_named_by(spec)) else spec for spec in specs[role]] for role in ROLES]
-    return format_1_code((agents, arguments, [world_function(id)]))
-
-
-def _recording(
-    match: Match, entry: Entry, path: Path, seed: int, overwrite: bool
-) -> AbstractContextManager[Callable[[Episodes], None]]:
-    """For the entry's first pair."""
-    architect = entry.architects[0].name if entry.architects else None
-    about = match.problem.actions(architect, entry.builders[0].name) | {"seed": int(seed)}
-    journal = match.journal
-    scored = journal.column("messages", entry.name, 0) if journal.count(entry.name, 0) else ()
-    resuming = journal.stored is not None and journal.stored.record == path.name
-    return recording_rollouts(match.problem, path, about, overwrite, scored, resuming)
+JOURNAL, RESULT = "episodes.jsonl", "comparison.json"
 
 
 def compare(
@@ -80,106 +48,70 @@ def compare(
     `progress=None` shows a bar only on a terminal.
     """
     problem = problem_of(id, settings)
-    most = min(MAX_EPISODES, MAX_MOVES // problem.horizon)
-    episodes = whole_number("episodes", episodes, 1, most)
-    if trials is not None:
-        trials = whole_number(f"with {episodes:,} episodes in each, trials", trials, 1, most // episodes)
-    warmup = whole_number("warmup", warmup, 0, MAX_EPISODES // (trials or 1))
-    seeds, warmup_seeds = (
-        _seeds(seed, trials, episodes, "comparison"),
-        _seeds(seed, trials, warmup, "warm-up"),
-    )
+    schedule = Schedule(problem, seed, episodes, trials, warmup)
     check_resume(resume, overwrite)
     if resume and out is None:
         raise SettingError("--resume goes on from what a folder holds: name it with --out")
-    specs = {ARCHITECT: as_specs(architect), BUILDER: as_specs(builder)}
-    arguments = {ARCHITECT: architect_args or {}, BUILDER: builder_args or {}}
-    for role in ROLES:
-        if arguments[role] and not specs[role]:
-            raise SettingError(f"there are constructor arguments for the {role}, but no {role} was given")
-    if cross_play:
-        lineup = cross_line_up(problem, specs, arguments)
-    else:
-        lineup = line_up(problem, specs, arguments, controls=controls, baselines=baselines)
-        if controls and not problem.solo:
-            lineup.add_controls(shuffle=episodes > 1, warmed_up=warmup > 0)
-    if trials is None and any(player.learns for player in lineup.players):
-        lineup.notes.append("A builder that learns had one trial, so its intervals are wide: pass --trials.")
-    recorded = next((entry for entry in lineup.entries if entry.architects or problem.solo), None)
-    if record is not None and recorded is None:
-        raise SettingError("there is no pair to record: give an architect and a builder")
-
-    about = {"id": problem.id, "settings": problem.settings, "seed": int(seed), "warmup": warmup}
-    plan = {"id": problem.id, **problem.settings, "seed": int(seed), "warmup": warmup}
-    plan |= {"errors_fail": errors_fail, "cross_play": cross_play, "episodes per trial": trials and episodes}
-    plan |= {role: [name_of(spec) for spec in specs[role]] for role in ROLES}
-    own_code = [*lineup.own_code, *problem.own_code]
-    header = Header(plan, lineup.checksums, own_code, None if record is None else Path(record).name)
-    match = Match(problem, seeds, warmup_seeds, errors_fail, Journal())
     folder = None if out is None else Path(out).expanduser()
-    with ExitStack() as writing, ExitStack() as recording:
+
+    lineup = Lineup(problem, architect, builder, architect_args or {}, builder_args or {})
+    if cross_play:
+        lineup.add_cross_play()
+    else:
+        lineup.add_pairs()
+        lineup.add_built_in(controls=controls, baselines=baselines)
+        if controls and not problem.solo:
+            lineup.add_controls(shuffle=schedule.episodes > 1, warmed_up=schedule.warmup > 0)
+    if trials is None and lineup.learns:
+        lineup.notes.append("A builder that learns had one trial, so its intervals are wide: pass --trials.")
+
+    journal = Journal(_header(lineup, schedule, errors_fail, cross_play, record))
+    runner = Runner(lineup, schedule, journal, errors_fail)
+    with ExitStack() as files:
         # All that can be refused comes before the first write.
         if folder is not None:
-            writing.enter_context(locked(folder))
-            if not overwrite and (folder / JOURNAL).exists():
-                # In format 1 no builder learned, so those episodes are not what it would play now.
-                is_proven = not own_code and not any(player.learns for player in lineup.players)
-                code = _format_1_code(problem.id, specs, arguments) if is_proven else None
-                match.journal.take_up(folder / JOURNAL, header, resume, code)
-            elif not overwrite and (folder / RESULT).exists():
-                raise StoredDataError(f"{folder / RESULT} exists: choose another --out, or pass --overwrite")
-        add = None
-        if record is not None and recorded is not None:
-            add = recording.enter_context(_recording(match, recorded, Path(record), seed, overwrite))
+            files.enter_context(locked(folder))
+            if not overwrite:
+                _load(journal, folder, lineup, resume)
+        if record is not None:
+            files.enter_context(runner.record(Path(record), overwrite))
         if folder is not None:
             if overwrite:
                 (folder / RESULT).unlink(missing_ok=True)
-            match.journal.begin(folder / JOURNAL, header)
-
-        pairs = [(entry, pair) for entry in lineup.entries for pair in range(len(entry.builders))]
-        total, reused = seeds.size * len(pairs), sum(match.stored(*each) for each in pairs)
+            files.enter_context(closing(journal.store_in(folder / JOURNAL)))
         if resume:
-            print(f"reused {reused:,} of {total:,} episodes from {folder}", file=sys.stderr)
-            if trials is None and any(0 < match.stored(*each) < episodes for each in pairs):
-                print(
-                    "fresh agents finish the rows that were begun: for agents that learn, use --trials",
-                    file=sys.stderr,
-                )
-        hidden = None if progress is None else not progress
+            runner.report_reuse(folder)
+
         try:
-            with tqdm(total=total, unit="episode", leave=False, disable=hidden) as bar:
-                for entry, pair in pairs:
-                    bar.set_description(entry.name, refresh=False)
-                    is_recorded = entry is recorded and pair == 0
-                    for count in match.play(entry, pair, add if is_recorded else None):
-                        bar.update(count)
-                    if is_recorded:
-                        recording.close()
+            runner.play(progress)
         except AgentFailedError as failure:
             lineup.notes.append("An agent failed: these are the episodes that had finished.")
-            failure.partial = _comparison(about, lineup, match, cross_play)
+            failure.partial = summarise(runner, cross_play)
             raise
-        comparison = _comparison(about, lineup, match, cross_play)
+        comparison = summarise(runner, cross_play)
         if folder is not None:
             atomic_write(folder / RESULT, json.dumps(stamped("result", comparison), indent=2).encode())
     return comparison
 
 
-def _gist(error: AgentFailedError) -> str:
-    """Who failed and when, the innermost place, and what was raised."""
-    first, *rest = str(error).splitlines()
-    places = [line.strip() for line in rest if line.startswith("  File ")]
-    return " ".join([first, *places[-1:], *rest[-1:]])
+def _header(
+    lineup: Lineup, schedule: Schedule, errors_fail: bool, cross_play: bool, record: str | Path | None
+) -> Header:
+    plan = {
+        "id": lineup.problem.id,
+        **lineup.problem.settings,
+        "seed": schedule.seed,
+        "warmup": schedule.warmup,
+        "errors_fail": errors_fail,
+        "cross_play": cross_play,
+        "episodes per trial": schedule.trials and schedule.episodes,
+        **lineup.given_names,
+    }
+    return Header(plan, lineup.checksums, lineup.own_code, None if record is None else Path(record).name)
 
 
-def _comparison(about: dict[str, Any], lineup: Lineup, match: Match, cross_play: bool) -> Comparison:
-    rows = summarise(lineup.entries, match.journal, match.seeds.shape, lead=not cross_play)
-    errors = [f"The first error in {name}: {_gist(error)}" for name, error in match.first_errors.items()]
-    comparison = Comparison(rows=rows, notes=lineup.notes + errors, **about)
-    if cross_play:
-        cells = {(row["architect"], row["builder"]): row["success"] for row in rows}
-        architects = list(dict.fromkeys(entry.architects[0].name for entry in lineup.entries))
-        builders = list(dict.fromkeys(entry.builders[0].name for entry in lineup.entries))
-        success = [[cells.get((architect, builder)) for builder in builders] for architect in architects]
-        comparison["matrix"] = {"architects": architects, "builders": builders, "success": success}
-    return comparison
+def _load(journal: Journal, folder: Path, lineup: Lineup, resume: bool) -> None:
+    if (folder / JOURNAL).exists():
+        journal.load(folder / JOURNAL, resume, lineup.format_1_code)
+    elif (folder / RESULT).exists():
+        raise StoredDataError(f"{folder / RESULT} exists: choose another --out, or pass --overwrite")

@@ -1,8 +1,8 @@
 """The scored episodes of a comparison, kept on disk as they finish so that it can resume."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import StoredDataError
 from ...core.registry import with_defaults
-from ...core.storage.files import atomic_write
-from ...core.storage.records import needs_resume, stamped, unstamped
+from ...core.storage.files import replacing
+from ...core.storage.log import LogWriter, Mark, read_log
+from ...core.storage.records import needs_resume, unstamped
 from ..beliefs import NOT_ASKED
 from ..rollouts import Episodes
 
-JOURNAL = "episodes.jsonl"
-KEPT = ("success", "held_last", "moves", "failed", "inferred", "messages")
+KIND = "comparison"
+COLUMNS = ("success", "held_last", "moves", "failed", "inferred", "messages")
 
 
 @dataclass(frozen=True)
@@ -36,70 +37,80 @@ class Header:
 
 
 class Journal:
-    """Scores by row name and training seed. Until `begin` nothing is written."""
+    """Scores by row name and training seed. They are only in memory until `store_in`."""
 
-    def __init__(self) -> None:
+    def __init__(self, header: Header) -> None:
+        self._header = header
         self._parts: dict[tuple[str, int], list[Mapping[str, Array]]] = defaultdict(list)
         self._counts: Counter[tuple[str, int]] = Counter()
-        self._lines: list[bytes] = []
-        self._path: Path | None = None
-        self.stored: Header | None = None
-        """The header of the journal that was taken up."""
+        self._log: LogWriter | None = None
+        self.stored_record: str | None = None
+        """The `record` of the journal that was loaded."""
 
-    def take_up(self, path: Path, header: Header, resume: bool, format_1_code: str | None) -> None:
+    def load(self, path: Path, resume: bool, format_1_code: Callable[[], str | None]) -> None:
         """Read what an earlier comparison left, unless it was another or may have been."""
-        first, _, rest = path.read_bytes().partition(b"\n")
-        content = unstamped("comparison", first, path)
-        # What follows the last line end was being written when the process died.
-        self._lines = rest.split(b"\n")[:-1]
-        if "code" in content:  # format 1, with one checksum of all its agents
-            unproven = [] if content["code"] == format_1_code else ["agents or tasks"]
-            self.stored = Header(content["plan"], {}, unproven, header.record if self._lines else None)
+        header, (first, lines) = self._header, read_log(path, KIND)
+        if "code" in first.record:  # format 1, with one checksum of all its agents
+            lines.close()
+            self._load_format_1(path)
+            unproven = [] if first.record["code"] == format_1_code() else ["agents or tasks"]
+            stored = Header(first.record["plan"], {}, unproven, header.record if self._counts else None)
         else:
-            self.stored = Header(**content)
-        _refuse_other(path, self.stored, header)
-        if self._lines and (own_code := header.own_code or self.stored.own_code) and not resume:
-            raise needs_resume(path, own_code)
-        for number, line in enumerate(self._lines, 2):
-            part = unstamped("scores", line, f"{path}, line {number},")
-            key = part["row"], part["pair"]
-            if part["first"] != self.count(*key):
-                raise StoredDataError(f"{path}, line {number}, is out of order: lines were lost or repeated")
-            part.setdefault("inferred", [NOT_ASKED] * len(part["success"]))
-            self._keep(key, {name: np.array(part[name]) for name in KEPT})
-
-    def begin(self, path: Path, header: Header) -> None:
-        """Write what was taken up under the new header, and from now on each episode that is added."""
-        if self.stored is not None and self._lines:
-            header = replace(
+            stored = Header(**first.record)
+            for line in lines:
+                self._keep(line.record["row"], line.record["pair"], line.record)
+        _refuse_other(path, stored, header)
+        self.stored_record = stored.record
+        if self._counts:
+            if (own_code := header.own_code or stored.own_code) and not resume:
+                raise needs_resume(path, own_code)
+            self._header = replace(
                 header,
-                checksums=self.stored.checksums | header.checksums,
-                own_code=list(dict.fromkeys([*header.own_code, *self.stored.own_code])),
-                record=header.record or self.stored.record,
+                checksums=stored.checksums | header.checksums,
+                own_code=list(dict.fromkeys([*header.own_code, *stored.own_code])),
+                record=header.record or stored.record,
             )
-        first = json.dumps(stamped("comparison", asdict(header))).encode()
-        atomic_write(path, b"\n".join([first, *self._lines, b""]))
-        self._path, self._lines = path, []
+
+    def _load_format_1(self, path: Path) -> None:
+        """There each line has a stamp of its own. What follows the last line end was cut short."""
+        for number, line in enumerate(path.read_bytes().split(b"\n")[1:-1], 2):
+            part = unstamped("scores", line, f"{path}, line {number},")
+            if part["first"] != self.count(part["row"], part["pair"]):
+                raise StoredDataError(f"{path}, line {number}, is out of order: lines were lost or repeated")
+            self._keep(part["row"], part["pair"], {"inferred": [NOT_ASKED] * len(part["success"])} | part)
+
+    def store_in(self, path: Path) -> LogWriter:
+        """Write the file anew with what was loaded, and add to it until the caller closes the log."""
+        header = asdict(self._header)
+        with replacing(path) as temporary, closing(LogWriter.create(temporary, KIND, header, True)) as log:
+            mark = log.flush()
+            for (row, pair), parts in self._parts.items():
+                for part in parts:
+                    mark = _write(log, row, pair, part)
+        self._log = LogWriter(path, "rb+", mark)
+        return self._log
+
+    def _keep(self, row: str, pair: int, values: Mapping[str, Any]) -> Mapping[str, Array]:
+        part = {name: np.asarray(values[name]) for name in COLUMNS}
+        self._parts[row, pair].append(part)
+        self._counts[row, pair] += len(part["success"])
+        return part
+
+    def add(self, row: str, pair: int, episodes: Episodes) -> None:
+        part = self._keep(row, pair, vars(episodes))
+        if self._log is not None:
+            _write(self._log, row, pair, part)
 
     def count(self, row: str, pair: int) -> int:
         return self._counts[row, pair]
 
-    def _keep(self, key: tuple[str, int], part: Mapping[str, Array]) -> None:
-        self._parts[key].append(part)
-        self._counts[key] += len(part["success"])
-
-    def add(self, row: str, pair: int, episodes: Episodes) -> None:
-        part = {name: getattr(episodes, name) for name in KEPT}
-        first = self.count(row, pair)
-        self._keep((row, pair), part)
-        if self._path is not None:
-            plain = {name: values.tolist() for name, values in part.items()}
-            record = stamped("scores", {"row": row, "pair": pair, "first": first, **plain})
-            with self._path.open("a", encoding="ascii") as file:
-                file.write(json.dumps(record, separators=(",", ":")) + "\n")
-
     def column(self, name: str, row: str, pair: int) -> Array:
         return np.concatenate([part[name] for part in self._parts[row, pair]])
+
+
+def _write(log: LogWriter, row: str, pair: int, part: Mapping[str, Array]) -> Mark:
+    log.add("scores", row=row, pair=pair, **{name: values.tolist() for name, values in part.items()})
+    return log.flush()
 
 
 def _refuse_other(path: Path, stored: Header, header: Header) -> None:

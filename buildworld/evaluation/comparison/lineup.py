@@ -3,16 +3,18 @@
 import itertools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...agents.adapters import plays_batches
 from ...agents.learning import SelfImitating, learning
-from ...agents.loading import agent_names, built_in_agents, checksum_of, is_own_code, load
+from ...agents.loading import agent_names, built_in_agents, checksum_of, is_own_code, load, run_named_by
 from ...agents.protocol import Agent, BatchAgent, Origin
 from ...core.code import plain_spec
 from ...core.errors import MissingExtraError, SettingError, UnfitError
 from ...core.problem import Problem
+from ...core.registry import world_function
+from ...core.storage.records import format_1_code
 from ...core.world import ARCHITECT, BUILDER, ROLES
 
 MUTED, SHUFFLED = "muted", "shuffled"
@@ -52,74 +54,30 @@ class Entry:
     name: str
     kind: Literal["pair", "control", "baseline"]
     architects: tuple[Player, ...]
-    """Empty where the builder hears no architect: in a control, or on an id without one."""
+    """Empty where the builder hears no architect: in a control, or in a single-agent environment."""
     builders: tuple[Player, ...]
     control_of: "Entry | None" = None
     shuffled: bool = False
     """Whether a control hears its pair's messages, each in another episode, or none."""
 
-    def teacher(self, pair: int) -> Player | None:
-        """The architect of the warm-up, which a control has too."""
+    def warmup_architect(self, pair: int) -> Player | None:
+        """A control has one too: that of its pair."""
         architects = (self.control_of or self).architects
         return architects[pair] if architects else None
 
     @property
     def reference(self) -> dict[str, Any] | None:
-        """The scores over training seeds, where this is a shipped pair as it was trained."""
+        """The scores over training seeds, where this is a pretrained pair as it was trained."""
         references = [player.reference for player in (*self.architects, *self.builders)]
         as_trained = self.kind != "control" and self.name == self.builders[0].name
         return references[0] if as_trained and all(references) else None
 
 
-@dataclass
-class Lineup:
-    entries: list[Entry] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def add(self, entry: Entry, at: int | None = None) -> None:
-        """Scores are stored by the row's name, so no two rows have the same."""
-        taken = {each.name for each in self.entries}
-        names = itertools.chain([entry.name], (f"{entry.name} #{number}" for number in itertools.count(2)))
-        entry = replace(entry, name=next(name for name in names if name not in taken))
-        self.entries.insert(len(self.entries) if at is None else at, entry)
-
-    def add_controls(self, shuffle: bool, warmed_up: bool) -> None:
-        pairs = [entry for entry in self.entries if entry.kind == "pair"]
-        controls = []
-        for pair in pairs:
-            label = "" if len(pairs) == 1 else f"{pair.name}, "
-            if warmed_up or len(pairs) == 1:
-                controls.append(Entry(label + MUTED, "control", (), pair.builders, pair))
-            elif all(pair.builders != each.builders for each in controls):
-                # With no warm-up, a muted builder plays the same whoever its architect is.
-                name = f"{_group_name(list(dict.fromkeys(pair.builders)))}, {MUTED}"
-                controls.append(Entry(name, "control", (), pair.builders, pair))
-            if shuffle:
-                controls.append(Entry(label + SHUFFLED, "control", (), pair.builders, pair, shuffled=True))
-        for at, control in enumerate(controls, len(pairs)):
-            self.add(control, at)
-
-    @property
-    def players(self) -> list[Player]:
-        return list(
-            dict.fromkeys(each for entry in self.entries for each in entry.architects + entry.builders)
-        )
-
-    @property
-    def own_code(self) -> list[str]:
-        return list(dict.fromkeys(player.name for player in self.players if player.is_own_code))
-
-    @property
-    def checksums(self) -> dict[str, str]:
-        """A name can stand for the user's agent, which comes first, and for a baseline."""
-        return {f"{player.role} {player.name}": player.checksum for player in reversed(self.players)}
-
-
-def as_specs(given: Any) -> list[Any]:
+def _as_specs(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
 
 
-def name_of(spec: Any) -> str:
+def _name_of(spec: Any) -> str:
     if isinstance(spec, str | os.PathLike):
         return plain_spec(os.fspath(spec))
     if isinstance(spec, BatchAgent) and spec.origin:
@@ -155,7 +113,7 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
 def _players(specs: list[Any], problem: Problem, role: str, arguments: Mapping[str, Any]) -> list[Player]:
     ours, names = {*agent_names(), MUTED, SHUFFLED}, []
     for spec in specs:
-        name = name_of(spec)
+        name = _name_of(spec)
         is_ours = isinstance(spec, str) and spec in agent_names()
         names.append(f"{name} (yours)" if name in ours and not is_ours else name)
     names = [f"{name} #{at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
@@ -169,6 +127,8 @@ def _group_name(players: list[Player]) -> str:
 
 
 def _pair(architects: list[Player], builders: list[Player]) -> Entry:
+    if not architects:
+        return Entry(_group_name(builders), "pair", (), tuple(builders))
     seeds = max(len(architects), len(builders))
     if min(len(architects), len(builders)) not in (1, seeds):
         raise SettingError(
@@ -180,74 +140,137 @@ def _pair(architects: list[Player], builders: list[Player]) -> Entry:
     return Entry(name, "pair", tuple(architects), tuple(builders))
 
 
-class _Shipped:
-    """Loads each named agent once, and notes why one cannot play."""
+class Lineup:
+    """The rows of a comparison. `architect` and `builder` are the user's specs: none, one or a list."""
 
-    def __init__(self, problem: Problem, notes: list[str]) -> None:
-        self._problem, self._notes = problem, notes
+    def __init__(
+        self,
+        problem: Problem,
+        architect: Any,
+        builder: Any,
+        architect_args: Mapping[str, Any],
+        builder_args: Mapping[str, Any],
+    ) -> None:
+        self.problem = problem
+        self.entries: list[Entry] = []
+        self.notes: list[str] = []
+        self._specs = {ARCHITECT: _as_specs(architect), BUILDER: _as_specs(builder)}
+        self._arguments = {ARCHITECT: architect_args, BUILDER: builder_args}
         self._loaded: dict[tuple[str, str], list[Player]] = {}
+        for role in ROLES:
+            if self._arguments[role] and not self._specs[role]:
+                raise SettingError(f"there are constructor arguments for the {role}, but no {role} was given")
 
-    def __call__(self, name: str, role: str) -> list[Player]:
+    def _add(self, entry: Entry, at: int | None = None) -> None:
+        """Scores are stored by the row's name, so no two rows have the same."""
+        taken = {each.name for each in self.entries}
+        names = itertools.chain([entry.name], (f"{entry.name} #{number}" for number in itertools.count(2)))
+        entry = replace(entry, name=next(name for name in names if name not in taken))
+        self.entries.insert(len(self.entries) if at is None else at, entry)
+
+    def _built_in(self, name: str, role: str) -> list[Player]:
+        """Loaded once. If it cannot play, there is no player, and a note says why."""
         if (name, role) not in self._loaded:
             try:
-                self._loaded[name, role] = _players([name], self._problem, role, {})
+                self._loaded[name, role] = _players([name], self.problem, role, {})
             except (UnfitError, MissingExtraError) as reason:
                 self._loaded[name, role] = []
-                if (note := f"{name} is left out: {reason}") not in self._notes:
-                    self._notes.append(note)
+                if (note := f"{name} is left out: {reason}") not in self.notes:
+                    self.notes.append(note)
         return self._loaded[name, role]
 
+    def add_pairs(self) -> None:
+        """The user's agents. A role that was left empty is played by each built-in partner in turn."""
+        problem = self.problem
+        own = {role: _players(self._specs[role], problem, role, self._arguments[role]) for role in ROLES}
+        for role in ROLES:
+            _refuse_unlike(self._specs[role], own[role])
+        empty = [role for role in problem.roles if not own[role]]
+        if not empty:
+            self._add(_pair(own[ARCHITECT], own[BUILDER]))
+        elif any(own.values()):
+            for name, each in sorted(built_in_agents().items(), key=lambda item: item[0] == "random"):
+                is_partner = each.partner and empty[0] in each.roles and each.plays(problem)
+                if is_partner and (partner := self._built_in(name, empty[0])):
+                    self._add(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
 
-def line_up(
-    problem: Problem,
-    specs: Mapping[str, list[Any]],
-    arguments: Mapping[str, Mapping[str, Any]],
-    *,
-    controls: bool,
-    baselines: bool,
-) -> Lineup:
-    """The user's pairs, and the shipped ones."""
-    lineup = Lineup()
-    shipped = _Shipped(problem, lineup.notes)
-    named = {name: each for name, each in built_in_agents().items() if each.plays(problem)}
-    own = {role: _players(specs[role], problem, role, arguments[role]) for role in ROLES}
-    for role in ROLES:
-        _refuse_unlike(specs[role], own[role])
-    if problem.solo and own[BUILDER]:
-        lineup.add(Entry(_group_name(own[BUILDER]), "pair", (), tuple(own[BUILDER])))
-    elif all(own.values()):
-        lineup.add(_pair(own[ARCHITECT], own[BUILDER]))
-    elif any(own.values()):
-        empty = BUILDER if own[ARCHITECT] else ARCHITECT
-        partners = [name for name, each in named.items() if each.partner and empty in each.roles]
-        for name in sorted(partners, key=lambda name: name == "random"):
-            if partner := shipped(name, empty):
-                lineup.add(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
-    present = [[player.name for player in entry.architects + entry.builders] for entry in lineup.entries]
-    for name, each in named.items():
-        architect = name if ARCHITECT in each.roles and not problem.solo else each.pairs_with
-        label = f"{architect} + {name}" if each.pairs_with else name
-        if BUILDER not in each.roles or not (controls if each.control else baselines):
-            continue
-        if ([architect, name] if architect else [name]) in present:
-            continue
-        architects = shipped(architect, ARCHITECT) if architect else []
-        if (architects or not architect) and (builders := shipped(name, BUILDER)):
-            lineup.add(Entry(label, "baseline", tuple(architects), tuple(builders)))
-    return lineup
+    def add_built_in(self, *, controls: bool, baselines: bool) -> None:
+        """The built-in pairs that are not among the rows yet."""
+        problem = self.problem
+        present = [[player.name for player in entry.architects + entry.builders] for entry in self.entries]
+        for name, each in built_in_agents().items():
+            is_wanted = controls if each.control else baselines
+            if not (is_wanted and BUILDER in each.roles and each.plays(problem)):
+                continue
+            architect = name if ARCHITECT in each.roles and not problem.solo else each.pairs_with
+            if ([architect, name] if architect else [name]) in present:
+                continue
+            architects = self._built_in(architect, ARCHITECT) if architect else []
+            if (architects or not architect) and (builders := self._built_in(name, BUILDER)):
+                label = f"{architect} + {name}" if each.pairs_with else name
+                self._add(Entry(label, "baseline", tuple(architects), tuple(builders)))
 
+    def add_controls(self, shuffle: bool, warmed_up: bool) -> None:
+        """Each pair's builder without messages, and with those of other episodes. They follow the pairs."""
+        pairs = [entry for entry in self.entries if entry.kind == "pair"]
+        controls = []
+        for pair in pairs:
+            label = "" if len(pairs) == 1 else f"{pair.name}, "
+            if warmed_up or len(pairs) == 1:
+                controls.append(Entry(label + MUTED, "control", (), pair.builders, pair))
+            elif all(pair.builders != each.builders for each in controls):
+                # With no warm-up, a muted builder plays the same whoever its architect is.
+                name = f"{_group_name(list(dict.fromkeys(pair.builders)))}, {MUTED}"
+                controls.append(Entry(name, "control", (), pair.builders, pair))
+            if shuffle:
+                controls.append(Entry(label + SHUFFLED, "control", (), pair.builders, pair, shuffled=True))
+        for at, control in enumerate(controls, len(pairs)):
+            self._add(control, at)
 
-def cross_line_up(
-    problem: Problem, specs: Mapping[str, list[Any]], arguments: Mapping[str, Mapping[str, Any]]
-) -> Lineup:
-    """Every architect with every builder. Agents given for one role alone play both."""
-    if problem.solo:
-        raise SettingError(f"cross-play pairs architects with builders, and {problem.id} has one agent")
-    given = specs[ARCHITECT] or specs[BUILDER]
-    if not given:
-        raise SettingError("cross-play needs agents to pair: give several run folders as the architect")
-    architects, builders = (_players(specs[role] or given, problem, role, arguments[role]) for role in ROLES)
-    lineup = Lineup()
-    for architect, builder in itertools.product(architects, builders):
-        lineup.add(_pair([architect], [builder]))
-    return lineup
+    def add_cross_play(self) -> None:
+        """Every architect with every builder. Agents given for one role alone play both."""
+        problem, specs = self.problem, self._specs
+        if problem.solo:
+            raise SettingError(f"cross-play pairs architects with builders, and {problem.id} has one agent")
+        given = specs[ARCHITECT] or specs[BUILDER]
+        if not given:
+            raise SettingError("cross-play needs agents to pair: give several run folders as the architect")
+        players = (_players(specs[role] or given, problem, role, self._arguments[role]) for role in ROLES)
+        for architect, builder in itertools.product(*players):
+            self._add(_pair([architect], [builder]))
+
+    @property
+    def players(self) -> list[Player]:
+        return list(
+            dict.fromkeys(each for entry in self.entries for each in entry.architects + entry.builders)
+        )
+
+    @property
+    def learns(self) -> bool:
+        return any(player.learns for player in self.players)
+
+    @property
+    def given_names(self) -> dict[str, list[str]]:
+        return {role: [_name_of(spec) for spec in specs] for role, specs in self._specs.items()}
+
+    @property
+    def own_code(self) -> list[str]:
+        return [
+            *dict.fromkeys(each.name for each in self.players if each.is_own_code),
+            *self.problem.own_code,
+        ]
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """A name can stand for the user's agent, which comes first, and for a baseline."""
+        return {f"{player.role} {player.name}": player.checksum for player in reversed(self.players)}
+
+    def format_1_code(self) -> str | None:
+        """What format 1 stored for these agents, or None where that proves nothing."""
+        if self.own_code or self.learns:  # in format 1 no builder learned, so it would now play otherwise
+            return None
+        agents = [
+            [run.files if (run := run_named_by(spec)) else spec for spec in specs]
+            for specs in self._specs.values()
+        ]
+        return format_1_code((agents, self._arguments, [world_function(self.problem.id)]))

@@ -19,8 +19,9 @@ from ..statistics import (
     trials_interval,
 )
 from ..tables import Cell, Table
-from .journal import KEPT, Journal
+from .journal import COLUMNS, Journal
 from .lineup import Entry
+from .runner import Runner
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 MAX_SHOWN_EPISODES = 8
@@ -43,7 +44,7 @@ class Comparison(dict[str, Any]):
 
     def _table(self) -> Table:
         rows = self.rows
-        leads = rows[0]["differences"] if rows else {}
+        paired = rows[0]["differences"] if rows else {}
         columns: dict[str, list[Cell]] = {
             "name": [row["name"] for row in rows],
             "success": [_success(row) for row in rows],
@@ -52,7 +53,7 @@ class Comparison(dict[str, Any]):
             "moves": [row["moves"] for row in rows],
             "goal inference": [row["inference"] and Estimate(*row["inference"].values()) for row in rows],
             "paired difference": [
-                Estimate(*leads[row["name"]].values()) if row["name"] in leads else None for row in rows
+                Estimate(*paired[row["name"]].values()) if row["name"] in paired else None for row in rows
             ],
             **_by_episode(rows),
             "trials": [row.get("trials") for row in rows],
@@ -107,7 +108,7 @@ def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str,
         name: np.stack(
             [journal.column(name, entry.name, pair)[:length].reshape(-1, *shape[1:]) for pair in pairs]
         )
-        for name in KEPT
+        for name in COLUMNS
         if name != "messages"
     }
 
@@ -164,14 +165,14 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def summarise(
-    entries: Sequence[Entry], journal: Journal, shape: tuple[int, ...], lead: bool
+def _rows(
+    entries: Sequence[Entry], journal: Journal, shape: tuple[int, ...], paired: bool
 ) -> list[dict[str, Any]]:
-    """A row for each entry that has begun. With `lead`, the user's pairs are set against all other rows."""
+    """One for each entry that has begun. If `paired`, the user's pairs are set against all other rows."""
     played = [(entry, scores) for entry in entries if (scores := _scores(entry, journal, shape))]
     rows = [_row(entry, scores) for entry, scores in played]
     for row, (entry, ours) in zip(rows, played, strict=True):
-        for other, theirs in played if lead and entry.kind == "pair" else ():
+        for other, theirs in played if paired and entry.kind == "pair" else ():
             first, second = ours["success"], theirs["success"]
             if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
                 difference = _difference(entry, first, other, second)
@@ -179,3 +180,34 @@ def summarise(
                     zip(("difference", "low", "high"), difference, strict=True)
                 )
     return rows
+
+
+def _gist(error: Exception) -> str:
+    """Who failed and when, the innermost place, and what was raised."""
+    first, *rest = str(error).splitlines()
+    places = [line.strip() for line in rest if line.startswith("  File ")]
+    return " ".join([first, *places[-1:], *rest[-1:]])
+
+
+def _cross_play_matrix(entries: Sequence[Entry], rows: list[dict[str, Any]]) -> dict[str, Any]:
+    cells = {(row["architect"], row["builder"]): row["success"] for row in rows}
+    architects = list(dict.fromkeys(entry.architects[0].name for entry in entries))
+    builders = list(dict.fromkeys(entry.builders[0].name for entry in entries))
+    success = [[cells.get((architect, builder)) for builder in builders] for architect in architects]
+    return {"architects": architects, "builders": builders, "success": success}
+
+
+def summarise(runner: Runner, cross_play: bool) -> Comparison:
+    """Of the episodes that have finished."""
+    lineup, schedule = runner.lineup, runner.schedule
+    rows = _rows(lineup.entries, runner.journal, schedule.seeds.shape, paired=not cross_play)
+    errors = [f"The first error in {name}: {_gist(error)}" for name, error in runner.first_errors.items()]
+    return Comparison(
+        rows=rows,
+        notes=lineup.notes + errors,
+        id=lineup.problem.id,
+        settings=lineup.problem.settings,
+        seed=schedule.seed,
+        warmup=schedule.warmup,
+        **{"matrix": _cross_play_matrix(lineup.entries, rows)} if cross_play else {},
+    )

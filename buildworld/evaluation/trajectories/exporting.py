@@ -13,7 +13,7 @@ from ...core.code import naming_extras
 from ...core.errors import SettingError, StoredDataError
 from ...core.storage.files import PARTIAL, locked
 from ...core.world import ARCHITECT, BUILDER
-from .episodes import Episode
+from .format import Episode
 from .trajectory import Trajectory, read_trajectory
 
 
@@ -34,7 +34,7 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
     problem, moves = trajectory.problem, episode.moves
     observations = trajectory.observations(episode, role)
     actions, success = trajectory.actions(episode, role), [move.success for move in moves]
-    rewards = [move.reward if role == ARCHITECT or problem.share_reward else 0.0 for move in moves]
+    rewards = [move.reward if problem.is_rewarded(role) else 0.0 for move in moves]
     terminated = episode.ending == "goal"
     if role == ARCHITECT and episode.signals:  # all that the builder earns follows the signal's last step
         before, terminated = len(actions) - 1, episode.ending == "horizon"
@@ -48,7 +48,7 @@ def _view(trajectory: Trajectory, episode: Episode, role: str) -> dict[str, Any]
         "truncations": is_last & (not terminated),
         "infos": {},
     }
-    if role == ARCHITECT or problem.solo:  # the seed or the options would give a guided builder the goal
+    if not problem.is_guided(role):  # the seed or the options would give a guided builder the goal
         view["seed"], view["options"] = episode.seed, _attribute("reset options", episode.options) or None
         view["infos"] = {"is_success": np.array([False, *success])}
     return view
@@ -59,7 +59,7 @@ def _hides_lengths(trajectory: Trajectory, role: str) -> bool:
 
     That is a person as the architect, or any program whose early resets give unequal lengths.
     """
-    if role == ARCHITECT or trajectory.problem.share_reward:
+    if trajectory.problem.is_rewarded(role):
         return False
     endings, lengths = map(set, zip(*((each.ending, len(each.moves)) for each in trajectory), strict=True))
     by_architect = "early" in endings and trajectory.metadata.get("role") != BUILDER
@@ -86,7 +86,7 @@ def _single_moves(views: Iterator[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _description(trajectory: Trajectory, role: str, in_single_moves: bool) -> str:
     problem = trajectory.problem
-    hidden = () if role == ARCHITECT or problem.solo else problem.world.goal_settings
+    hidden = problem.world.goal_settings if problem.is_guided(role) else ()
     settings = {name: value for name, value in problem.settings.items() if name not in hidden}
     steps = "one episode a move, as lengths would reveal success" if in_single_moves else "one step a move"
     return f"The {role}'s view of buildworld/{problem.id}, {steps}. Settings: {json.dumps(settings)}"

@@ -1,26 +1,33 @@
-"""Recording whatever is played in an environment."""
+"""Recording whatever is played in an environment, or the episodes that `rollouts` has played."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import BuildWorldError, EpisodeError, SettingError
+from ...core.errors import BuildWorldError, EpisodeError, SettingError, StoredDataError
+from ...core.games import game_of
 from ...core.games.base import Game, Snapshot
+from ...core.problem import Problem
+from ...core.registry import with_defaults
+from ...core.storage.log import Line, LogWriter
 from ...interfaces.base import Interface
 from ...interfaces.one_role import OneRoleAdapter
-from .lines import LineWriter
-from .recorder import Recorder, header_of, plain
+from ..rollouts import Episodes, play_again
+from .format import create_file, gather, header_of, plain, read_file
+from .writer import TrajectoryWriter
 
 
-class Recorded(Game):
+class RecordedGame(Game):
     """Stands in for a game while it is recorded, so that a game itself pays nothing for recording."""
 
-    recorder: Recorder
+    writer: TrajectoryWriter
 
     def _streams(self, seed: Any) -> Array:
         streams = super()._streams(seed)
@@ -28,17 +35,17 @@ class Recorded(Game):
         return streams
 
     def _change(self, change: Callable[..., Any], continues: bool, *arguments: Any) -> Any:
-        """The first half of a reset or a step, which the recorder then commits."""
-        self.recorder.begin()
+        """The first half of a reset or a step, which the writer then commits."""
+        self.writer.begin()
         try:
-            if continues and self.running and not self.recorder.open:
+            if continues and self.running and not self.writer.open:
                 raise EpisodeError(
                     "this episode began before the recording, or was interrupted in mid-step: "
                     "call reset() inside the with block"
                 )
             return change(*arguments)
         except BuildWorldError:  # a refusal, which leaves the game as it was
-            self.recorder.commit()
+            self.writer.commit()
             raise
 
     def _start(
@@ -50,8 +57,8 @@ class Recorded(Game):
             pinned = {name: plain(f"the reset option {name!r}", options[name]) for name in known}
             options = {**options, **pinned}  # the game gets just what a replay will give it
         self._change(draw, continues, seed, options)
-        self.recorder.started(self, seed, self._drawn_from, pinned, rows)
-        self.recorder.commit()
+        self.writer.started(self, seed, self._drawn_from, pinned, rows)
+        self.writer.commit()
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
         self._start(super().reset, False, seed, options, range(self.rows or 1))
@@ -63,8 +70,8 @@ class Recorded(Game):
     def step(self, actions: Mapping[str, Any]) -> Any:
         turn = self.turn
         reward = self._change(super().step, True, actions)  # type: ignore[safe-super]
-        self.recorder.stepped(self, turn, reward)
-        self.recorder.commit()
+        self.writer.stepped(self, turn, reward)
+        self.writer.commit()
         return reward
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:
@@ -79,14 +86,14 @@ class Recorded(Game):
 
 
 @cache
-def _recorded_kind(kind: type[Game]) -> type[Recorded]:
-    return type(f"Recorded{kind.__name__}", (Recorded, kind), {})
+def _recorded_kind(kind: type[Game]) -> type[RecordedGame]:
+    return type(f"Recorded{kind.__name__}", (RecordedGame, kind), {})
 
 
-def recorded(game: Game, recorder: Recorder) -> Recorded:
+def recorded(game: Game, writer: TrajectoryWriter) -> RecordedGame:
     twin = object.__new__(_recorded_kind(type(game)))
     twin.__setstate__(game.__getstate__())
-    twin.recorder = recorder
+    twin.writer = writer
     return twin
 
 
@@ -95,7 +102,7 @@ def _interface_of(env: Any) -> Interface:
     interface = inner._inner if isinstance(inner, OneRoleAdapter) else inner
     if not isinstance(interface, Interface):
         raise SettingError(f"record needs a BuildWorld environment, not {env!r}")
-    if isinstance(interface._game, Recorded):
+    if isinstance(interface._game, RecordedGame):
         raise SettingError("this environment is being recorded already: end that with block first")
     return interface
 
@@ -114,12 +121,71 @@ def record(
     `metadata` is any JSON to keep in the header. With `timed`, each move has its seconds since the reset.
     """
     interface = _interface_of(env)
-    lines = LineWriter.begin(Path(path).expanduser(), header_of(interface.problem, metadata), overwrite)
-    with Recorder(lines, timed) as recorder:
+    log = create_file(Path(path).expanduser(), header_of(interface.problem, metadata), overwrite)
+    with TrajectoryWriter(log, timed) as writer:
         game = interface._game
-        interface._game = recorded(game, recorder)
+        interface._game = recorded(game, writer)
         try:
             yield
         finally:
             game.__setstate__(interface._game.__getstate__())
             interface._game = game
+
+
+def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line | None:
+    """The last line of the episodes that were scored, if the file holds just those or was cut off."""
+    point, lines = read_file(path)
+    if point.record | {"settings": with_defaults(header["id"], point.record.get("settings", {}))} != header:
+        return None
+    results, last = 0, point
+    for last in lines:
+        if last.record.get("kind") == "result" and results < len(scored):
+            point, results = last, results + 1
+    if results < len(scored) or last.record.get("episodes", results) != results:
+        return None
+    for episode in islice(gather(path, read_file(path)[1]), results):
+        messages = [signal.action for signal in episode.signals] or [
+            move.message or 0 for move in episode.moves
+        ]
+        if messages != scored[episode.number, : len(messages)].tolist():
+            return None
+    return point
+
+
+def _opened(path: Path, header: Mapping[str, Any], overwrite: bool, scored: Any, resuming: bool) -> LogWriter:
+    if resuming and path.exists() and (point := _resume_point(path, header, scored)):
+        return LogWriter.after(path, point)
+    if len(scored):
+        raise StoredDataError(
+            f"{path} does not hold the {len(scored):,} episodes that were scored before, and their actions "
+            "were not kept: leave out --record, or pass --overwrite to play them again"
+        )
+    return create_file(path, header, overwrite)
+
+
+@contextmanager
+def recording_rollouts(
+    problem: Problem,
+    path: Path,
+    metadata: Mapping[str, Any],
+    overwrite: bool,
+    scored: Array | tuple[()] = (),
+    resuming: bool = False,
+) -> Iterator[Callable[[Episodes], None]]:
+    """A function that adds finished episodes to `path`.
+
+    A comparison gives the messages [N, T] that it has `scored`. If it is `resuming` a file that it began
+    itself, the file is cut back to those episodes, and goes on from there.
+    """
+    log = _opened(path.expanduser(), header_of(problem, metadata), overwrite, scored, resuming)
+    writer = TrajectoryWriter(log, episodes=len(scored))
+    game = recorded(game_of(problem), writer)
+
+    def add(episodes: Episodes) -> None:
+        for row in range(len(episodes.seeds)):
+            deque(play_again(game, episodes, row), maxlen=0)
+            if episodes.failed[row]:
+                writer.end("error")
+
+    with writer:
+        yield add

@@ -19,11 +19,11 @@ from ...core.games.base import Game
 from ...core.games.teaching import TeachingGame
 from ...core.problem import Problem
 from ...core.registry import ids, problem_of, with_defaults
+from ...core.storage.log import Line
 from ...core.storage.records import as_stored
 from ...core.world import ARCHITECT, Moment
-from .episodes import Episode, Move, Signal, damage, gather, values_of
-from .lines import Line, digest, read_lines
-from .recorder import simulator_of
+from .format import Episode, Move, Signal, damage, digest, gather, read_file, values_of
+from .writer import simulator_of
 
 # A batch gives rewards as float32, and a replay as float64.
 REWARD_TOLERANCE = 1e-6
@@ -43,8 +43,7 @@ class Trajectory:
 
     def __init__(self, path: Path, given: Mapping[str, Any]) -> None:
         self.path, self._given = path, dict(given)
-        lines = read_lines(path)
-        self._last = next(lines)
+        self._last, lines = read_file(path)
         self.id, settings, self._code, self.metadata = values_of(path, self._last, "header")
         self.settings = as_stored(settings)
         self._outcomes: Counter[tuple[bool, bool]] = Counter()  # by `success` and `is_cut_off`
@@ -76,11 +75,11 @@ class Trajectory:
         return len(self) - self.successes - self._outcomes[False, False]
 
     def __iter__(self) -> Iterator[Episode]:
-        return gather(self.path, islice(read_lines(self.path), 1, self._last.number))
+        return gather(self.path, islice(read_file(self.path)[1], self._last.number - 1))
 
     @cached_property
     def problem(self) -> Problem:
-        """The recorded id and settings. Names in the file are only looked up, and never imported."""
+        """The recorded environment and settings. Names in the file are only looked up, and never imported."""
         if self.id not in ids():
             raise SettingError(
                 f"{self.path} was recorded in {self.id!r}, which is not registered. If it is a world of your "

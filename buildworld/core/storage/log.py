@@ -1,29 +1,18 @@
-"""A trajectory's lines: a stamped header, then records that each carry their number and a check."""
+"""A checked JSON Lines log: a stamped header, then records that each carry their number and a check."""
 
 import json
-import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from ...core.arrays import Array
-from ...core.errors import StoredDataError
-from ...core.storage.files import locked
-from ...core.storage.records import parse_record, stamped, unstamped
-
-KIND = "trajectory"
-MAX_LINE_BYTES = 2**26
-MAX_EXACT = 2**53
-"""JavaScript and jq round a larger number, so a seed that may be one is written as text."""
+from ..errors import StoredDataError
+from .files import locked
+from .records import parse_record, stamped, unstamped
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def digest(state: Array) -> str:
-    return f"{zlib.crc32(state.data):08x}"
 
 
 class Line(NamedTuple):
@@ -41,32 +30,14 @@ def _first_check(header: Mapping[str, Any]) -> int:
     return zlib.crc32(json.dumps(header, sort_keys=True).encode())
 
 
-def seed_of(value: Any) -> Any:
-    """The number that a seed's text spells. Anything else stays as it is."""
-    return int(value) if isinstance(value, str) and re.fullmatch("0|[1-9][0-9]{0,19}", value) else value
-
-
-def _with_large_seeds(header: Mapping[str, Any], kind: Callable[[Any], Any]) -> dict[str, Any]:
-    """The header, with each large seed of its settings and metadata as `str` or as `int`."""
-
-    def converted(name: str, value: Any) -> Any:
-        is_large_seed = name.endswith("seed") and type(seed := seed_of(value)) is int and seed > MAX_EXACT
-        return kind(value) if is_large_seed else value
-
-    return {
-        key: {name: converted(name, part[name]) for name in part} if isinstance(part, dict) else part
-        for key, part in header.items()
-    }
-
-
 Mark = tuple[int, int, int]
 """A place to go on from: the file's size, and the number and the check of its last line."""
 
 
-class LineWriter:
+class LogWriter:
     """A file's one writer. Lines wait until `flush`, and from then on outlive the process."""
 
-    def __init__(self, path: Path, mode: str, mark: Mark, text: str) -> None:
+    def __init__(self, path: Path, mode: str, mark: Mark, text: str = "") -> None:
         with ExitStack() as opened:
             opened.enter_context(locked(path, is_file=True))
             self._path, self._file = path, opened.enter_context(path.open(mode, buffering=0))
@@ -78,8 +49,8 @@ class LineWriter:
             self._opened = opened.pop_all()
 
     @classmethod
-    def begin(cls, path: Path, header: Mapping[str, Any], overwrite: bool) -> "LineWriter":
-        stamp = stamped(KIND, _with_large_seeds(header, str))
+    def create(cls, path: Path, kind: str, header: Mapping[str, Any], overwrite: bool) -> Self:
+        stamp = stamped(kind, header)
         check = _first_check({name: stamp[name] for name in header})
         try:
             return cls(path, "wb" if overwrite else "xb", (0, 1, check), _compact(stamp) + "\n")
@@ -89,7 +60,7 @@ class LineWriter:
             ) from None
 
     @classmethod
-    def after(cls, path: Path, line: Line) -> "LineWriter":
+    def after(cls, path: Path, line: Line) -> Self:
         """Drop what follows `line`, and go on from there."""
         return cls(path, "rb+", (line.end, line.number, line.check), "\n")
 
@@ -134,11 +105,17 @@ def _misplaced(written_as: Any, number: int) -> str:
     return f"is out of place: it was written as line {written_as}, so {fault}"
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    """The header, then each whole record. A last line that was cut while it was written is left out."""
+def read_log(path: Path, kind: str, max_line_bytes: int = -1) -> tuple[Line, Generator[Line]]:
+    """The header, and each whole record. A last line that was cut while it was written is left out."""
+    lines = _lines(path, kind, max_line_bytes)
+    return next(lines), lines
+
+
+def _lines(path: Path, kind: str, max_line_bytes: int) -> Generator[Line]:
     number = check = offset = 0
     with path.open("rb") as file:
-        for place, text in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+        texts = iter(partial(file.readline, max_line_bytes), b"")
+        for place, text in enumerate(texts, 1):
             start, offset = offset, offset + len(text)
             if text.isspace():
                 continue
@@ -146,9 +123,9 @@ def read_lines(path: Path) -> Iterator[Line]:
             where = f"{path}, line {place},"
             if number == 1:
                 if b"\0" in text or not text.lstrip(b"\xef\xbb\xbf \t").startswith(b"{"):
-                    raise StoredDataError(f"{where} is not JSON text, so this is not a BuildWorld {KIND}")
-                record = unstamped(KIND, text, where)
-                check, record = _first_check(record), _with_large_seeds(record, int)
+                    raise StoredDataError(f"{where} is not JSON text, so this is not a BuildWorld {kind}")
+                record = unstamped(kind, text, where)
+                check = _first_check(record)
             else:
                 try:
                     record = parse_record(text, where)
@@ -164,8 +141,8 @@ def read_lines(path: Path) -> Iterator[Line]:
                     raise StoredDataError(f"{where} was edited or damaged: its check does not match")
             yield Line(record, number, check, start + len(text.rstrip()))
             if record.get("kind") == "end":
-                if any(not rest.isspace() for rest in iter(partial(file.readline, MAX_LINE_BYTES), b"")):
+                if any(not rest.isspace() for rest in texts):
                     raise StoredDataError(f"{where} is the end record, but more follows it")
                 return
     if number == 0:
-        raise StoredDataError(f"{path} is empty: line 1 should be the header of a BuildWorld {KIND}")
+        raise StoredDataError(f"{path} is empty: line 1 should be the header of a BuildWorld {kind}")

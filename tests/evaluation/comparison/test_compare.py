@@ -260,8 +260,8 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
             "line 3, was edited",
         ),
         (lambda lines: [*lines[:2], lines[2][:50], *lines[3:]], "line 3, is cut short"),
-        (lambda lines: lines[:2] + lines[3:], "line 3, is out of order"),
-        (lambda lines: [lines[0].replace('"format": 2', '"format": 9'), *lines[1:]], "newer format 9"),
+        (lambda lines: lines[:2] + lines[3:], "line 3, is out of place"),
+        (lambda lines: [lines[0].replace('"format":2', '"format":9'), *lines[1:]], "newer format 9"),
     ],
 )
 def test_a_damaged_journal_is_named(damage, words, flaky, tmp_path):

@@ -5,9 +5,9 @@ import pytest
 
 import buildworld
 from buildworld import SettingError, StoredDataError, read_trajectory
-from buildworld.evaluation.trajectories.lines import LineWriter
+from buildworld.evaluation.trajectories.format import create_file
 
-FIXTURE = Path(__file__).parents[1] / "data" / "format-1.jsonl"
+FIXTURE = Path(__file__).parents[2] / "data" / "format-1.jsonl"
 LINES = FIXTURE.read_text().splitlines(keepends=True)
 
 
@@ -26,9 +26,7 @@ def forged(path, line, **values):
     records = [json.loads(text) for text in LINES]
     records[line - 1] |= values
     header, *rest = records
-    lines = LineWriter.begin(
-        path, {name: header[name] for name in ("id", "settings", "code", "metadata")}, True
-    )
+    lines = create_file(path, {name: header[name] for name in ("id", "settings", "code", "metadata")}, True)
     for each in rest:
         lines.add(each.pop("kind"), **{name: each[name] for name in each if name not in ("line", "check")})
     lines.flush()

@@ -1,6 +1,5 @@
 """Turning what a game does into a trajectory's records."""
 
-import json
 import platform
 import time
 from base64 import b64encode
@@ -11,50 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import SettingError
 from ...core.games.base import Game
 from ...core.games.teaching import ShowingGame, TeachingGame
 from ...core.problem import Problem
+from ...core.storage.log import LogWriter
 from ...core.storage.records import __version__
 from ...core.world import ARCHITECT, BUILDER
-from .lines import LineWriter, digest
+from .format import digest
 
 _NUMPY = (np.ndarray, np.generic)
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, _NUMPY):
-        return value.tolist()
-    if isinstance(value, Mapping | range):
-        return dict(value) if isinstance(value, Mapping) else list(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
-
-
-def plain(name: str, value: Any) -> Any:
-    """A value as it will be read back."""
-    try:
-        return json.loads(json.dumps(value, default=_as_json, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"{name} cannot be recorded, as {error}: use numbers, text and lists") from None
-
-
-def _is_code(setting: Any) -> bool:
-    try:
-        json.dumps(setting, default=_as_json)
-    except TypeError:
-        return True
-    return False
-
-
-def header_of(problem: Problem, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(metadata, Mapping | None):
-        raise SettingError(f"metadata must be a dictionary, not {metadata!r}")
-    return {
-        "id": problem.id,
-        "settings": problem.settings,
-        "code": [name for name, value in problem.given.items() if _is_code(value)],
-        "metadata": plain("metadata", metadata or {}),
-    }
 
 
 def simulator_of(problem: Problem) -> str | None:
@@ -66,7 +30,7 @@ def simulator_of(problem: Problem) -> str | None:
 
 
 def _each_row(game: Game, value: Any) -> list[Any]:
-    """A value of the game's as a plain one for each row."""
+    """A value of the game's as a plain one for each sub-environment."""
     plain = value.tolist() if isinstance(value, _NUMPY) else value
     return plain if game.rows is not None and value is not None else [plain] * (game.rows or 1)
 
@@ -93,31 +57,31 @@ class _Open(NamedTuple):
     message_time: float | None = None
 
 
-class Recorder:
-    """Is told of each reset and step. Each row of a batch is an episode, and their moves interleave.
+class TrajectoryWriter:
+    """Is told of each reset and step. In a batch, the moves of the sub-environments' episodes interleave.
 
     A change lies between `begin` and `commit`. An interrupt can come at any point of it, so one that never
     commits is undone, and the episodes under way end before it.
     """
 
-    def __init__(self, lines: LineWriter, timed: bool = False, episodes: int = 0) -> None:
-        self.lines, self._timed, self._episodes = lines, timed, episodes
+    def __init__(self, log: LogWriter, timed: bool = False, episodes: int = 0) -> None:
+        self._log, self._timed, self._episodes = log, timed, episodes
         self.open: dict[int, _Open] = {}
         self.is_filler = False
         """Whether the steps are taken for a person who has asked to skip them."""
         self.commit()
 
     def begin(self) -> None:
-        if self._is_changing and not self.lines.is_closed:
+        if self._is_changing and not self._log.is_closed:
             mark, self._episodes, under_way = self._committed
-            self.lines.rewind(mark)
+            self._log.rewind(mark)
             self.open = under_way.copy()
             self._abandon(under_way, "interrupted")
             self.commit()
         self._is_changing: bool = True
 
     def commit(self) -> None:
-        self._committed = self.lines.flush(), self._episodes, self.open.copy()
+        self._committed = self._log.flush(), self._episodes, self.open.copy()
         self._is_changing = False
 
     def started(
@@ -140,7 +104,7 @@ class Recorder:
             return episode.number
         number, self._episodes = self._episodes, self._episodes + 1
         self.open[row] = episode._replace(number=number)
-        self.lines.add("start", episode=number, **episode.start)
+        self._log.add("start", episode=number, **episode.start)
         return number
 
     def _times(self, episode: _Open) -> dict[str, float]:
@@ -176,7 +140,7 @@ class Recorder:
             signal = {"step": game.steps - 1, "action": actions[row], "state": digest(state)}
             if "simulator" in episode.start and isinstance(game, ShowingGame):
                 signal |= _in_full(state)
-            self.lines.add(kind, episode=self._number(row), **signal, **self._times(episode))
+            self._log.add(kind, episode=self._number(row), **signal, **self._times(episode))
 
     def _write_moves(self, game: Game, messages: list[Any], reward: Any) -> None:
         actions, rewards = _each_row(game, game.builder_action), _each_row(game, reward)
@@ -199,7 +163,7 @@ class Recorder:
                 move |= _in_full(state)
             if self._timed:
                 move |= self._times(episode)
-            self.lines.add("filler_move" if is_filler else "move", **move)
+            self._log.add("filler_move" if is_filler else "move", **move)
             moves, filler = moves + (not is_filler), filler + is_filler
             self.open[row] = _Open._make((start, began, number, moves, filler, success[row], None, None))
 
@@ -208,7 +172,7 @@ class Recorder:
         self.begin()
         for row, episode in self.open.items():
             number = self._number(row)
-            self.lines.add("typed", episode=number, text=text, understood=understood, **self._times(episode))
+            self._log.add("typed", episode=number, text=text, understood=understood, **self._times(episode))
         self.commit()
 
     def _end(self, row: int, ending: str) -> None:
@@ -218,7 +182,7 @@ class Recorder:
             result["filler"] = episode.filler
         if episode.unanswered is not None:
             result["unanswered"] = episode.unanswered
-        self.lines.add("result", episode=number, **result)
+        self._log.add("result", episode=number, **result)
 
     def end(self, ending: str) -> None:
         self.begin()
@@ -237,9 +201,9 @@ class Recorder:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         """After an error the file gets no end record, and so reads as unfinished."""
-        with closing(self.lines):
+        with closing(self._log):
             if error_type is None:
                 self.begin()
                 self._abandon(list(self.open), "stopped")
-                self.lines.add("end", episodes=self._episodes)
+                self._log.add("end", episodes=self._episodes)
                 self.commit()

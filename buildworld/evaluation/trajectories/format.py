@@ -1,13 +1,24 @@
-"""Gathering a trajectory's records into episodes."""
+"""A trajectory file: its header, its kinds of record, and the episodes that they make up."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.errors import StoredDataError
-from .lines import Line, seed_of
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import SettingError, StoredDataError
+from ...core.problem import Problem
+from ...core.storage.log import Line, LogWriter, read_log
+
+KIND = "trajectory"
+MAX_LINE_BYTES = 2**26
+MAX_EXACT = 2**53
+"""JavaScript and jq round a larger number, so a seed that may be one is written as text."""
 
 _NONE = type(None)
 _NUMBER = (int, float)
@@ -66,7 +77,7 @@ class Typed(NamedTuple):
 
 
 class Signal(NamedTuple):
-    """One of the architect's steps on a teaching id."""
+    """One of the architect's steps in a teaching environment."""
 
     action: Any
     state: str
@@ -77,7 +88,7 @@ class Signal(NamedTuple):
 
 class Move(NamedTuple):
     message: int | None
-    """As it was sent. None on an id with no message channel."""
+    """As it was sent. None where there is no message channel."""
     action: Any
     reward: float
     """The task's, which the builder gets only with `share_reward`."""
@@ -128,6 +139,73 @@ class Episode:
         return self.ending in _CUT_OFF
 
 
+def digest(state: Array) -> str:
+    return f"{zlib.crc32(state.data):08x}"
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping | range):
+        return dict(value) if isinstance(value, Mapping) else list(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def plain(name: str, value: Any) -> Any:
+    """A value as it will be read back."""
+    try:
+        return json.loads(json.dumps(value, default=_as_json, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise SettingError(f"{name} cannot be recorded, as {error}: use numbers, text and lists") from None
+
+
+def _is_code(setting: Any) -> bool:
+    try:
+        json.dumps(setting, default=_as_json)
+    except TypeError:
+        return True
+    return False
+
+
+def header_of(problem: Problem, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(metadata, Mapping | None):
+        raise SettingError(f"metadata must be a dictionary, not {metadata!r}")
+    return {
+        "id": problem.id,
+        "settings": problem.settings,
+        "code": [name for name, value in problem.given.items() if _is_code(value)],
+        "metadata": plain("metadata", metadata or {}),
+    }
+
+
+def _seed_of(value: Any) -> Any:
+    """The number that a seed's text spells. Anything else stays as it is."""
+    return int(value) if isinstance(value, str) and re.fullmatch("0|[1-9][0-9]{0,19}", value) else value
+
+
+def _with_large_seeds(header: Mapping[str, Any], kind: Callable[[Any], Any]) -> dict[str, Any]:
+    """The header, with each large seed of its settings and metadata as `str` or as `int`."""
+
+    def converted(name: str, value: Any) -> Any:
+        is_large_seed = name.endswith("seed") and type(seed := _seed_of(value)) is int and seed > MAX_EXACT
+        return kind(value) if is_large_seed else value
+
+    return {
+        key: {name: converted(name, part[name]) for name in part} if isinstance(part, dict) else part
+        for key, part in header.items()
+    }
+
+
+def create_file(path: Path, header: Mapping[str, Any], overwrite: bool) -> LogWriter:
+    return LogWriter.create(path, KIND, _with_large_seeds(header, str), overwrite)
+
+
+def read_file(path: Path) -> tuple[Line, Iterator[Line]]:
+    """The header, and the records after it."""
+    header, lines = read_log(path, KIND, MAX_LINE_BYTES)
+    return header._replace(record=_with_large_seeds(header.record, int)), lines
+
+
 def damage(path: Path, line: int, fault: str) -> StoredDataError:
     return StoredDataError(f"{path}, line {line}, is damaged: {fault}")
 
@@ -144,7 +222,7 @@ def values_of(path: Path, line: Line, kind: str) -> list[Any]:
 
 def _started(path: Path, line: Line, expected: int) -> Episode:
     number, text, stream, options, state, simulator = values_of(path, line, "start")
-    seed = seed_of(text)
+    seed = _seed_of(text)
     if number != expected:
         raise damage(path, line.number, f"it starts episode {number}, and the next is {expected}")
     if not re.fullmatch("[0-9a-f]{16}", stream) or isinstance(seed, str) or not 0 <= (seed or 0) < 2**64:

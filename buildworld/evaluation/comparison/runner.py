@@ -1,0 +1,156 @@
+"""Playing the rows of a comparison, each with fresh agents, from where its journal stands."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ...core.arrays import Array
+from ...core.checks import whole_number
+from ...core.errors import SettingError
+from ...core.problem import Problem
+from ..rollouts import AgentFailedError, Episodes, OnError, Script, Trials, episode_seeds, rollouts
+from ..trajectories.recording import recording_rollouts
+from .journal import Journal
+from .lineup import Entry, Lineup
+
+MAX_EPISODES = 1_000_000
+MAX_MOVES = 10**9  # in one row, whose messages are all kept for the shuffled control
+
+
+class Schedule:
+    """The episodes that every row plays. Seeds are [episodes], or with trials [trials, episodes]."""
+
+    def __init__(self, problem: Problem, seed: int, episodes: int, trials: int | None, warmup: int) -> None:
+        most = min(MAX_EPISODES, MAX_MOVES // problem.horizon)
+        episodes = whole_number("episodes", episodes, 1, most)
+        if trials is not None:
+            trials = whole_number(f"with {episodes:,} episodes in each, trials", trials, 1, most // episodes)
+        warmup = whole_number("warmup", warmup, 0, MAX_EPISODES // (trials or 1))
+        self.episodes, self.trials, self.warmup = episodes, trials, warmup
+        self.seeds = self._seeds(seed, episodes, "comparison")
+        self.warmup_seeds = self._seeds(seed, warmup, "warm-up")
+        self.seed = int(seed)
+
+    def _seeds(self, seed: int, episodes: int, purpose: str) -> Array:
+        seeds = episode_seeds(seed, (self.trials or 1) * episodes, purpose)
+        return seeds if self.trials is None else seeds.reshape(self.trials, episodes)
+
+
+class Runner:
+    """A `pair` is the index of one of an entry's training seeds."""
+
+    def __init__(self, lineup: Lineup, schedule: Schedule, journal: Journal, errors_fail: bool) -> None:
+        self.lineup, self.schedule, self.journal = lineup, schedule, journal
+        self.first_errors: dict[str, AgentFailedError] = {}
+        """With `errors_fail`, the first of each entry."""
+        self._problem, self._errors_fail = lineup.problem, errors_fail
+        self._pairs = [(entry, pair) for entry in lineup.entries for pair in range(len(entry.builders))]
+        self._total = schedule.seeds.size * len(self._pairs)
+        self._recorded: Entry | None = None
+        self._recording = ExitStack()
+
+    def record(self, path: Path, overwrite: bool) -> ExitStack:
+        """Open a trajectory for the first pair. It ends with that pair, or when the caller leaves it."""
+        problem, journal = self._problem, self.journal
+        entry = next((each for each in self.lineup.entries if each.architects or problem.solo), None)
+        if entry is None:
+            raise SettingError("there is no pair to record: give an architect and a builder")
+        architect = entry.architects[0].name if entry.architects else None
+        metadata = problem.actions(architect, entry.builders[0].name) | {"seed": self.schedule.seed}
+        scored = journal.column("messages", entry.name, 0) if journal.count(entry.name, 0) else ()
+        resuming = journal.stored_record == path.name
+        recording = recording_rollouts(problem, path, metadata, overwrite, scored, resuming)
+        self._recorded, self._record = entry, self._recording.enter_context(recording)
+        return self._recording
+
+    def report_reuse(self, folder: Path | None) -> None:
+        counts = [self._done(*each) for each in self._pairs]
+        print(f"reused {sum(counts):,} of {self._total:,} episodes from {folder}", file=sys.stderr)
+        if self.schedule.trials is None and any(0 < count < self.schedule.episodes for count in counts):
+            advice = "fresh agents finish the rows that were begun: for agents that learn, use --trials"
+            print(advice, file=sys.stderr)
+
+    def play(self, progress: bool | None) -> None:
+        hidden = None if progress is None else not progress
+        with tqdm(total=self._total, unit="episode", leave=False, disable=hidden) as bar:
+            for entry, pair in self._pairs:
+                bar.set_description(entry.name, refresh=False)
+                bar.update(self._done(entry, pair))
+                record = self._record if entry is self._recorded and pair == 0 else None
+                for episodes in self._remaining(entry, pair):
+                    if record:  # first, so that the trajectory never lacks an episode that the journal has
+                        record(episodes)
+                    self.journal.add(entry.name, pair, episodes)
+                    bar.update(len(episodes.seeds))
+                if record:
+                    self._recording.close()
+
+    def _done(self, entry: Entry, pair: int) -> int:
+        return min(self.journal.count(entry.name, pair), self.schedule.seeds.size)
+
+    def _remaining(self, entry: Entry, pair: int) -> Iterator[Episodes]:
+        if (done := self._done(entry, pair)) == self.schedule.seeds.size:
+            return iter(())
+        on_error = partial(self.first_errors.setdefault, entry.name) if self._errors_fail else None
+        warmup_seeds = self.schedule.warmup_seeds[..., : 0 if entry.kind == "baseline" else None]
+        play = self._episodes if self.schedule.trials is None else self._trials
+        return play(entry, pair, done, warmup_seeds, on_error)
+
+    def _shuffled_messages(self, entry: Entry, pair: int) -> Script | None:
+        """Each episode hears the one before it, so that asking for more episodes changes none."""
+        if not (entry.shuffled and entry.control_of):
+            return None
+        seeds = self.schedule.seeds
+        numbers = np.arange(seeds.size).reshape(seeds.shape)
+        # Within its own trial, as another trial's architect may have come to another code.
+        donors = numbers.take(np.abs(np.arange(seeds.shape[-1]) - 1), axis=-1)
+        messages = self.journal.column("messages", entry.control_of.name, pair)
+        return Script(messages[donors], seeds.ravel()[donors])
+
+    def _trials(
+        self, entry: Entry, pair: int, done: int, warmup_seeds: Array, on_error: OnError | None
+    ) -> Iterator[Episodes]:
+        architect, builder = entry.warmup_architect(pair), entry.builders[pair]
+        script, left = self._shuffled_messages(entry, pair), slice(done // self.schedule.episodes, None)
+        trials = Trials(
+            self._problem,
+            architect.fresh if architect else lambda: None,
+            builder.fresh,
+            batched=builder.plays_batches and (architect is None or architect.plays_batches),
+            seeds=self.schedule.seeds[left],
+            warmup_seeds=warmup_seeds[left],
+            muted=entry.kind == "control",
+            script=script and script.of(left),
+        )
+        return trials.played(on_error)
+
+    def _episodes(
+        self, entry: Entry, pair: int, done: int, warmup_seeds: Array, on_error: OnError | None
+    ) -> Iterator[Episodes]:
+        guide, player = entry.warmup_architect(pair), entry.builders[pair]
+        architect = guide.fresh() if guide and (entry.architects or len(warmup_seeds)) else None
+        builder = player.fresh()
+        deque(rollouts(self._problem, architect, builder, warmup_seeds, on_error=on_error), maxlen=0)
+        script = self._shuffled_messages(entry, pair)
+
+        def played(episodes: slice) -> Iterator[Episodes]:
+            messages, script_seeds = script.of(episodes) if script else (None, None)
+            return rollouts(
+                self._problem,
+                architect if entry.architects else None,
+                builder,
+                self.schedule.seeds[episodes],
+                script=messages,
+                script_seeds=script_seeds,
+                on_error=on_error,
+            )
+
+        if player.learns:  # it must have lived through the stored episodes to go on from them
+            deque(played(slice(done)), maxlen=0)
+        return played(slice(done, None))
