@@ -11,9 +11,9 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 import pygame
 
 from buildworld.maze import Protocol
-from buildworld.play import walking
 from buildworld.play.console import FRAMES_A_SECOND
-from buildworld.play.sittings import Sitting
+from buildworld.play.maze import walking
+from buildworld.play.session import Session
 
 SECONDS = 5
 CASES = [(15, (960, 720)), (151, (960, 720)), (15, (1920, 1080)), (15, (3840, 2160))]
@@ -21,7 +21,7 @@ CASES = [(15, (960, 720)), (151, (960, 720)), (15, (1920, 1080)), (15, (3840, 21
 
 def frame_times(folder, size, window):
     """The real loop, with keys held: events, the step, the log, the view and the window's update."""
-    (leg,) = walking.prepare(Protocol.from_toml(f'[[phases]]\nphase = "free"\nsize = {size}'), 0, {})
+    (phase,) = walking.prepare(Protocol.from_toml(f'[[phases]]\nphase = "free"\nsize = {size}'), 0, {})
     stamps = []
     with walking.open_console(False) as console:
         console.window.native.size = window
@@ -29,8 +29,8 @@ def frame_times(folder, size, window):
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
         show = console.show
         console.show = lambda picture: (show(picture), stamps.append(time.process_time()))
-        with Sitting.begin(folder, None).recording(leg.name, leg.problem, leg.about) as game:
-            walking.walk(console, game, leg.seed, SECONDS)
+        with Session.begin(folder, None).recording(phase.name, phase.problem, phase.metadata) as game:
+            walking.walk(console, game, phase.seed, SECONDS)
     return sorted(later - earlier for earlier, later in pairwise(stamps))
 
 

@@ -30,8 +30,8 @@ class Compare:
     set: Assignments = ()
     """The environment's settings."""
     architect: Specs = ()
-    """A shipped name, a run folder, file.py:name or module:name; several for several training seeds.
-    A role that is left out is played by each shipped partner in turn."""
+    """A built-in name, a run folder, file.py:name or module:name; several for several training seeds.
+    A role that is left out is played by each built-in partner in turn."""
     builder: Specs = ()
     """As for the architect."""
     architect_args: Assignments = ()
@@ -49,7 +49,7 @@ class Compare:
     controls: bool = True
     """Leave out the muted, shuffled and blind rows."""
     baselines: bool = True
-    """Leave out the shipped pairs."""
+    """Leave out the built-in pairs."""
     cross_play: bool = False
     """Pair every architect with every builder, and show the matrix."""
     errors_fail: bool = False

@@ -32,7 +32,7 @@ class Render:
     set: Assignments = ()
     """The environment's settings."""
     architect: str = ""
-    """A shipped name, a run folder, file.py:name or module:name. The default is the oracle."""
+    """A built-in name, a run folder, file.py:name or module:name. The default is the oracle."""
     builder: str = "oracle"
     """As for the architect."""
     architect_args: Assignments = ()

@@ -1,21 +1,26 @@
-"""What a person who is the builder sees. Nothing here is given more than the builder's observation."""
+"""What a person in each role is shown, which controls they get, and what they are told at the end."""
 
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 from pygame import Rect, Surface
 
 from ..core.arrays import Array, Observation
+from ..core.games.base import Game
+from ..core.games.symbols import SymbolGame
 from ..core.problem import Problem
-from ..core.world import Showing, Telling
+from ..core.rng import derive_seed
+from ..core.world import ARCHITECT, BUILDER, Moment, Telling
 from ..display import icons, palette
 from ..display.drawing import blank, label, paragraph, plate, put, to_array
-from ..display.icons import glyph
 from ..display.panel import MARGIN, draw_counter, stage_card
-from .deck import PICTURE_SIZE, fitted
-from .presses import PERIOD
+from .controls import ActionControls, Controls, SymbolControls, TextControls, action_in_words
+from .screen import PICTURE_SIZE, WIDEST, fitted
 
 _CARDS = Rect(MARGIN, 64, PICTURE_SIZE[0] - 2 * MARGIN, 498)
 _GAP, _SIGNAL_WIDTH = 14, 342
@@ -25,7 +30,70 @@ _LABELLED = 34  # pixels: the smallest tile that shows its value
 
 def step_seconds(problem: Problem) -> float:
     """How long a person gets to see each of a partner's steps. Many small ones go by faster."""
-    return 2 * PERIOD if problem.world.action_space.shape else 7 * PERIOD
+    return 0.2 if problem.world.action_space.shape else 0.7
+
+
+class View(ABC):
+    status = ""
+    """A line for under the controls."""
+
+    def __init__(self, problem: Problem, role: str, controls: Controls) -> None:
+        self.problem, self.role, self.controls = problem, role, controls
+        self.colour = palette.ARCHITECT if role == ARCHITECT else palette.BUILDER
+        self.metadata: dict[str, Any] = {}
+        """For the trajectory's header."""
+        self.hints: dict[str, str] = {}
+
+    @abstractmethod
+    def picture(self, game: Game) -> Surface: ...
+
+    def known_success(self, game: Game) -> bool | None:
+        """Whether the episode is a success so far, or None for a person who is not to know."""
+        return None
+
+    def reset(self) -> None:  # noqa: B027
+        """Called as each episode starts."""
+
+    def note_action(self, game: Game, action: Any) -> None:  # noqa: B027
+        """Called just before each of the builder's actions."""
+
+    def frame(self) -> int:
+        """Changes when the picture does so by itself."""
+        return 0
+
+    def rewind(self) -> None:  # noqa: B027
+        """Show such a picture from its start."""
+
+
+class GoalView(View):
+    """The world's own picture, for an architect or for a builder who is given the goal."""
+
+    def _moment(self, game: Game) -> Moment:
+        return game.moment()
+
+    def picture(self, game: Game) -> Surface:
+        return fitted(self.problem.world.draw(self._moment(game)), (WIDEST, PICTURE_SIZE[1]))
+
+    def known_success(self, game: Game) -> bool:
+        return bool(game.success)
+
+
+class SenderView(GoalView):
+    """For an architect who sends symbols."""
+
+    controls: SymbolControls
+
+    def _moment(self, game: Game) -> Moment:
+        """An architect knows what it sent, and not what the noise made of it."""
+        moment = game.moment()
+        return moment if moment.message is None else replace(moment, message=cast(SymbolGame, game).sent)
+
+    def reset(self) -> None:
+        self.status = ""
+
+    def note_action(self, game: Game, action: Any) -> None:
+        self.controls.responses[cast(SymbolGame, game).sent] = action_in_words(self.problem, action)
+        self.status = "Under a symbol is the builder's last answer to it."
 
 
 def _values(scene: Array, low: Array, high: Array, room: Rect) -> Array:
@@ -56,57 +124,35 @@ def _values(scene: Array, low: Array, high: Array, room: Rect) -> Array:
     return to_array(picture)
 
 
-class BuildersView:
-    """`symbols` is the glyph that stands for each message."""
+class BuilderView(View):
+    """For a builder who is not to know the goal: it shows only the observation and the count of moves."""
 
-    def __init__(self, problem: Problem, symbols: Sequence[int]) -> None:
-        self._problem, self._symbols = problem, symbols
-        self._earlier: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
-        self._demonstration: list[Array] = []
-        self._played_from = 0.0
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, BUILDER, ActionControls(problem))
 
-    def begin(self) -> None:
-        self._earlier.clear()
-        self._demonstration = []
-
-    def remember(self, observation: Observation, words: str) -> None:
-        """Note what the person did on the symbol that they saw."""
-        if self._problem.has_channel and (message := int(observation["message"])) < len(self._symbols):
-            self._earlier.appendleft((message, words))
-
-    def rewind(self) -> None:
-        self._played_from = time.monotonic()
-
-    def playhead(self) -> int:
-        """Which scene of the demonstration is on show."""
-        played = int((time.monotonic() - self._played_from) / step_seconds(self._problem))
-        return min(played, len(self._demonstration) - 1)
-
-    def draw(self, observation: Observation, moves: int) -> Surface:
-        problem, picture = self._problem, blank(PICTURE_SIZE, palette.PAPER)
-        signal, solo = problem.world.signal, problem.world.solo
-        draw_counter(picture.subsurface(MARGIN, 16, _CARDS.width, 36), "Move", moves, problem.horizon)
-        width = (_CARDS.width - _GAP) // 2 if isinstance(signal, Showing) else _SIGNAL_WIDTH
-        own = _CARDS.move_to(width=_CARDS.width - (0 if solo else width + _GAP))
-        scene = (solo.scene_and_goal(observation) if solo else observation)["scene"]
-        self._scene(picture, stage_card(picture, own, "You, the builder", palette.BUILDER, False), scene)
-        if solo:
-            return picture
-        verb = "shows" if isinstance(signal, Showing) else "says" if signal else "signals"
-        theirs = Rect(_CARDS.right - width, _CARDS.top, width, _CARDS.height)
-        room = stage_card(picture, theirs, f"The architect {verb}", palette.ARCHITECT, False)
-        if isinstance(signal, Showing):
-            self._shown(picture, room, observation)
-        elif isinstance(signal, Telling):
-            room = room.inflate(-24, -24)
-            said = paragraph(signal.in_words(observation["instruction"]), 28, palette.INK, room.size)
-            put(picture, said, midleft=room.midleft)
-        else:
-            self._symbol(picture, room, int(observation["message"]))
+    def picture(self, game: Game) -> Surface:
+        picture = blank(PICTURE_SIZE, palette.PAPER)
+        draw_counter(
+            picture.subsurface(MARGIN, 16, _CARDS.width, 36), "Move", game.moves, self.problem.horizon
+        )
+        self._draw(picture, game.observe(BUILDER))
         return picture
 
-    def _scene(self, picture: Surface, room: Rect, scene: Array) -> None:
-        world = self._problem.world
+    def _draw(self, picture: Surface, observation: Observation) -> None:
+        self._draw_own_card(picture, _CARDS, observation)
+
+    def _draw_own_card(self, picture: Surface, area: Rect, observation: Observation) -> None:
+        room = stage_card(picture, area, "You, the builder", palette.BUILDER, False)
+        self._draw_scene(picture, room, self.problem.scene_and_goal(observation)["scene"])
+
+    def _draw_both_cards(self, picture: Surface, observation: Observation, verb: str, width: int) -> Rect:
+        """Returns the room in the architect's, which is `width` wide."""
+        self._draw_own_card(picture, _CARDS.move_to(width=_CARDS.width - width - _GAP), observation)
+        area = Rect(_CARDS.right - width, _CARDS.top, width, _CARDS.height)
+        return stage_card(picture, area, f"The architect {verb}", palette.ARCHITECT, False)
+
+    def _draw_scene(self, picture: Surface, room: Rect, scene: Array) -> None:
+        world = self.problem.world
         drawn = scene
         if world.draw_scene is not None:
             drawn = world.draw_scene(scene)
@@ -114,30 +160,88 @@ class BuildersView:
             drawn = _values(scene, world.scene_space.low, world.scene_space.high, room)
         put(picture, fitted(drawn, room.size), center=room.center)
 
-    def _shown(self, picture: Surface, room: Rect, observation: Observation) -> None:
-        if not self._demonstration and observation["turn"]:
-            first, *rest = self._problem.demonstration(observation)[0]
-            self._demonstration = [first]
-            for scene in rest:  # standing still is left out
-                if not np.array_equal(scene, self._demonstration[-1]):
-                    self._demonstration.append(scene)
-            self.rewind()
-        if self._demonstration:
-            at, last = self.playhead(), len(self._demonstration) - 1
-            self._scene(picture, room, self._demonstration[at])
-            words = "the end of the demonstration" if at == last else f"step {at} of {last}"
-            put(picture, label(words, 16, palette.ARCHITECT), topleft=room.move(10, 8).topleft)
 
-    def _symbol(self, picture: Surface, room: Rect, message: int) -> None:
-        is_sent = message < len(self._symbols)
-        sign = glyph(self._symbols[message], 168) if is_sent else icons.ring(168, palette.LINE)
+class SymbolView(BuilderView):
+    """`glyphs` has the one that stands for each message."""
+
+    status = "Only the architect knows what is to be done."
+
+    def __init__(self, problem: Problem, glyphs: Sequence[int]) -> None:
+        super().__init__(problem)
+        self._glyphs, self.metadata = glyphs, {"glyphs": glyphs}
+        self._earlier: deque[tuple[int, str]] = deque(maxlen=_REMEMBERED)
+
+    def reset(self) -> None:
+        self._earlier.clear()
+
+    def note_action(self, game: Game, action: Any) -> None:
+        if (message := int(game.observe(BUILDER)["message"])) < len(self._glyphs):
+            self._earlier.appendleft((self._glyphs[message], action_in_words(self.problem, action)))
+
+    def _draw(self, picture: Surface, observation: Observation) -> None:
+        room = self._draw_both_cards(picture, observation, "signals", _SIGNAL_WIDTH)
+        is_sent = (message := int(observation["message"])) < len(self._glyphs)
+        sign = icons.glyph(self._glyphs[message], 168) if is_sent else icons.ring(168, palette.LINE)
         put(picture, sign, center=(room.centerx, room.top + 104))
         if self._earlier:
             picture.fill(palette.LINE, (room.left + 12, room.top + 204, room.width - 24, 1))
             picture.blit(label("BEFORE, AND WHAT YOU DID", 14, palette.MUTED), room.move(14, 214))
-        for row, (earlier, words) in enumerate(self._earlier):
-            y = room.top + 256 + 37 * row
-            put(picture, glyph(self._symbols[earlier], 32), midleft=(room.left + 14, y))
-            put(
-                picture, paragraph(words, 17, palette.INK, (room.width - 70, 24)), midleft=(room.left + 58, y)
-            )
+        for row, (glyph, words) in enumerate(self._earlier):
+            y, text = room.top + 256 + 37 * row, paragraph(words, 17, palette.INK, (room.width - 70, 24))
+            put(picture, icons.glyph(glyph, 32), midleft=(room.left + 14, y))
+            put(picture, text, midleft=(room.left + 58, y))
+
+
+class InstructionView(BuilderView):
+    def _draw(self, picture: Surface, observation: Observation) -> None:
+        room = self._draw_both_cards(picture, observation, "says", _SIGNAL_WIDTH).inflate(-24, -24)
+        words = cast(Telling, self.problem.world.signal).in_words(observation["instruction"])
+        put(picture, paragraph(words, 28, palette.INK, room.size), midleft=room.midleft)
+
+
+class DemonstrationView(BuilderView):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.hints = {"tab": "watch again"}
+        self._scenes: list[Array] = []
+        self._played_from = 0.0
+
+    def reset(self) -> None:
+        self._scenes = []
+
+    def rewind(self) -> None:
+        self._played_from = time.monotonic()
+
+    def frame(self) -> int:
+        played = int((time.monotonic() - self._played_from) / step_seconds(self.problem))
+        return min(played, len(self._scenes) - 1)
+
+    def _draw(self, picture: Surface, observation: Observation) -> None:
+        room = self._draw_both_cards(picture, observation, "shows", (_CARDS.width - _GAP) // 2)
+        if not self._scenes and observation["turn"]:
+            for scene in self.problem.demonstration(observation)[0]:  # standing still is left out
+                if not self._scenes or not np.array_equal(scene, self._scenes[-1]):
+                    self._scenes.append(scene)
+            self.rewind()
+        if self._scenes:
+            at, last = self.frame(), len(self._scenes) - 1
+            self._draw_scene(picture, room, self._scenes[at])
+            words = "the end of the demonstration" if at == last else f"step {at} of {last}"
+            put(picture, label(words, 16, palette.ARCHITECT), topleft=room.move(10, 8).topleft)
+
+
+def view_of(problem: Problem, role: str, seed: int, participant: str | None) -> View:
+    signal, sees_goal = problem.world.signal, problem.observes_goal(problem.check_role(role))
+    if problem.has_channel:
+        if sees_goal:
+            return SenderView(problem, role, SymbolControls(problem.messages))
+        # Our pictures pair each glyph with its number, which is the oracle's code. So they are shuffled.
+        rng = np.random.default_rng(derive_seed(seed, "symbols", participant or ""))
+        return SymbolView(problem, rng.permutation(problem.messages).tolist())
+    if isinstance(signal, Telling):
+        return (
+            GoalView(problem, role, TextControls(problem, signal)) if sees_goal else InstructionView(problem)
+        )
+    if sees_goal:
+        return GoalView(problem, role, ActionControls(problem))
+    return BuilderView(problem) if signal is None else DemonstrationView(problem)

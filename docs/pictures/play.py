@@ -8,27 +8,27 @@ from PIL import Image
 import buildworld
 from buildworld.core.games import game_of
 from buildworld.maze import first_person
-from buildworld.play.deck import Screen
-from buildworld.play.prompts import card, with_controls
-from buildworld.play.seats import seat_of
+from buildworld.play.maze.prompts import card, with_controls
+from buildworld.play.screen import Screen
+from buildworld.play.views import view_of
 
 
 def image(surface):
     return Image.frombytes("RGB", surface.size, pygame.image.tobytes(surface, "RGB"))
 
 
-def seat_screen(role):
+def screen_of(role):
     problem = buildworld.make("BuildWorld-v0").problem
-    game, seat = game_of(problem), seat_of(problem, role, 0, None)
+    game, view = game_of(problem), view_of(problem, role, 0, None)
     pair = {each: buildworld.load_agent("oracle", problem, each) for each in problem.roles}
     game.reset(5)
     for _ in range(10 + (role == "builder")):
         action = pair[game.turn].act(game.observe(game.turn))
         if game.turn == "builder":
-            seat.witness(game, action)
+            view.note_action(game, action)
         game.step({game.turn: action})
-    screen = Screen(seat.picture(game), seat.colour)
-    screen.hints("Episode 1", seat.status, seat.hand.draw(screen) | {"escape": "stop"})
+    screen = Screen(view.picture(game), view.colour)
+    screen.hints("Episode 1", view.status, view.controls.draw(screen) | {"escape": "stop"})
     return image(screen.surface)
 
 
@@ -44,4 +44,4 @@ maze = buildworld.make("Maze-v0", layout="#######\n#S.AAG#\n#.###.#\n#.....#\n##
 maze.reset(seed=0)
 prompt, _ = with_controls(card("gummy", "Find the gummy!"))
 save("people.png", image(prompt), Image.fromarray(first_person(maze)))
-save("play.png", seat_screen("architect"), seat_screen("builder"))
+save("play.png", screen_of("architect"), screen_of("builder"))

@@ -14,7 +14,7 @@ FRAME = 1 / 60
 
 
 class Desk:
-    """Time passes only while the program sleeps, so a sitting of minutes takes a moment."""
+    """Time passes only while the program sleeps, so a session of minutes takes a moment."""
 
     def __init__(self, out):
         self.out, self.now, self._script, self._wakes = out, 0.0, iter(()), 0.0

@@ -14,8 +14,8 @@ from PIL import Image
 
 import buildworld
 from buildworld.maze import first_person
-from buildworld.play.gliding import Glide
-from buildworld.play.sittings import Sitting
+from buildworld.play.maze.walking import SmoothView
+from buildworld.play.session import Session
 
 FORWARD, BACKWARD, LEFT, RIGHT = range(4)
 RING = "#####\n#SG.#\n#.#.#\n#...#\n#####"
@@ -47,7 +47,7 @@ def actions(episode):
     return [move.action for move in episode.moves]
 
 
-def test_a_sitting_logs_each_phase_with_its_ending(desk, protocol):
+def test_a_session_logs_each_phase_with_its_ending(desk, protocol):
     def person():
         yield from start(desk, reading=30)
         yield 0.15
@@ -188,7 +188,7 @@ def test_a_gamepad_that_is_plugged_in_late_walks_until_it_is_pulled_out(desk, fr
 def test_the_view_glides_and_settles_on_the_agents_picture():
     env, size = buildworld.make("Maze-v0", layout=RING, phase="free"), (96, 72)
     env.reset(seed=0)
-    view = Glide(env.world_state(), size)
+    view = SmoothView(env.world_state(), size)
 
     def error(now, exact):
         return np.abs(pygame.surfarray.array3d(view.picture(now)).swapaxes(0, 1) - exact.astype(int)).mean()
@@ -201,7 +201,7 @@ def test_the_view_glides_and_settles_on_the_agents_picture():
         near = pygame.surfarray.array3d(view.picture(second + 0.0499)).swapaxes(0, 1)
         assert error(second + 0.0501, near) < error(second + 0.06, near) / 2
     assert np.array_equal(
-        pygame.surfarray.array3d(Glide(env.world_state(), (192, 144)).picture(0)).swapaxes(0, 1),
+        pygame.surfarray.array3d(SmoothView(env.world_state(), (192, 144)).picture(0)).swapaxes(0, 1),
         first_person(env, (192, 144)),
     )
 
@@ -267,26 +267,26 @@ def test_ids_stay_inside_the_folder_and_apart(tmp_path):
         "娜",
         "x" * 200,
     ]
-    folders = [Sitting.begin(tmp_path, id).folder for id in ids]
+    folders = [Session.begin(tmp_path, id).folder for id in ids]
     assert {folder.resolve().parent for folder in folders} == {tmp_path.resolve()}
     assert len({folder.name.lower().removesuffix("_1") for folder in folders}) == len(ids)
     assert all(folder.name.endswith("_1") for folder in folders)
 
 
-def test_sittings_that_start_at_once_each_get_a_folder(tmp_path):
+def test_sessions_that_start_at_once_each_get_a_folder(tmp_path):
     with ThreadPoolExecutor(8) as pool:
-        sittings = list(pool.map(Sitting.begin, [tmp_path / "new"] * 32, ["p1", None] * 16))
-    assert len({each.folder for each in sittings}) == 32
-    assert len({each.participant for each in sittings}) == 17
+        sessions = list(pool.map(Session.begin, [tmp_path / "new"] * 32, ["p1", None] * 16))
+    assert len({each.folder for each in sessions}) == 32
+    assert len({each.participant for each in sessions}) == 17
 
 
 def test_guests_in_two_folders_are_two_people(tmp_path):
-    one, other = (Sitting.begin(tmp_path / name, None) for name in ("dense", "sparse"))
+    one, other = (Session.begin(tmp_path / name, None) for name in ("dense", "sparse"))
     assert one.folder.name == other.folder.name
     assert one.participant != other.participant
 
 
-def test_a_second_sitting_leaves_the_first_as_it_was(desk):
+def test_a_second_session_leaves_the_first_as_it_was(desk):
     def person():
         yield from start(desk)
         desk.tap("up")
@@ -320,7 +320,7 @@ def test_ctrl_c_keeps_the_walk(desk, free, request):
 KILLED = """
 import os, signal, sys, threading, time, pathlib, pygame
 from buildworld.cli.main import main
-from buildworld.play import walking
+from buildworld.play.maze import walking
 walking.UNSKIPPABLE = 0
 def person():
     while sum(path.read_text().count('"kind":"move"') for path in pathlib.Path("walks").glob("*/*")) < 3:
@@ -342,7 +342,7 @@ def test_kill_keeps_the_walk(free, tmp_path, command):
     assert (status, "(unfinished)" in out) == (0, True)
 
 
-def test_without_a_display_it_says_so_and_leaves_no_sitting(desk, free, monkeypatch):
+def test_without_a_display_it_says_so_and_leaves_no_session(desk, free, monkeypatch):
     pygame.quit()
     for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)

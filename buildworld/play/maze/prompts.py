@@ -10,11 +10,11 @@ import pygame.freetype
 from PIL import Image, ImageOps
 from pygame import Rect, Surface
 
-from ..core.errors import SettingError
-from ..display import palette
-from ..display.drawing import Point, Sketch, blank, label, paragraph, plate, put
-from ..maze.raycasting import textures
-from .keycaps import keycap
+from ...core.errors import SettingError
+from ...display import palette
+from ...display.drawing import Point, Sketch, blank, label, paragraph, plate, put
+from ...maze.raycasting import textures
+from ..screen import keycap
 
 SIZE = (960, 720)
 MAX_PROMPT_LENGTH = 200

@@ -12,9 +12,8 @@ import pytest
 import buildworld
 from buildworld.core import registry
 from buildworld.core.registry import problem_of
-from buildworld.play.buttons import buttons_of
-from buildworld.play.hands import SYMBOL_KEYS
-from buildworld.play.partner import Partner
+from buildworld.play.controls import SYMBOL_KEYS, buttons_of
+from buildworld.play.episodes import Partner
 from buildworld.stacking import instruction_from_english
 
 ARCHITECT, BUILDER = ("--role", "architect"), ("--role", "builder")
@@ -93,7 +92,7 @@ def test_a_builder_is_shown_and_told_the_same_whatever_the_goal(desk, id, settin
         keys += [key_of[action]] if turn == "builder" else []
         seen, *_, infos = env.step({turn: action})
 
-    def sitting(goal):
+    def session(goal):
         shown = []
 
         def person():
@@ -108,7 +107,7 @@ def test_a_builder_is_shown_and_told_the_same_whatever_the_goal(desk, id, settin
         shutil.rmtree(desk.out)
         return episode.success, (shown, said)
 
-    (won, first), (also_won, second) = map(sitting, goals)
+    (won, first), (also_won, second) = map(session, goals)
     assert (won, also_won) == (True, False)
     assert first == second
     assert len(set(first[0])) == len(keys) + 2
@@ -144,7 +143,7 @@ def test_named_participants_play_the_episodes_that_compare_does(desk):
     assert desk.episodes()[0].seed == buildworld.episode_seeds(0, 1, "comparison")[0]
 
 
-def test_a_scripted_sitting_can_be_marked_as_simulated(desk):
+def test_a_scripted_session_can_be_marked_as_simulated(desk):
     for words in ((), ("--simulated",)):
         desk.play(pressing(desk, "."), GRID, *BUILDER, *words)
     assert [log.metadata["source"] for log in desk.logs()] == ["person", "simulated"]

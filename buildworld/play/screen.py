@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import pygame
@@ -11,14 +12,31 @@ from pygame import Rect, Surface
 from ..core.arrays import Array
 from ..display import icons, palette
 from ..display.drawing import Size, blank, label, paragraph, plate, put
-from ..display.palette import INK, LINE, MUTED, PAPER, Colour, tint
+from ..display.palette import INK, LINE, MUTED, PAPER, Colour, mixed, tint
 from ..display.panel import MARGIN
-from .keycaps import keycap
 
 PICTURE_SIZE = (1144, 576)
 """A world's picture may be wider, up to `WIDEST`."""
 WIDEST = 1440
-_DECK_HEIGHT, _HINTS_HEIGHT, _GAP = 140, 52, 8
+_CONTROLS_HEIGHT, _HINTS_HEIGHT, _GAP = 140, 52, 8
+
+_DEGREES = {"right": 0, "up": 90, "left": 180, "down": 270}
+_LEGENDS = {"return": "Enter", "escape": "Esc"}
+
+
+@lru_cache(maxsize=128)
+def keycap(key: str, side: int = 28) -> Surface:
+    """For a key as pygame names it."""
+    if key in _DEGREES:
+        legend = icons.arrow(_DEGREES[key], round(0.72 * side), INK)
+    else:
+        legend = label(_LEGENDS.get(key, key.title()), round(0.52 * side), INK)
+    width = side if key in _DEGREES or len(key) == 1 else legend.width + side // 2
+    cap, rim = Surface((width, side), legend.get_flags(), 32), max(2, side // 14)
+    cap.blit(plate(cap.size, mixed(LINE, MUTED, 0.35), side / 5), (0, 0))
+    face = cap.blit(plate((width - 2, side - 1 - rim), PAPER, side / 5 - 1), (1, 1))
+    put(cap, legend, center=face.move(0, key not in _DEGREES).center)
+    return cap
 
 
 class Tile(NamedTuple):
@@ -37,7 +55,7 @@ def fitted(picture: Array, room: Size) -> Surface:
 
 
 def screen_size(picture: Surface) -> Size:
-    return max(picture.width, PICTURE_SIZE[0]), PICTURE_SIZE[1] + _DECK_HEIGHT + _HINTS_HEIGHT
+    return max(picture.width, PICTURE_SIZE[0]), PICTURE_SIZE[1] + _CONTROLS_HEIGHT + _HINTS_HEIGHT
 
 
 class Screen:
@@ -48,14 +66,14 @@ class Screen:
         self.places: dict[str, Rect] = {}
         width = self.surface.width
         put(self.surface, picture, center=(width // 2, PICTURE_SIZE[1] // 2))
-        self._deck = Rect(MARGIN, PICTURE_SIZE[1], width - 2 * MARGIN, _DECK_HEIGHT)
+        self._controls = Rect(MARGIN, PICTURE_SIZE[1], width - 2 * MARGIN, _CONTROLS_HEIGHT)
 
     def tiles(self, tiles: Sequence[Tile], most_columns: int) -> None:
         rows = math.ceil(len(tiles) / most_columns)
-        columns, deck = min(len(tiles), most_columns), self._deck
-        step = min((deck.width + _GAP) // columns, 280), (deck.height + _GAP) // max(rows, 2)
-        left = deck.centerx - (columns * step[0] - _GAP) // 2
-        top = deck.centery - (rows * step[1] - _GAP) // 2
+        columns, whole = min(len(tiles), most_columns), self._controls
+        step = min((whole.width + _GAP) // columns, 280), (whole.height + _GAP) // max(rows, 2)
+        left = whole.centerx - (columns * step[0] - _GAP) // 2
+        top = whole.centery - (rows * step[1] - _GAP) // 2
         for at, tile in enumerate(tiles):
             row, column = divmod(at, columns)
             area = Rect(left + column * step[0], top + row * step[1], step[0] - _GAP, step[1] - _GAP)
@@ -79,28 +97,28 @@ class Screen:
         put(screen, words, center=(area.centerx, area.bottom - 11))
 
     def text_box(self, typed: str, note: str, is_error: bool) -> None:
-        box = self._deck.move_to(height=56)
+        box = self._controls.move_to(height=56)
         self.surface.blit(plate(box.size, PAPER, 12, self._colour), box)
         # The end of a long text is what stays in sight.
         words = label(typed, 22, INK)
         shown = words.subsurface(words.get_rect().clip(words.width - box.width + 48, 0, box.width, 99))
         end = put(self.surface, shown, midleft=(box.left + 16, box.centery)).right
         self.surface.fill(self._colour, (end + 2 + 6 * typed.endswith(" "), box.top + 14, 2, 28))
-        room = box.width - 32, self._deck.height - box.height - 12
+        room = box.width - 32, self._controls.height - box.height - 12
         colour = palette.mixed(palette.HELD_BLOCK, INK, 0.2) if is_error else MUTED
         self.surface.blit(paragraph(note, 18, colour, room), (box.left + 16, box.bottom + 12))
 
     def banner(self, words: str, note: str = "", is_success: bool = False) -> None:
-        deck, ink = self._deck, palette.SUCCESS if is_success else INK
-        self.surface.blit(plate(deck.size, tint(ink, 0.07) if is_success else palette.FLOOR, 14), deck)
-        line = put(self.surface, label(words, 28, ink), center=(deck.centerx, deck.centery - 16 * bool(note)))
+        room, ink = self._controls, palette.SUCCESS if is_success else INK
+        self.surface.blit(plate(room.size, tint(ink, 0.07) if is_success else palette.FLOOR, 14), room)
+        line = put(self.surface, label(words, 28, ink), center=(room.centerx, room.centery - 16 * bool(note)))
         if is_success:
             put(self.surface, icons.tick(28, ink), midright=(line.left - 12, line.centery))
-        put(self.surface, label(note, 18, MUTED), center=(deck.centerx, deck.centery + 22))
+        put(self.surface, label(note, 18, MUTED), center=(room.centerx, room.centery + 22))
 
     def hints(self, title: str, status: str, hints: dict[str, str]) -> None:
         """`hints` say what further keys do."""
-        screen, y, right = self.surface, self._deck.bottom + _HINTS_HEIGHT // 2, self._deck.right
+        screen, y, right = self.surface, self._controls.bottom + _HINTS_HEIGHT // 2, self._controls.right
         for key, words in reversed(hints.items()):
             text = put(screen, label(words, 15, MUTED), midright=(right, y + 1))
             cap = put(screen, keycap(key, 26), midright=(text.left - 7, y))

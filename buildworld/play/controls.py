@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from ..core.actions import action_gate
 from ..core.arrays import Array
@@ -13,16 +14,82 @@ from ..core.errors import ActionError, SettingError
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Button, Telling
 from ..display.icons import glyph
-from .buttons import FINE, idle_action
-from .deck import Screen, Tile
-from .presses import TEXT, Press
+from .console import TEXT, Press
+from .screen import Screen, Tile
 
+_SPARE_KEYS = "1234567890qwertyuiop"
 SYMBOL_KEYS = "0123456789qwertyuiop"
 SYMBOLS_A_PAGE = len(SYMBOL_KEYS)
 MAX_TYPED = 300
+MAX_BUTTONS = len(_SPARE_KEYS)
+RESERVED_KEYS = ("return", "escape", "tab")
+FINE = 0.25
+"""The share of a continuous action that is taken while Shift is held."""
+
+_KEY_OF_NAME = {
+    **{name: name for name in ("left", "right", "up", "down")},
+    "turn left": "left",
+    "turn right": "right",
+    "forward": "up",
+    "backward": "down",
+    "toggle": "space",
+    "stay": ".",
+    "wait": ".",
+}
 
 
-class Hand(ABC):
+def _for_entries(space: Box, rest: Any) -> list[Button]:
+    """Two for each entry of a continuous action, and one to wait."""
+    buttons = []
+    for entry in range(space.low.size):
+        for keys, words, bounds in (("1234567890", "up", space.high), ("qwertyuiop", "down", space.low)):
+            action = rest.copy()
+            action.flat[entry] = (
+                bounds.flat[entry] if np.isfinite(bounds.flat[entry]) else 2 * (words == "up") - 1
+            )
+            buttons.append(Button(keys[entry], f"entry {entry} {words}", action))
+    return [*buttons, Button(".", "wait", rest)]
+
+
+def _for_names(names: list[str]) -> list[Button]:
+    spare, buttons = iter(_SPARE_KEYS), dict[str, Button]()
+    for action, name in enumerate(names):
+        key = _KEY_OF_NAME.get(name.lower())
+        key = next(spare) if key is None or key in buttons else key
+        buttons[key] = Button(key, name, action)
+    return list(buttons.values())
+
+
+def buttons_of(problem: Problem) -> list[Button]:
+    """The world's own, or else the usual keys for its actions."""
+    world, space = problem.world, problem.world.action_space
+    needed = len(world.buttons) or (2 * space.low.size + 1 if isinstance(space, Box) else int(space.n))
+    if needed > MAX_BUTTONS:
+        raise SettingError(
+            f"{problem.id} needs {needed} keys, and a person gets {MAX_BUTTONS}: choose some in World.buttons"
+        )
+    keys = [button.key for button in world.buttons]
+    if len({*keys, *RESERVED_KEYS}) < len(keys) + len(RESERVED_KEYS):
+        raise SettingError(f"World.buttons needs a key for each, other than {', '.join(RESERVED_KEYS)}")
+    if world.buttons:
+        return list(world.buttons)
+    if isinstance(space, Box):
+        return _for_entries(space, problem.no_action())
+    return _for_names(list(world.action_names) or [f"action {action}" for action in range(needed)])
+
+
+def action_in_words(problem: Problem, action: Any) -> str:
+    """A continuous action gets the words of the button that is nearest to it."""
+    buttons, names = problem.world.buttons, problem.world.action_names
+    if not np.ndim(action):
+        named = (button.words for button in buttons if button.action == action)
+        return next(named, names[action] if names else f"action {action}")
+    if not buttons:
+        return " ".join(f"{entry:z.1f}" for entry in np.ravel(action)[:4])
+    return min(buttons, key=lambda button: float(np.linalg.norm(np.subtract(button.action, action)))).words
+
+
+class Controls(ABC):
     keys: Collection[str]
     repeating: Collection[str]
     """Those that go on acting while they are held."""
@@ -37,14 +104,15 @@ class Hand(ABC):
 
     @abstractmethod
     def draw(self, screen: Screen) -> dict[str, str]:
-        """Fill the deck, and say what further keys do."""
+        """Draw the controls, and say what further keys do."""
 
 
-class Acting(Hand):
-    def __init__(self, buttons: list[Button]) -> None:
+class ActionControls(Controls):
+    def __init__(self, problem: Problem) -> None:
+        buttons = buttons_of(problem)
         self._buttons = {button.key: button for button in buttons}
         self.keys = self.repeating = self._buttons.keys()
-        self.idle = idle_action(buttons)
+        self.idle = next((each.action for each in buttons if each.words.lower() in ("stay", "wait")), None)
         self._is_continuous = np.ndim(buttons[0].action) > 0
 
     def answer(self, press: Press) -> Any:
@@ -58,7 +126,7 @@ class Acting(Hand):
         return {"shift": "small steps"} if self._is_continuous else {}
 
 
-class Signing(Hand):
+class SymbolControls(Controls):
     def __init__(self, messages: int) -> None:
         self._messages, self._page, self._pages = messages, 0, math.ceil(messages / SYMBOLS_A_PAGE)
         self.responses: dict[int, str] = {}
@@ -80,7 +148,7 @@ class Signing(Hand):
         return {} if self._pages == 1 else {"left": "", "right": f"page {self._page + 1} of {self._pages}"}
 
 
-class Typing(Hand):
+class TextControls(Controls):
     keys, repeating = (TEXT, "backspace", "return"), ("backspace",)
 
     def __init__(self, problem: Problem, telling: Telling) -> None:
