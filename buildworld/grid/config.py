@@ -26,7 +26,7 @@ Cell = tuple[int, int]
 @dataclass(frozen=True)
 class Config:
     tasks: tuple[str, ...]
-    """The names of the tasks that episodes draw from."""
+    """The names of the tasks that episodes sample from."""
     custom_tasks: tuple[Task, ...]
     size: Cell
     blocks: int

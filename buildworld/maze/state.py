@@ -10,7 +10,12 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
 
-HEIGHT, WIDTH, STRIDE, ROW, COLUMN, HEADING, BUMPED, ATE, PHASE, START, GOAL, TILES = range(12)
+HEIGHT, WIDTH, STRIDE = 0, 1, 2  # constants: the size in cells, and a move's length, which is CELL or STEP
+ROW, COLUMN, HEADING = 3, 4, 5  # the walker's pose
+BUMPED, ATE = 6, 7  # whether the last move was stopped by a wall, and whether it ate an apple
+PHASE, START, GOAL = 8, 9, 10  # an index of PHASES, and of two tiles
+TILES = 11
+
 PHASES = ("free", "goal", "blocked")
 FREE, SEEKING, BLOCKED = range(3)
 NOWHERE = -1
@@ -32,6 +37,7 @@ SINES = np.array([round(math.sin(2 * math.pi * heading / HEADINGS), 6) for headi
 
 @unchecked_rule
 def content(state: Array, row: int, column: int) -> int:
+    """FLOOR, WALL, APPLE or GUMMY. Outside the map is WALL."""
     if 0 <= row < state[HEIGHT] and 0 <= column < state[WIDTH]:
         return int(state[np.uint64(TILES + row * state[WIDTH] + column)] & TWO_BITS)
     return WALL

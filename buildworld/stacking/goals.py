@@ -75,6 +75,7 @@ def mismatches(achieved: Any, desired: Any, exact: bool) -> Any:
 
 @unchecked_rule
 def _score(errors: Any, sparse: bool) -> Any:
+    """The number of cubes that no mismatch is about. The sparse reward is 1 if that is all of them."""
     cubes = 0 * errors
     for about in _ABOUT_CUBE:
         cubes = cubes + ((errors & about) == 0)
@@ -97,7 +98,7 @@ def reward(state: Array) -> float:
 
 
 def bits_of(name: str, predicates: Any) -> Array:
-    """A whole number for each row of nine predicates."""
+    """A bit mask for each row of nine predicates."""
     rows = np.asarray(predicates)
     if rows.shape[-1:] != (PREDICATE_COUNT,) or rows.dtype.kind not in "biuf":
         raise SettingError(

@@ -25,8 +25,8 @@ X, Y, Z, FINGERS = range(4)  # the axes of a point, and the entries of an action
 NOTHING = -1
 
 GRIPPER, FIRST_GOAL, SLOTS = 3, 6, 9  # cube i has slot i
-OPENING, HELD = (4, 0), (4, 1)
-EXACT, SPARSE = (5, 0), (5, 1)
+OPENING, HELD = (4, 0), (4, 1)  # as in `Table`
+EXACT, SPARSE = (5, 0), (5, 1)  # constants: 1 for match="exact", and for reward="sparse"
 
 VELOCITY, ANGULAR_VELOCITY, HAND_VELOCITY = 9, 12, 15  # add a cube's index to the first two
 FINGER_POSITIONS, FINGER_VELOCITIES = 16, 17  # each finger's distance from the gripper's point, and its rate

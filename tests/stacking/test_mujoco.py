@@ -35,7 +35,7 @@ def degrees_turned(table):
     return np.degrees(2 * np.arccos(np.abs(table.turns[:, 0]).clip(max=1)))
 
 
-def test_the_spaces_are_those_of_the_fast_table_and_so_are_the_starts():
+def test_the_spaces_are_those_of_quasi_static_physics_and_so_are_the_starts():
     fast, real = (buildworld.make_batch(ID, 50, physics=physics) for physics in ("quasi-static", "mujoco"))
     assert fast.observation_space("builder") == real.observation_space("builder")
     assert fast.action_space("builder") == real.action_space("builder")
@@ -140,7 +140,7 @@ def test_a_cube_released_off_its_support_falls(offset, height):
     assert table.cubes[0, 2] == pytest.approx(height, abs=0.001)
 
 
-def test_a_leaning_tower_that_stands_on_the_fast_table_falls():
+def test_a_leaning_tower_that_stands_in_quasi_static_physics_falls():
     env = started([[0, 0, HALF], [0.02, 0, HALF + SIDE], [0.04, 0, HALF + 2 * SIDE]])
     assert after(env, [STILL] * 40).cubes[2, 2] < 0.1
 

@@ -38,3 +38,10 @@ def test_ansi_shows_the_goal_and_the_last_move(control, action, shown):
     first, *_, last = env.render().splitlines()
     assert first == "goal: plain red on plain blue on striped blue"
     assert last == f"move 1/9, message 7, action {shown}"
+
+
+def test_an_agent_that_acts_alone_is_shown_no_message():
+    env = buildworld.make("FetchStackGoal-v0", render_mode="ansi")
+    env.reset(seed=0)
+    env.step([1, 0, 0, -1])
+    assert env.render().splitlines()[-1] == "move 1/50, action 1.00 0.00 0.00 -1.00"

@@ -33,6 +33,8 @@ _DASH = Shape((0.0016, 0.0016, 0.006), BUILDER, is_marker=True)
 _FOOT = Shape((0.008, 0.008, 0.001), BUILDER, is_marker=True)
 _DASH_STEP = 0.013
 _QUATERNION_STEPS = 200
+_HALF = EDGE + 0.7 * SIDE  # of the table top: room for a cube whose centre is on the bounds
+_THICKNESS = 0.018
 
 
 def cube_solids(cubes: Array) -> list[Solid]:
@@ -40,7 +42,7 @@ def cube_solids(cubes: Array) -> list[Solid]:
 
 
 def rotated(solid: Solid, quaternion: Array) -> Solid:
-    """By a quaternion, rounded to half a degree, since each new look of a shape has to be traced."""
+    """The rotation is rounded to half a degree, since each new look of a shape has to be traced."""
     rounded = np.round(quaternion * _QUATERNION_STEPS).astype(float)
     first, second, third = zip(
         *(rotation_row(rounded / np.linalg.norm(rounded), axis) for axis in range(3)), strict=True
@@ -78,10 +80,6 @@ def plumb_line(point: Array, resting: Array) -> list[Solid]:
     heights = np.arange(floor + _DASH_STEP / 2, z - _DASH_STEP, _DASH_STEP).tolist()
     dashes = [Solid(_DASH, (x, y, height)) for height in heights]
     return [Solid(_FOOT, (x, y, floor + _FOOT.size[2] / 2)), *dashes] if dashes else []
-
-
-_HALF = EDGE + 0.7 * SIDE  # room for a cube whose centre is on the bounds
-_THICKNESS = 0.018
 
 
 def draw_table(canvas: Surface, area: Rect, table: Table) -> None:
