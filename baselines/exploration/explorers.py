@@ -294,10 +294,11 @@ class QLearner(Explorer):
     """
 
     def __init__(
-        self, rate: float = 1.0, discount: float = 0.9, epsilon: float = 0.02, cost: float = 0.01
+        self, learning_rate: float = 1.0, discount: float = 0.9, epsilon: float = 0.02, cost: float = 0.01
     ) -> None:
-        self.rate, self.discount, self.epsilon, self.cost = rate, discount, epsilon, cost
-        for name in ("rate", "discount", "epsilon", "cost"):
+        self.learning_rate, self.discount = learning_rate, discount
+        self.epsilon, self.cost = epsilon, cost
+        for name in ("learning_rate", "discount", "epsilon", "cost"):
             AtMost(1).check(name, getattr(self, name))
         super().__init__()
 
@@ -320,7 +321,7 @@ class QLearner(Explorer):
         later = max((values.get((move.next, cell), 0.0) for cell in ways), default=0.0)
         value = values.get((move.cell, move.next), 0.0)
         target = move.reward - self.cost + self.discount * later
-        values[move.cell, move.next] = value + self.rate * (target - value)
+        values[move.cell, move.next] = value + self.learning_rate * (target - value)
 
     def after_step(self, observation: Observation, reward: float, terminated: bool, truncated: bool) -> None:
         if self._moves:

@@ -17,7 +17,8 @@ from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 from buildworld import Array, Estimate
 from buildworld.extend import bounded_interval
 
-from ...runs.reports.figures import COLOURS, INK, MUTED, STYLE, WIDTH, shortened
+from ...runs.reports.curves import Curve
+from ...runs.reports.figures import COLOURS, INK, MUTED, STYLE, WIDTH, draw_band, shortened
 from ..walks.walk import PEOPLE, Stage
 from .estimates import CELLS_TO_GOAL, Measure, arrivals, chance, consistency, middle
 from .scores import Score, by_part, by_protocol, by_walker, first_of, split
@@ -43,7 +44,7 @@ def _clock(score: Score, timed: bool) -> Array:
 
 
 def _curves(axes: Axes, scores: Sequence[Score], colours: Mapping[str, str], timed: bool = False) -> None:
-    """A walk that has ended keeps its last coverage."""
+    """A walk that has ended keeps its last coverage. A single unit has no band."""
     ends = [
         _clock(score, timed)[-1] if timed else max(each.cells for each in score.paced) for score in scores
     ]
@@ -58,10 +59,9 @@ def _curves(axes: Axes, scores: Sequence[Score], colours: Mapping[str, str], tim
                 for same in split(own, lambda score: score.unit).values()
             ]
         )
-        mean, low, high = np.array(list(map(bounded_interval, units.T))).T
-        if len(units) > 1:
-            axes.fill_between(x, low, high, color=colours[walker], alpha=0.14, linewidth=0)
-        axes.plot(x, mean, color=colours[walker], linewidth=2.2 if walker == PEOPLE else 1.4)
+        points = list(map(bounded_interval, units.T)) if len(units) > 1 else [[each] * 3 for each in units[0]]
+        look = {"color": colours[walker], "linewidth": 2.2 if walker == PEOPLE else 1.4}
+        draw_band(axes, Curve(x, *np.transpose(points)), **look)
     axes.set(xlim=(0, x[-1]), ylim=(0, 1.03), xlabel="seconds" if timed else "cells entered")
     axes.grid(axis="y")
 

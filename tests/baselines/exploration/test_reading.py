@@ -82,6 +82,7 @@ def test_a_move_into_a_wall_is_an_action_and_a_walk_that_never_arrives_has_no_st
         lines("participant,maze,move,seconds,trial", "{},m1,{},NA,NA", MOVES),
         lines("step,participant,maze,move", "{0},{1[0]},m1,{1[1]}", enumerate(MOVES, 1)),
         lines("participant,maze,row,col,action", "{0},m1,{2},{3}.0,forward", STEPS + STEPS[-1:]),
+        lines("participant;maze;step_number;x;y", "{0};m1;{1};{3};{2}", STEPS[::-1]),
         lines("participant;maze;step;x;y", "{0};m1;{1};{3};{2}", STEPS[::-1]),
         lines("participant,maze,row,col", "{0},m1,{2},{3}", sorted(STEPS, key=lambda step: step[1])),
     ],
@@ -307,6 +308,7 @@ def test_in_a_table_too_the_first_exploration_counts_and_trials_of_a_search_all_
         ("session", "4/1/24", "3/28/24"),
         ("session", "day-10", "day-9"),
         ("trial", "2", "1"),
+        ("run", "2", "1"),
     ],
 )
 def test_the_first_exploration_is_the_earliest_wherever_it_is_listed(read, column, later, earlier):
