@@ -1,5 +1,6 @@
 """What a world supplies: its rules, its spaces and its pictures. Everything else is shared."""
 
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -70,6 +71,11 @@ class Moment:
     """The architect's last action in it, or None before its first."""
     own_state: Array | None = None
     """Where the architect demonstrates, if it does."""
+
+
+def call_by_name(function: str, *arguments: Any) -> Any:
+    """Imports `module:name` on the first call, so that pygame loads only when something is drawn."""
+    return pkgutil.resolve_name(function)(*arguments)
 
 
 def action_in_words(action: Any, names: tuple[str, ...]) -> str:

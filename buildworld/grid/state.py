@@ -5,6 +5,9 @@ A state is int32 [slots, 2]: four header slots, a cell for each block, then room
 
 from typing import NamedTuple
 
+import numpy as np
+from gymnasium.spaces import Box
+
 from ..core.arrays import Array
 from ..core.errors import SettingError
 from ..core.jit.compiler import unchecked_rule
@@ -15,6 +18,16 @@ NOTHING = -1
 SIZE, GRIPPER, FIRST_BLOCK = 0, 1, 4
 BLOCK_COUNT, TARGET_COUNT = (2, 0), (2, 1)
 HELD, TASK = (3, 0), (3, 1)
+
+
+def state_space(size: tuple[int, int], blocks: int, max_cells: int, tasks: int) -> Box:
+    low = np.zeros((FIRST_BLOCK + blocks + max_cells, 2), np.int32)
+    high = low + np.array(size, np.int32) - 1
+    low[SIZE] = high[SIZE] = size
+    low[BLOCK_COUNT] = high[BLOCK_COUNT] = blocks
+    low[HELD], high[HELD] = NOTHING, blocks - 1
+    high[TARGET_COUNT], high[TASK] = max_cells, tasks - 1
+    return Box(low, high, dtype=np.int32)
 
 
 class Board(NamedTuple):

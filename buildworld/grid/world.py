@@ -10,25 +10,14 @@ from gymnasium.spaces import Box, Discrete
 from ..core.arrays import Array
 from ..core.jit.compiler import rule, unchecked_rule
 from ..core.rng import Stream
-from ..core.world import Moment, Rules, World
+from ..core.world import Rules, World, call_by_name
 from . import goals, oracle
-from .config import Config, checked
+from .config import checked
 from .goals import TASKS, Task
 from .observations import VIEWS, read_goal, write_goal
 from .rules import ACTION_NAMES, move
 from .starts import make_start, sample_target
-from .state import (
-    BLOCK_COUNT,
-    FIRST_BLOCK,
-    HELD,
-    NOTHING,
-    SIZE,
-    TARGET_COUNT,
-    TASK,
-    Board,
-    add_target_cell,
-    board_of,
-)
+from .state import TASK, Board, add_target_cell, board_of, state_space
 from .text import describe, render_text
 
 
@@ -100,28 +89,6 @@ def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
     )
 
 
-def _state_space(config: Config) -> Box:
-    low = np.zeros((FIRST_BLOCK + config.blocks + config.max_cells, 2), np.int32)
-    high = low + np.array(config.size, np.int32) - 1
-    low[SIZE] = high[SIZE] = config.size
-    low[BLOCK_COUNT] = high[BLOCK_COUNT] = config.blocks
-    low[HELD], high[HELD] = NOTHING, config.blocks - 1
-    high[TARGET_COUNT], high[TASK] = config.max_cells, len(config.task_names) - 1
-    return Box(low, high, dtype=np.int32)
-
-
-def _draw(config: Config, moment: Moment) -> Array:
-    from .render import draw  # pygame loads only when something is drawn
-
-    return draw(config, moment)
-
-
-def _draw_scene(config: Config, scene: Array) -> Array:
-    from .render import draw_scene
-
-    return draw_scene(config, _state_space(config).low, scene)
-
-
 def build_world(
     task: str | Task | Sequence[str | Task] = "place",
     size: tuple[int, int] | None = None,
@@ -132,10 +99,11 @@ def build_world(
     """The builder moves blocks on a grid, guided by the architect's symbols."""
     config = checked(task, size, blocks, shape, view)
     width, height = config.size
+    states = state_space(config.size, config.blocks, config.max_cells, len(config.task_names))
     unguided = [task.name for task in config.custom_tasks if task.moves_to_go is None]
     return World(
         rules=_rules(config.view, config.custom_tasks),
-        state_space=_state_space(config),
+        state_space=states,
         scene_space=Box(0, 1, (height, width, 3) if view == "tiles" else (3 + 3 * config.blocks,)),
         goal_space=Box(0, 1, (len(config.task_names) + width * height,)),
         action_space=Discrete(len(ACTION_NAMES)),
@@ -151,8 +119,8 @@ def build_world(
         options=("start", "target"),
         setup=config.setup,
         no_oracle=f"the task {unguided[0]!r} has no moves_to_go" if unguided else None,
-        draw=partial(_draw, config),
-        draw_scene=partial(_draw_scene, config),
+        draw=partial(call_by_name, "buildworld.grid.render:draw", config),
+        draw_scene=partial(call_by_name, "buildworld.grid.render:draw_scene", config, states.low),
         text=partial(render_text, config),
-        describe=partial(describe, config, _state_space(config).low),
+        describe=partial(describe, config, states.low),
     )

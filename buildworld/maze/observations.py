@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 from numba.extending import overload
 
 from ..core.arrays import Array
@@ -44,6 +45,12 @@ MAP_ROW, MAP_COLUMN, MAP_HEADING, MAP_BUMPED, MAP_START, MAP_WALLS = 0, 1, 2, 3,
 
 _POSE = slice(ROW, HEADING + 1)
 _POSE_UNITS = np.array([CELL, CELL, HEADINGS / 360])
+
+
+def scene_space(view: str, width: int, height: int) -> Box:
+    if view == "pixels":
+        return Box(0, 255, (height, width, 3), np.uint8)
+    return Box(0, 1, (RAY_PARTS * width if view == "rays" else CELLS_LENGTH,))
 
 
 def _coarse_atlas() -> Array:

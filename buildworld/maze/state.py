@@ -4,8 +4,10 @@ A state is int32: the entries below, then one tile for each cell, row by row.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
@@ -33,6 +35,37 @@ RADIUS = 300  # the walker is a square, and this is half its side
 NORTH, EAST, SOUTH, WEST = range(4)
 HEADINGS, QUARTER = 24, 6  # clockwise from north, which is up
 SINES = np.array([round(math.sin(2 * math.pi * heading / HEADINGS), 6) for heading in range(HEADINGS)])
+
+
+def state_space(width: int, height: int, stride: int, guided: bool) -> Box:
+    low = np.zeros(TILES + width * height, np.int32)
+    high = np.full_like(low, np.iinfo(np.int32).max)
+    bounds = {
+        HEIGHT: (height, height),
+        WIDTH: (width, width),
+        STRIDE: (stride, stride),
+        ROW: (RADIUS, height * CELL - RADIUS),
+        COLUMN: (RADIUS, width * CELL - RADIUS),
+        HEADING: (0, HEADINGS - 1),
+        BUMPED: (0, 1),
+        ATE: (0, not guided),
+        PHASE: (SEEKING, SEEKING) if guided else (0, len(PHASES) - 1),
+        START: (0, width * height - 1),
+        GOAL: (NOWHERE, width * height - 1),
+    }
+    for entry, (least, most) in bounds.items():
+        low[entry], high[entry] = least, most
+    return Box(low, high, dtype=np.int32)
+
+
+def is_state(state: Any) -> bool:
+    if not isinstance(state, np.ndarray) or state.dtype != np.int32 or state.ndim != 1 or len(state) <= TILES:
+        return False
+    head = state[:TILES].tolist()
+    cells = len(state) - TILES
+    ends = {ROW: head[HEIGHT] * CELL, COLUMN: head[WIDTH] * CELL, HEADING: HEADINGS, PHASE: len(PHASES)}
+    inside = all(0 <= head[entry] < end for entry, end in (ends | {START: cells}).items())
+    return inside and head[HEIGHT] * head[WIDTH] == cells and -1 <= head[GOAL] < cells
 
 
 @unchecked_rule

@@ -4,38 +4,17 @@ import os
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from ..core.arrays import Array
-from ..core.world import Moment, Rules, Solo, World
+from ..core.world import Rules, Solo, World, call_by_name
 from .config import DEFAULT_RESOLUTION, Config, checked, checked_phase
 from .goals import holds, reward
 from .layouts.layout import Layout
-from .observations import CELLS_LENGTH, MAP_WALLS, RAY_PARTS, VIEWS, info, read, write_goal, write_map
+from .observations import MAP_WALLS, VIEWS, info, read, scene_space, write_goal, write_map
 from .oracle import moves_to_go
 from .rules import ACTION_NAMES, explore, walk
 from .starts import start_exploring, start_guided
-from .state import (
-    ATE,
-    BUMPED,
-    CELL,
-    COLUMN,
-    GOAL,
-    HEADING,
-    HEADINGS,
-    HEIGHT,
-    NOWHERE,
-    PHASE,
-    PHASES,
-    RADIUS,
-    ROW,
-    SEEKING,
-    START,
-    STRIDE,
-    TILES,
-    WIDTH,
-)
+from .state import state_space
 from .text import describe, render_text
 
 _OWN_RULES: dict[str, dict[str, Any]] = {
@@ -56,58 +35,18 @@ def _rules(kind: str, view: str) -> Rules:
     )
 
 
-def _state_space(config: Config, guided: bool) -> Box:
-    width, height = config.size
-    low = np.zeros(TILES + width * height, np.int32)
-    high = np.full_like(low, np.iinfo(np.int32).max)
-    bounds = {
-        HEIGHT: (height, height),
-        WIDTH: (width, width),
-        STRIDE: (config.stride, config.stride),
-        ROW: (RADIUS, height * CELL - RADIUS),
-        COLUMN: (RADIUS, width * CELL - RADIUS),
-        HEADING: (0, HEADINGS - 1),
-        BUMPED: (0, 1),
-        ATE: (0, not guided),
-        PHASE: (SEEKING, SEEKING) if guided else (0, len(PHASES) - 1),
-        START: (0, width * height - 1),
-        GOAL: (NOWHERE, width * height - 1),
-    }
-    for entry, (least, most) in bounds.items():
-        low[entry], high[entry] = least, most
-    return Box(low, high, dtype=np.int32)
-
-
-def _scene_space(config: Config) -> Box:
-    width, height = config.resolution
-    if config.view == "pixels":
-        return Box(0, 255, (height, width, 3), np.uint8)
-    return Box(0, 1, (RAY_PARTS * width if config.view == "rays" else CELLS_LENGTH,))
-
-
-def _draw(moment: Moment) -> Array:
-    from .render import draw  # pygame loads only when something is drawn
-
-    return draw(moment)
-
-
-def _draw_scene(view: str, scene: Array) -> Array:
-    from .render import draw_scene
-
-    return draw_scene(view, scene)
-
-
 def _world(config: Config, kind: str, **own: Any) -> World:
+    draw_scene = partial(call_by_name, "buildworld.maze.render:draw_scene", config.view)
     return World(
         rules=_rules(kind, config.view),
-        state_space=_state_space(config, kind == "guided"),
-        scene_space=_scene_space(config),
+        state_space=state_space(*config.size, config.stride, kind == "guided"),
+        scene_space=scene_space(config.view, *config.resolution),
         goal_space=Box(0, 1, (2,)),
         action_space=Discrete(len(ACTION_NAMES)),
         action_names=ACTION_NAMES,
         file_settings=("layout",),
-        draw=_draw,
-        draw_scene=None if config.view == "pixels" else partial(_draw_scene, config.view),
+        draw=partial(call_by_name, "buildworld.maze.render:draw"),
+        draw_scene=None if config.view == "pixels" else draw_scene,
         person_settings={"resolution": (712, 428)} if config.view == "pixels" else {},
         text=render_text,
         describe=partial(describe, config),

@@ -1,13 +1,25 @@
 """What the agents see of a state, and the way back from what the architect sees."""
 
+import numpy as np
+from gymnasium.spaces import Box
+
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
 from .goals import PREDICATE_COUNT, achieved_in
-from .state import CUBES, FIRST_GOAL, GRIPPER, HELD, NOTHING, OPENING
+from .state import CUBES, FIRST_GOAL, GRIPPER, HELD, HIGH, LOW, NOTHING, OPENING
 
 # Where each part of a scene starts. Positions and offsets are x, y, z in metres, cube after cube.
 GRIPPER_POSITION, FINGER_OPENING, CUBE_POSITIONS, CUBE_OFFSETS, HELD_FLAGS, ACHIEVED = 0, 3, 4, 13, 22, 25
 SCENE_SIZE = ACHIEVED + PREDICATE_COUNT
+
+
+def scene_space() -> Box:
+    low, high = np.zeros(SCENE_SIZE, np.float32), np.ones(SCENE_SIZE, np.float32)
+    low[:FINGER_OPENING], high[:FINGER_OPENING] = LOW, HIGH
+    low[CUBE_POSITIONS:CUBE_OFFSETS], high[CUBE_POSITIONS:CUBE_OFFSETS] = LOW * CUBES, HIGH * CUBES
+    span = (high - low)[CUBE_POSITIONS:CUBE_OFFSETS]
+    low[CUBE_OFFSETS:HELD_FLAGS], high[CUBE_OFFSETS:HELD_FLAGS] = -span, span
+    return Box(low, high)
 
 
 @unchecked_rule

@@ -6,6 +6,9 @@ Under MuJoCo 13 more rows follow, with the rest of what continues an episode.
 
 from typing import NamedTuple
 
+import numpy as np
+from gymnasium.spaces import Box
+
 from ..core.arrays import Array
 from ..core.jit.compiler import unchecked_rule
 
@@ -34,6 +37,22 @@ RESTING = (16, 2)  # 1 if the last move left every cube still
 QUATERNIONS, SIMULATED_SLOTS = 18, 22  # column i is the quaternion of cube i, w first
 MAX_POSITION, MAX_VELOCITY = 1.0, 1000.0
 """A position or a velocity past these, in metres, radians and seconds, means that the simulation blew up."""
+
+
+def state_space(exact: bool, sparse: bool) -> Box:
+    low, high = np.zeros((2, SLOTS, 3), np.float32)
+    low[: GRIPPER + 1], high[: GRIPPER + 1] = LOW, HIGH
+    low[HELD], high[HELD] = NOTHING, CUBES - 1
+    high[OPENING] = high[FIRST_GOAL:] = 1
+    low[EXACT] = high[EXACT] = exact
+    low[SPARSE] = high[SPARSE] = sparse
+    return Box(low, high)
+
+
+def with_simulated_slots(space: Box) -> Box:
+    most = np.full((SIMULATED_SLOTS, 3), MAX_VELOCITY, np.float32)
+    most[FINGER_POSITIONS] = most[QUATERNIONS:] = MAX_POSITION
+    return Box(np.vstack([space.low, -most[SLOTS:]]), np.vstack([space.high, most[SLOTS:]]))
 
 
 class Table(NamedTuple):

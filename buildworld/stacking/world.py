@@ -4,30 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from ..core.arrays import Array
 from ..core.checks import whole_number
 from ..core.code import naming_extras
 from ..core.jit.compiler import unchecked_rule
-from ..core.world import Button, Moment, Rules, Showing, Simulator, Solo, Telling, World
+from ..core.world import Button, Rules, Showing, Simulator, Solo, Telling, World, call_by_name
 from . import goals, oracle
 from .config import HORIZONS, Config, checked
 from .goals import CUBE_NAMES, GOALS
 from .language.english import instruction_from_english, instruction_to_english
 from .language.instructions import INSTRUCTION_LENGTH, WORDS
-from .observations import (
-    ACHIEVED,
-    CUBE_OFFSETS,
-    CUBE_POSITIONS,
-    FINGER_OPENING,
-    HELD_FLAGS,
-    SCENE_SIZE,
-    read,
-    write_goal,
-    write_scene,
-)
+from .observations import ACHIEVED, SCENE_SIZE, read, scene_space, write_goal, write_scene
 from .rules import (
     OPEN,
     PUT_ACROSS,
@@ -42,24 +31,7 @@ from .rules import (
     step,
 )
 from .starts import start, start_both
-from .state import (
-    CUBES,
-    EXACT,
-    FINGER_POSITIONS,
-    FIRST_GOAL,
-    GRIPPER,
-    HELD,
-    HIGH,
-    LOW,
-    MAX_POSITION,
-    MAX_VELOCITY,
-    NOTHING,
-    OPENING,
-    QUATERNIONS,
-    SIMULATED_SLOTS,
-    SLOTS,
-    SPARSE,
-)
+from .state import state_space, with_simulated_slots
 from .text import describe, describe_with_grammar, render_text
 
 MAX_DEMO_MOVES = 1000
@@ -119,49 +91,15 @@ def _already_moved(state: Array, action: Any) -> None:
 _SIMULATED = replace(_CONTINUOUS, move=_already_moved)
 
 
-def _state_space(config: Config) -> Box:
-    low, high = np.zeros((2, SLOTS, 3), np.float32)
-    low[: GRIPPER + 1], high[: GRIPPER + 1] = LOW, HIGH
-    low[HELD], high[HELD] = NOTHING, CUBES - 1
-    high[OPENING] = high[FIRST_GOAL:] = 1
-    low[EXACT] = high[EXACT] = config.match == "exact"
-    low[SPARSE] = high[SPARSE] = config.reward == "sparse"
-    return Box(low, high)
-
-
-def _scene_space() -> Box:
-    low, high = np.zeros(SCENE_SIZE, np.float32), np.ones(SCENE_SIZE, np.float32)
-    low[:FINGER_OPENING], high[:FINGER_OPENING] = LOW, HIGH
-    low[CUBE_POSITIONS:CUBE_OFFSETS], high[CUBE_POSITIONS:CUBE_OFFSETS] = LOW * CUBES, HIGH * CUBES
-    span = (high - low)[CUBE_POSITIONS:CUBE_OFFSETS]
-    low[CUBE_OFFSETS:HELD_FLAGS], high[CUBE_OFFSETS:HELD_FLAGS] = -span, span
-    return Box(low, high)
-
-
-def _draw(config: Config, moment: Moment) -> Array:
-    from .render.frames import draw  # pygame loads only when something is drawn
-
-    return draw(config, moment)
-
-
-def _draw_scene(blank: Array, scene: Array) -> Array:
-    from .render.frames import draw_scene
-
-    return draw_scene(blank, scene)
-
-
 def _under_mujoco(world: World, config: Config) -> World:
     with naming_extras('physics="mujoco"'):
         from .mujoco import simulation
 
-    most = np.full((SIMULATED_SLOTS, 3), MAX_VELOCITY, np.float32)
-    most[FINGER_POSITIONS] = most[QUATERNIONS:] = MAX_POSITION
-    low, high = world.state_space.low, world.state_space.high
     move = simulation.perform if config.control == "skills" else simulation.move
     return replace(
         world,
         rules=_SIMULATED,
-        state_space=Box(np.vstack([low, -most[SLOTS:]]), np.vstack([high, most[SLOTS:]])),
+        state_space=with_simulated_slots(world.state_space),
         simulator=Simulator(
             simulation.begin, move, planned_as=world, oracle_rate=ORACLE_RATE, version=simulation.VERSION
         ),
@@ -169,11 +107,12 @@ def _under_mujoco(world: World, config: Config) -> World:
 
 
 def _world(config: Config, goal: Any, solo: Solo | None = None) -> World:
-    has_skills, state_space = config.control == "skills", _state_space(config)
+    has_skills = config.control == "skills"
+    states = state_space(config.match == "exact", config.reward == "sparse")
     world = World(
         rules=_SKILLS if has_skills else _CONTINUOUS,
-        state_space=state_space,
-        scene_space=_scene_space(),
+        state_space=states,
+        scene_space=scene_space(),
         goal_space=Box(0, 1, (goals.PREDICATE_COUNT,)),
         action_space=Discrete(len(config.action_names)) if has_skills else Box(-1, 1, (4,)),
         action_names=config.action_names,
@@ -186,12 +125,12 @@ def _world(config: Config, goal: Any, solo: Solo | None = None) -> World:
         controller=partial(oracle.controller, config.control, config.physics),
         goals=GOALS,
         blind_goal=config.blind_goal,
-        draw=partial(_draw, config),
-        draw_scene=partial(_draw_scene, state_space.low),
+        draw=partial(call_by_name, "buildworld.stacking.render.frames:draw", config),
+        draw_scene=partial(call_by_name, "buildworld.stacking.render.frames:draw_scene", states.low),
         buttons=BUTTONS[config.control],
         person_settings=PERSON_SETTINGS[config.control],
         text=partial(render_text, config),
-        describe=partial(describe, config, state_space.low),
+        describe=partial(describe, config, states.low),
         solo=solo,
     )
     return _under_mujoco(world, config) if config.physics == "mujoco" else world
@@ -261,5 +200,5 @@ def fetch_tell(
         signal=Telling(
             tokens, oracle.tell, oracle.told_goals, instruction_to_english, instruction_from_english
         ),
-        describe=partial(describe_with_grammar, config, _state_space(config).low),
+        describe=partial(describe_with_grammar, config, world.state_space.low),
     )

@@ -13,32 +13,7 @@ from ..layouts.layout import Cell, Layout, from_marks
 from ..observations import info
 from ..raycasting.raycaster import paint
 from ..raycasting.textures import COARSE, FINE, atlas
-from ..state import (
-    CELL,
-    COLUMN,
-    GOAL,
-    HEADING,
-    HEADINGS,
-    HEIGHT,
-    MARK_SHIFT,
-    PHASE,
-    PHASES,
-    ROW,
-    START,
-    TILES,
-    TWO_BITS,
-    WIDTH,
-)
-
-
-def _is_state(state: Any) -> bool:
-    if not isinstance(state, np.ndarray) or state.dtype != np.int32 or state.ndim != 1 or len(state) <= TILES:
-        return False
-    head = state[:TILES].tolist()
-    cells = len(state) - TILES
-    ends = {ROW: head[HEIGHT] * CELL, COLUMN: head[WIDTH] * CELL, HEADING: HEADINGS, PHASE: len(PHASES)}
-    inside = all(0 <= head[entry] < end for entry, end in (ends | {START: cells}).items())
-    return inside and head[HEIGHT] * head[WIDTH] == cells and -1 <= head[GOAL] < cells
+from ..state import GOAL, MARK_SHIFT, PHASE, PHASES, START, TILES, TWO_BITS, WIDTH, is_state
 
 
 def state_of(episode: Any, row: int = 0) -> Array:
@@ -48,7 +23,7 @@ def state_of(episode: Any, row: int = 0) -> Array:
         states = np.atleast_2d(inner.world_state())
         episode = states[whole_number("row", row, 0, len(states) - 1)]
     state = episode.state if isinstance(episode, Moment) else episode
-    if not _is_state(state):
+    if not is_state(state):
         raise SettingError(
             "this is not a maze's episode: pass the environment itself, a Moment of its trajectory, or one "
             "state of its model"

@@ -12,9 +12,8 @@ from ..rules import MAX_STEPS
 from ..state import FINGER_POSITIONS, HALF, HELD, NOTHING, OPENING, QUATERNIONS, RESTING, SLOTS
 from .bodies import SPREAD_OPEN
 from .mjcf import MJCF
-from .servos import SUBSTEPS, command
+from .servos import SUBSTEPS, VECTOR_SIZE, command, unpack_outcomes
 from .steering import motions_towards, places_of
-from .vectors import VECTOR_SIZE, unpack_outcomes
 
 VERSION = f"MuJoCo {mujoco.__version__}"
 CHUNK = 1024
