@@ -1,4 +1,4 @@
-"""How agents that were trained on the fast table do under MuJoCo, before and after fine-tuning, and why.
+"""How agents that were trained in quasi-static physics do under MuJoCo, before and after fine-tuning, and why.
 
     python benchmarks/transfer.py [learner] [rules] [teaching] [--runs runs/studies]
 
@@ -105,7 +105,7 @@ def teaching(runs):
     for id in ("FetchShow-v0", "FetchTell-v0"):
         for builder, architect in PAIRS.items():
             cases = [
-                ("fast table", architect, builder, "quasi-static"),
+                ("quasi-static", architect, builder, "quasi-static"),
                 ("MuJoCo", architect, builder, "mujoco"),
             ]
             cases += [
@@ -113,7 +113,7 @@ def teaching(runs):
                 for run in sorted(runs.glob(f"mujoco-{builder}/seed-*"))
             ]
             lines += [(id, f"{architect} + {builder}", name, *played(id, *case)) for name, *case in cases]
-    return buildworld.Table(["id", "pair", "where", "success", "goal inferred"], lines)
+    return buildworld.Table(["environment", "pair", "where", "success", "goal inferred"], lines)
 
 
 if __name__ == "__main__":
