@@ -13,7 +13,7 @@ from .arguments import parse
 
 @dataclass
 class List:
-    """Show the environments with their default settings, the named agents, and what can be trained."""
+    """Show the environments with their default settings, the agents and the algorithms."""
 
 
 def _summary(thing: object) -> str:

@@ -1,7 +1,7 @@
 """`buildworld render`"""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,10 +17,9 @@ from ..core.world import ARCHITECT, BUILDER, Moment
 from ..evaluation.rollouts import Episodes, episode_seeds, play_again, rollouts
 from ..evaluation.trajectories.recording import recording_rollouts
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
-from .showing import claiming, show
+from .showing import claiming, show, until_success
 
 MAX_EPISODES = 1000
-FRAMES_OF_SUCCESS = 3
 
 
 @dataclass
@@ -53,15 +52,6 @@ class Render:
     """Moves a second."""
     whole: bool = False
     """Show each episode to its horizon, and not just until it has succeeded."""
-
-
-def until_success(problem: Problem, moments: Iterable[Moment]) -> Iterator[Moment]:
-    """An episode up to the moment that settles its success, which lingers."""
-    for moment in moments:
-        yield moment
-        if moment.success and problem.world.rules.success == "any":
-            yield from [moment] * FRAMES_OF_SUCCESS
-            return
 
 
 def _recorded(command: Render, problem: Problem, path: Path, parts: Iterator[Episodes]) -> Iterator[Episodes]:

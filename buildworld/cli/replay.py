@@ -18,8 +18,7 @@ from ..core.world import Moment
 from ..evaluation.trajectories.exporting import export_minari
 from ..evaluation.trajectories.trajectory import DivergenceError, Trajectory, read_trajectory
 from .arguments import Assignments, parse, typed_values
-from .render import until_success
-from .showing import claiming, show
+from .showing import claiming, show, until_success
 
 DRAWN_EPISODES = 10
 

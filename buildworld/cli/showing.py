@@ -1,4 +1,4 @@
-"""Where a command's pictures go: to a file, or to a window."""
+"""What `render` and `replay` share: which moments are drawn, into a file or a window."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +9,8 @@ from ..core.errors import StoredDataError
 from ..core.problem import Problem
 from ..core.storage.files import locked
 from ..core.world import Moment
+
+FRAMES_OF_SUCCESS = 3
 
 
 @contextmanager
@@ -25,6 +27,15 @@ def claiming(out: Path | None, overwrite: bool, fps: int) -> Iterator[None]:
             raise StoredDataError(f"{out} exists: choose another --out, or pass --overwrite")
         check_animation(out, fps)
         yield
+
+
+def until_success(problem: Problem, moments: Iterable[Moment]) -> Iterator[Moment]:
+    """An episode up to the moment that settles its success, which lingers."""
+    for moment in moments:
+        yield moment
+        if moment.success and problem.world.rules.success == "any":
+            yield from [moment] * FRAMES_OF_SUCCESS
+            return
 
 
 def show(problem: Problem, moments: Iterable[Moment], out: Path | None, fps: int) -> None:

@@ -27,7 +27,7 @@ def problem():
 
 
 @pytest.mark.parametrize("name", built_in_agents())
-def test_a_shipped_agent_plays_the_same_batched_or_not(name):
+def test_a_built_in_agent_plays_the_same_batched_or_not(name):
     shipped = built_in_agents()[name]
     id = (*shipped.ids, "BuildWorld-v0")[0]
     problem = buildworld.make(id, **{"view": "cells", "horizon": 40} if id == "Maze-v0" else {}).problem
