@@ -1,4 +1,4 @@
-"""How agents that were trained in quasi-static physics do under MuJoCo, before and after fine-tuning, and why.
+"""How agents trained in quasi-static physics do under MuJoCo, before and after fine-tuning, and why.
 
     python benchmarks/transfer.py [learner] [rules] [teaching] [--runs runs/studies]
 
@@ -40,10 +40,10 @@ def successes(spec, physics, starts=STARTS):
 
 
 def learner(runs):
-    columns = {"fast table": successes("gcrl", "quasi-static"), "MuJoCo": successes("gcrl", "mujoco")}
+    columns = {"quasi-static": successes("gcrl", "quasi-static"), "MuJoCo": successes("gcrl", "mujoco")}
     for run in sorted(runs.glob("mujoco-gcrl/seed-*")):
         columns[f"MuJoCo, fine-tuned {run.name}"] = successes(run, "mujoco")
-        columns[f"fast table, fine-tuned {run.name}"] = successes(run, "quasi-static")
+        columns[f"quasi-static, fine-tuned {run.name}"] = successes(run, "quasi-static")
     classes = np.array(GOAL_CLASSES)
     lines = [
         (name, *(each[classes == name].mean() for each in columns.values()))
