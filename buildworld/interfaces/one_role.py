@@ -201,11 +201,11 @@ class Spec(EnvSpec):
     def max_episode_steps(self) -> int | None:
         if sys._getframe(1).f_code in (gymnasium.make.__code__, gymnasium.make_vec.__code__):
             return self.limit
-        return min(filter(None, (self.limit, self.episode_steps)), default=None)
+        return self.episode_steps or self.limit
 
     @max_episode_steps.setter
     def max_episode_steps(self, limit: int | None) -> None:
-        self.limit = limit
+        self.limit, self.episode_steps = limit, None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, EnvSpec) and _fields(self) == _fields(other)

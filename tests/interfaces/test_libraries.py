@@ -270,7 +270,8 @@ def test_a_limit_beyond_the_default_lengthens_the_episode(mode):
 
 def test_a_limit_beyond_a_given_horizon_leaves_it_as_it_is():
     env = GRID.make(horizon=20, max_episode_steps=1000)
-    assert len(episode(env)) - 1 == env.spec.max_episode_steps == 20
+    assert len(episode(env)) - 1 == env.unwrapped.spec.max_episode_steps == 20
+    assert len(episode(env.unwrapped.spec.make(horizon=80))) - 1 == 80
 
 
 @pytest.mark.parametrize("horizon", [10, 80])

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGES = ("buildworld", "buildworld_baselines")
-UPPER_LAYERS = ("cli", "testing", "play", "evaluation", "interfaces")
+UPPER_LAYERS = ("cli", "testing", "extend", "play", "evaluation", "interfaces")
 """The import contract keeps the other layers from these, so nothing here can be compiled into a world."""
 
 
@@ -15,9 +15,11 @@ def _stamps(folder: str, without: tuple[str, ...] = ()) -> dict[str, tuple[int, 
     """The time and size of each Python file in and below a folder."""
     stamps = {}
     for entry in os.scandir(folder):
+        if entry.name.removesuffix(".py") in ("__pycache__", *without):
+            continue
         if entry.name.endswith(".py") and entry.is_file():
             stamps[entry.path] = entry.stat().st_mtime_ns, entry.stat().st_size
-        elif entry.is_dir() and entry.name not in ("__pycache__", *without):
+        elif entry.is_dir():
             stamps |= _stamps(entry.path)
     return stamps
 

@@ -14,7 +14,7 @@ from numba.extending import overload, register_jitable
 
 import buildworld
 from buildworld.core.kernels import key_of
-from buildworld.stacking import rules as physics
+from buildworld.stacking import rules as stacking_rules
 
 ROW = 0
 TABLE = np.zeros(2)
@@ -63,7 +63,7 @@ def test_a_constant_of_ours_that_changes_once_it_is_compiled_in_is_refused(monke
     env.reset(seed=0)
     env.step(np.zeros(4))
     with monkeypatch.context() as patch:
-        patch.setattr(physics, "STRIDE", 0.01)
+        patch.setattr(stacking_rules, "STRIDE", 0.01)
         with pytest.raises(buildworld.SettingError, match="STRIDE was changed after it was compiled"):
             buildworld.make("FetchStackGoal-v0")
         buildworld.make("BuildWorld-v0")
