@@ -31,7 +31,7 @@ def _best_fit(name: str, problem: Problem, role: str) -> Run:
     return min(runs, key=distance)
 
 
-def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
+def load_pretrained(name: str, problem: Problem, role: str, /, **arguments: Any) -> Any:
     run = _best_fit(name, problem, role)
     try:
         agent: Any = load_run(run, problem, role, **arguments)
@@ -47,25 +47,30 @@ def load_shipped(name: str, problem: Problem, role: str, /, **arguments: Any) ->
 
 GRID, STACKING, GUIDED_MAZE = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
 ABIG = Shipped(
-    partial(load_shipped, "abig"), "a pair that invented its own protocol", ids=(GRID, STACKING, GUIDED_MAZE)
+    partial(load_pretrained, "abig"),
+    "a pair that invented its own protocol",
+    ids=(GRID, STACKING, GUIDED_MAZE),
 )
 NO_INTENT = Shipped(
-    partial(load_shipped, "no-intent"),
+    partial(load_pretrained, "no-intent"),
     "ABIG's control: the builder learned under random messages",
     partner=False,
     ids=ABIG.ids,
 )
 UNTRAINED = Shipped(
-    partial(load_shipped, "untrained"),
+    partial(load_pretrained, "untrained"),
     "ABIG's control: the builder never learned",
     partner=False,
     ids=ABIG.ids,
 )
 PPO = Shipped(
-    partial(load_shipped, "ppo"),
+    partial(load_pretrained, "ppo"),
     "SB3's PPO, trained in each role beside the oracle, or alone in the maze",
     ids=(GRID, "Maze-v0"),
 )
 GCRL = Shipped(
-    partial(load_shipped, "gcrl"), "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",)
+    partial(load_pretrained, "gcrl"),
+    "SAC with hindsight replay",
+    roles=("builder",),
+    ids=("FetchStackGoal-v0",),
 )

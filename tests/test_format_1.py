@@ -1,8 +1,8 @@
 """What was stored in format 1 opens whole. `data/format-1` holds a small sample of each kind."""
 
 import json
-import re
 import shutil
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from buildworld import Run, StoredDataError
 from buildworld.extend import stamped, trainer, unstamped
 from buildworld_baselines import abig
 from buildworld_baselines.runs import report, sweep
-from buildworld_baselines.runs.recorder import read_weights
+from buildworld_baselines.runs.recorder import Recorder, read_weights
 
 SAMPLES = Path(__file__).with_name("data") / "format-1"
 ID = "BuildWorld-v0"
@@ -103,13 +103,19 @@ def test_an_old_name_is_an_unknown_setting(algorithm, command):
 
 
 @pytest.mark.parametrize("algorithm", ["gcrl", "teaching", "ppo", "explorer", "abig-online"])
-def test_a_checkpoint_with_old_names_resumes_to_the_weights_of_an_unbroken_run(algorithm, capsys):
+def test_a_checkpoint_with_old_names_resumes_to_the_weights_of_an_unbroken_run(algorithm, monkeypatch):
+    def counted_save(self, *arguments, save=Recorder.save):
+        saves[self.run.path.name] += 1
+        save(self, *arguments)
+
+    saves = Counter()
+    monkeypatch.setattr(Recorder, "save", counted_save)
     stored, module = Run.read(f"interrupted/{algorithm}"), trainer(algorithm)
     train = partial(
         module.train, stored.id, module.Config(**stored.config), progress=False, **stored.settings
     )
     resumed, unbroken = read_weights(train(out=stored.path, resume=True)), read_weights(train(out="unbroken"))
-    assert re.match(r"reused [1-9]\d* episodes", capsys.readouterr().err)
+    assert 0 < saves[algorithm] < saves["unbroken"]
     assert resumed.keys() == unbroken.keys()
     for name, array in unbroken.items():  # another processor may have rounded the sample's first round
         np.testing.assert_allclose(resumed[name], array, atol=1e-5, err_msg=name)

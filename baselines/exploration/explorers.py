@@ -17,7 +17,7 @@ from buildworld import Observation, Problem, Shipped, UnfitError
 from buildworld.extend import construct
 
 from ..limits import AtMost
-from ..shipped import load_shipped
+from ..shipped import load_pretrained
 
 MAZE = "Maze-v0"
 NAMES = ("random", "dfs", "frontier", "wall-follower", "count", "q-learning", "ppo", "ppo-icm")
@@ -355,5 +355,5 @@ WALL_FOLLOWER = _built_in("wall-follower", WallFollower, "keeps a wall on its ri
 COUNT = _built_in("count", CountBased, "enters the neighbouring cell that it has visited least")
 Q_LEARNING = _built_in("q-learning", QLearner, "tabular Q-learning, from nothing in each maze")
 PPO_ICM = Shipped(
-    partial(load_shipped, "ppo-icm"), "SB3's PPO with a curiosity bonus", roles=("builder",), ids=(MAZE,)
+    partial(load_pretrained, "ppo-icm"), "SB3's PPO with a curiosity bonus", roles=("builder",), ids=(MAZE,)
 )

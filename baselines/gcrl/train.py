@@ -58,7 +58,7 @@ def trainable_problem(id: str, config: SACConfig, **settings: Any) -> Problem:
     shapes = {key: space.shape for key, space in problem.observation_space("builder").items()}
     if shapes != {key: (size,) for key, size in SIZES.items()}:
         raise SettingError(
-            f"this learner needs the observations of {ID}, and {problem.id} has others: set --env to it"
+            f"this learner needs the observations of {ID}, and {problem.id} has others: use that environment"
         )
     if not isinstance(problem.action_space("builder"), Box):
         raise SettingError("this learner needs control='continuous'")

@@ -13,7 +13,7 @@ from buildworld.stacking import GOALS
 from ..gcrl.agent import ID, scenes_and_goals
 from ..parts import fresh_part
 from ..runs.recorder import read_weights
-from ..shipped import load_shipped
+from ..shipped import load_pretrained
 from .config import NOBODY
 from .learners import LISTENERS, stored_learner
 from .lessons import best_guesses
@@ -170,7 +170,7 @@ def _pretrained_teacher(name: str, summary: str, *, partner: bool = True) -> Shi
 
 
 def _pretrained_learner(name: str, summary: str, teacher: str) -> Shipped:
-    return Shipped(partial(load_shipped, name), summary, ("builder",), ids=PLAYS, pairs_with=teacher)
+    return Shipped(partial(load_pretrained, name), summary, ("builder",), ids=PLAYS, pairs_with=teacher)
 
 
 NAIVE = _pretrained_teacher("naive", "a teacher that only reaches its goal, or says anything true of it")

@@ -37,17 +37,17 @@ def _normals(streams: Array) -> Array:
 
 
 class Teacher(Learner):
-    """It can infer goals as a literal learner does. It has a fixed stock of demonstrations for each goal."""
+    """It can infer goals as a literal learner does. It has a fixed set of demonstrations for each goal."""
 
     def __init__(
         self, policy: Policy, speaker: Speaker, problem: Problem, demonstrations: int = ENDLESS, seed: int = 0
     ) -> None:
         super().__init__(policy, LiteralListener(), problem.settings["match"])
-        self.speaker, self._problem, self._stock = speaker, problem, demonstrations
+        self.speaker, self._problem, self._demonstrations = speaker, problem, demonstrations
         self._starts, self._noises = derive_seed(seed, "tables"), derive_seed(seed, "noises")
         self.reset(seed)
 
-    def with_stock(self, demonstrations: int, seed: int) -> "Teacher":
+    def with_demonstrations(self, demonstrations: int, seed: int) -> "Teacher":
         return Teacher(self.policy, self.speaker, self._problem, demonstrations, seed)
 
     def pursue_batch(self, seeds: Array, practising: bool = False) -> Pursuit:
@@ -61,8 +61,8 @@ class Teacher(Learner):
     def signal_batch(self, goals: Array, modality: str = SHOWING) -> Sequence[Signal]:
         if one_of("modality", modality, MODALITIES) == TELLING:
             return [self.speaker.say(goal, self._rng) for goal in goals.tolist()]
-        # A demonstration is played again from its number, so a stock of any size takes no memory.
-        numbers = self._rng.integers(self._stock, size=len(goals)) * len(GOALS) + goals
+        # A demonstration is played again from its number, so a set of any size takes no memory.
+        numbers = self._rng.integers(self._demonstrations, size=len(goals)) * len(GOALS) + goals
         played = pursue(
             self._problem, self._starts + numbers, goals, self.pursue_batch(self._noises + numbers)
         )

@@ -124,7 +124,7 @@ def _scores(
         for name in ("signals", "accuracy", "understood"):
             scores[f"lesson_{name}"] = float(np.average([row[name] for row in rows[1:]], weights=lessons))
         if type(teacher.agent) is Teacher:  # with demonstrations that the learner has never seen
-            teacher = Participant(teacher.agent.with_stock(ENDLESS, derive_seed(seed, "unseen")))
+            teacher = Participant(teacher.agent.with_demonstrations(ENDLESS, derive_seed(seed, "unseen")))
         teacher.reset(_agent_seed(seed, "last teacher"))
     scores |= measures.inference_scores(
         problem, teacher, learner, sorted(set(SCHEDULES[config.schedule])), seed
@@ -151,7 +151,7 @@ def _teacher(problem: Problem, config: Config, seed: int) -> Participant | None:
     if isinstance(spec, str) and os.sep not in spec and not os.path.isdir(spec):  # noqa: PTH112
         one_of("teacher", spec, [*SPEAKERS, NOBODY, "a run folder", "FILE.py:NAME"])
     return Participant(
-        load_teacher(spec, problem).with_stock(config.demonstrations, derive_seed(seed, "stock"))
+        load_teacher(spec, problem).with_demonstrations(config.demonstrations, derive_seed(seed, "stock"))
     )
 
 

@@ -1,8 +1,12 @@
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from itertools import count
 
 import pytest
+
+from buildworld_baselines.runs.recorder import Recorder
 
 KILLED_RUN = """
 import os, signal
@@ -32,3 +36,24 @@ def kill_a_run(tmp_path):
         assert (tmp_path / "checkpoint.safetensors").exists()
 
     return kill
+
+
+@pytest.fixture
+def stopped_after(monkeypatch):
+    """Within `with stopped_after(n):`, training is interrupted as by Ctrl-C after its nth checkpoint."""
+
+    @contextmanager
+    def stopping(checkpoints):
+        saves = count(1)
+
+        def save_and_stop(self, *arguments, save=Recorder.save):
+            save(self, *arguments)
+            if next(saves) == checkpoints:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Recorder, "save", save_and_stop)
+            with pytest.raises(KeyboardInterrupt):
+                yield
+
+    return stopping

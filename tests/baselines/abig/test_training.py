@@ -94,11 +94,11 @@ def test_a_new_builder_ties_no_message_to_an_action():
         (env.observation_space("builder"), env.action_space("builder")),
         env.reset(seed=0)[0]["builder"]["scene"],
     )
-    chances = np.array(
+    probs = np.array(
         [predict(Builder(*spaces, abig.Config(), seed).network, scene)[0] for seed in range(300)]
     )
-    assert np.abs(chances - 1 / 6).max() < 0.07
-    assert np.abs(chances.mean(axis=0) - 1 / 6).max() < 0.004
+    assert np.abs(probs - 1 / 6).max() < 0.07
+    assert np.abs(probs.mean(axis=0) - 1 / 6).max() < 0.004
 
 
 def test_a_run_stores_the_measures_and_protocol_of_the_builder_in_each_iteration(run):

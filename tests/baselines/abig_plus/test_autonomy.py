@@ -1,11 +1,10 @@
 import numpy as np
-import pytest
 
 import buildworld
 from buildworld import Episodes, episode_seeds, load_agent, rollouts
 from buildworld_baselines import abig
 from buildworld_baselines.abig_plus import autonomy
-from buildworld_baselines.runs.recorder import Recorder, read_weights
+from buildworld_baselines.runs.recorder import read_weights
 
 QUICK = {"iterations": 12, "guiding_episodes": 300}
 TINY = {"iterations": 3, "modelling_episodes": 8, "guiding_episodes": 8}
@@ -37,15 +36,9 @@ def test_the_habit_leaves_the_protocol_as_it_was_and_plays_the_same_batched_or_n
     assert np.array_equal(alone(run, one_by_one).actions, alone(run).actions)
 
 
-def test_a_stopped_run_resumes_with_its_habit(tmp_path, monkeypatch):
-    def save_and_stop(self, *arguments, save=Recorder.save):
-        save(self, *arguments)
-        if len(self.metrics) == 2:
-            raise KeyboardInterrupt
-
+def test_a_stopped_run_resumes_with_its_habit(tmp_path, stopped_after):
     unbroken = train(tmp_path / "unbroken", **TINY)
-    monkeypatch.setattr(Recorder, "save", save_and_stop)
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_after(2):
         train(tmp_path / "stopped", **TINY)
     assert train(tmp_path / "stopped", **TINY).files == unbroken.files
     assert "builder.habit.output" in read_weights(unbroken)

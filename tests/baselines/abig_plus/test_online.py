@@ -11,7 +11,6 @@ from buildworld_baselines.abig_plus import online
 from buildworld_baselines.abig_plus.online.pair import Pair
 from buildworld_baselines.runs import report
 from buildworld_baselines.runs.folders import read_metrics
-from buildworld_baselines.runs.recorder import Recorder
 
 TINY = online.Config(then=("grasp",), iterations=2, rounds=2, episodes=4, scored_episodes=8, window=100)
 
@@ -79,15 +78,9 @@ def test_under_noise_the_architect_learns_from_what_it_sent_and_the_builder_from
 
 
 @pytest.mark.parametrize("stop", [1, 2, 3])
-def test_a_stopped_run_resumes_to_the_files_of_an_unbroken_one(tmp_path, monkeypatch, stop):
-    def save_and_stop(self, *arguments, save=Recorder.save):
-        save(self, *arguments)
-        if len(self.metrics) == stop:
-            raise KeyboardInterrupt
-
+def test_a_stopped_run_resumes_to_the_files_of_an_unbroken_one(tmp_path, stopped_after, stop):
     unbroken = train(tmp_path / "unbroken")
-    monkeypatch.setattr(Recorder, "save", save_and_stop)
-    with pytest.raises(KeyboardInterrupt):
+    with stopped_after(stop):
         train(tmp_path / "stopped")
     resumed = train(tmp_path / "stopped")
     assert resumed.files == unbroken.files

@@ -34,8 +34,9 @@ def test_it_learns_and_plays_as_well_once_loaded(tmp_path):
     assert metrics[0]["success"] < 0.4 < 0.8 < min(metrics[-1]["success"], run.result["success"])
 
 
-def test_a_killed_run_resumes_to_the_same_bits(run, tmp_path, kill_a_run):
-    kill_a_run("exploration.trained", ID, BRIEF, SMALL)
+def test_a_stopped_run_resumes_to_the_same_bits(run, tmp_path, stopped_after):
+    with stopped_after(2):
+        train(tmp_path)
     assert train(tmp_path).files == run.files
 
 

@@ -243,9 +243,10 @@ def test_a_bonus_of_2_is_two_thirds_of_the_span_at_each_move_of_its_episode(epis
     assert set(gains.round(4)) == {0, 1.5 * 2 / 3}
 
 
-def test_a_killed_run_with_a_bonus_resumes_to_the_same_bits(tmp_path, kill_a_run):
+def test_a_stopped_run_with_a_bonus_resumes_to_the_same_bits(tmp_path, stopped_after):
     config = replace(BRIEF, units=128, start_from="naive", warm_up=6, bonus=2.0, learning_rate=1e-4)
-    kill_a_run("gcrl", ID, config, {"horizon": 15})
+    with stopped_after(2):
+        train(tmp_path, config, horizon=15)
     resumed, whole = (train(out, config, horizon=15) for out in (tmp_path, tmp_path / "whole"))
     assert resumed.files == whole.files
     assert all(0 < row["legible"] <= row["success"] for row in read_metrics(whole))

@@ -73,7 +73,7 @@ def test_a_pair_plays_the_same_batched_or_not(id, settings):
         )
 
 
-def test_the_adapters_seat_plain_classes():
+def test_the_adapters_take_plain_classes():
     ours, env = teaching.load_learner("literal"), buildworld.make(TELL)
 
     class Clear:

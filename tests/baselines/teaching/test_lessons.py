@@ -162,7 +162,7 @@ def test_only_the_pragmatic_learner_earns_the_bonus_and_its_demonstrations_are_w
 
 
 def test_a_teacher_has_only_its_stock_of_demonstrations():
-    teacher = load_teacher("naive", PROBLEM).with_stock(3, seed=0)
+    teacher = load_teacher("naive", PROBLEM).with_demonstrations(3, seed=0)
     shown = [*teacher.signal_batch(np.full(40, 7)), teacher.signal(7)]
     assert len({each.actions.tobytes() for each in shown}) == 3
 
@@ -188,10 +188,11 @@ def test_the_area_is_the_mean_success_up_to_the_budget():
     assert area(rows, "episodes", 20) == pytest.approx(100 * (10 * 0.25 + 10 * 0.625) / 20)
 
 
-def test_a_killed_run_resumes_to_the_same_bits(tmp_path, kill_a_run):
+def test_a_stopped_run_resumes_to_the_same_bits(tmp_path, stopped_after):
     """By its one checkpoint it has had both modalities, and both its buffers have wrapped."""
     config = replace(BRIEF, checkpoint_every=1, test_every=12, budget=128)
-    kill_a_run("teaching", ID, config, SHORT)
+    with stopped_after(1):
+        train(tmp_path, config)
     resumed, whole = train(tmp_path, config), train(tmp_path / "whole", config)
     assert resumed.files == whole.files
     assert resumed.result["own_goal"] == whole.result["own_goal"]
@@ -242,8 +243,8 @@ def test_plain_classes_take_both_roles_and_a_stored_run_never_imports_them(tmp_p
     with pytest.raises(buildworld.UnfitError, match="--builder-args learner="):
         buildworld.load_agent(run.path, env, "builder")
     learner = Counting(PROBLEM, 0)
-    buildworld.load_agent(run.path, env, "builder", learner=learner)
-    assert learner.count == 4
+    loaded = buildworld.load_agent(run.path, env, "builder", learner=learner)
+    assert (loaded._participant.agent.count, learner.count) == (4, 0)  # the weights go into a copy
 
 
 @pytest.mark.parametrize(

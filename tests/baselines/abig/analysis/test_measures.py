@@ -15,7 +15,7 @@ ALL = math.log2(6)
 
 
 def noisy_copy(kept):
-    """The chances [6, 6] of a channel that errs uniformly, and the entropy of a row."""
+    """The probs [6, 6] of a channel that errs uniformly, and the entropy of a row."""
     lost = (1 - kept) / 5
     entropy = -kept * math.log2(kept) - (5 * lost * math.log2(lost) if lost else 0)
     return np.full((6, 6), lost) + (kept - lost) * np.eye(6), entropy
@@ -23,7 +23,7 @@ def noisy_copy(kept):
 
 KIND, MESSAGE = np.mgrid[:600, :6] % 6
 CHANNEL, NOISE = noisy_copy(0.7)
-KNOWN = {  # chances, then the values of NAMES
+KNOWN = {  # probs, then the values of NAMES
     "uniform": (np.full((600, 6, 6), 1 / 6), (ALL, ALL, 0, 0, 0)),
     "constant": (np.eye(6)[0 * KIND], (0, 0, 0, 0, 0)),
     "obedient": (np.eye(6)[MESSAGE], (ALL, 0, ALL, 0, ALL)),
@@ -35,13 +35,13 @@ KNOWN = {  # chances, then the values of NAMES
 
 
 @pytest.mark.parametrize("policy", KNOWN)
-def test_the_measures_of_known_policies_are_exact_from_chances_and_close_from_draws(policy):
-    chances, values = KNOWN[policy]
+def test_the_measures_of_known_policies_are_exact_from_probabilities_and_close_from_draws(policy):
+    probs, values = KNOWN[policy]
     expected = dict(zip(NAMES, values, strict=True))
-    exact = information(np.split(chances, [100, 101]))
+    exact = information(np.split(probs, [100, 101]))
     assert exact.bits == pytest.approx(expected, abs=1e-6)
-    assert exact.protocol == pytest.approx(chances.mean(axis=0))
-    draws = np.random.default_rng(0).multinomial(1, chances, (16, 600, 6)).argmax(axis=-1)
+    assert exact.protocol == pytest.approx(probs.mean(axis=0))
+    draws = np.random.default_rng(0).multinomial(1, probs, (16, 600, 6)).argmax(axis=-1)
     assert sampled_information(draws, 6).bits == pytest.approx(expected, abs=0.06)
 
 
@@ -91,7 +91,7 @@ def test_a_subclass_that_changes_only_act_is_measured_as_it_plays(scenes):
     assert measured.protocol == pytest.approx(np.eye(6))
 
 
-def test_sampling_a_trained_builder_agrees_with_its_chances(scenes):
+def test_sampling_a_trained_builder_agrees_with_its_probabilities(scenes):
     problem = buildworld.make("BuildWorld-v0").problem
     builder = load_agent("abig", problem, "builder")
 
