@@ -27,10 +27,8 @@ class ICM:
         torch.default_generator.manual_seed(seed)
         self._scene = frames.scene
         self._encoder = nn.Sequential(_mlp(frames.scene, EMBEDDING), nn.Tanh())
-        self._inverse, self._forward = (
-            _mlp(2 * EMBEDDING, ACTIONS),
-            _mlp(frames.features + ACTIONS, EMBEDDING),
-        )
+        self._inverse = _mlp(2 * EMBEDDING, ACTIONS)
+        self._forward = _mlp(frames.features + ACTIONS, EMBEDDING)
         models = nn.ModuleDict(
             {"encoder": self._encoder, "inverse": self._inverse, "dynamics": self._forward}
         )
@@ -54,7 +52,6 @@ class ICM:
         for chosen in torch.split(torch.randperm(len(actions)), batch):
             before, taken, after = (each[chosen] for each in steps)
             embeddings = self._encoder(before[:, : self._scene]), self._encoder(after)
-            inverse = cross_entropy(self._inverse(torch.cat(embeddings, 1)), taken)
-            self._adam.step(
-                inverse + self._errors(before, taken, embeddings[1].detach()).mean(), LEARNING_RATE
-            )
+            inverse_loss = cross_entropy(self._inverse(torch.cat(embeddings, 1)), taken)
+            forward_loss = self._errors(before, taken, embeddings[1].detach()).mean()
+            self._adam.step(inverse_loss + forward_loss, LEARNING_RATE)
