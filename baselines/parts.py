@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import tyro
 
-from buildworld import AgentError, load_object
+from buildworld import AgentError, Run, UnfitError, load_object
 from buildworld.extend import copied
 
 # A spec on the command line, and in Python a live object too.
@@ -19,6 +19,13 @@ Part = Annotated[
 ]
 
 _trained: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+def needs_naming(run: Run, part: str, role: str) -> UnfitError:
+    return UnfitError(
+        f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
+        f"code: name it again with --{role}-args {part}=FILE.py:NAME"
+    )
 
 
 def fresh_part(spec: Any) -> Any:

@@ -49,17 +49,14 @@ class _Cloner(BatchAgent):
 
     def _clone(self, experience: Experience, learning_rate: float, epochs: int, seed: Any) -> None:
         rng = np.random.default_rng(seed)
-        self.network = self._fit(initial_network(*self._sizes, rng), experience, learning_rate, epochs, rng)
+        fresh, options = initial_network(*self._sizes, rng), self._cloning_options(experience)
+        self.network = clone(
+            fresh, experience, learning_rate=learning_rate, epochs=epochs, rng=rng, **options
+        )
 
-    def _fit(
-        self,
-        fresh: Network,
-        experience: Experience,
-        learning_rate: float,
-        epochs: int,
-        rng: np.random.Generator,
-    ) -> Network:
-        return clone(fresh, experience, self._config, learning_rate, epochs, rng)
+    def _cloning_options(self, experience: Experience) -> dict[str, Any]:
+        """The other arguments of `clone`, which a variant changes."""
+        return {"config": self._config}
 
     def weights(self) -> dict[str, Array]:
         return self.network._asdict()

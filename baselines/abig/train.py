@@ -20,7 +20,7 @@ from .agents import Architect
 from .analysis.protocols import History
 from .config import Config
 from .frames import Frame, Frames
-from .variants import ABIG, Variant, can_be_stored, make_architect, make_builder, restore, weights_of
+from .variants import ABIG, Variant, can_be_stored, restore, weights_of
 
 
 def iterated_guiding(frames: Frames, architect: Architect, guide: Agent, builder: Any, log: "Log") -> None:
@@ -76,12 +76,12 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
 
         check_device(config.device)
 
-    architect = make_architect(problem, config, variant)
+    architect = variant.make_architect(problem, config)
     guide: Agent = variant.guide(architect, problem.messages, config)
     if config.control == "no-intent":
         guide = RandomAgent(problem.action_space("architect"))
     part = partial(part_to_train, resuming=bool(recorder.checkpoint))
-    builder = make_builder(problem, config, derive_seed(seed, "builder") % 2**32, variant, part)
+    builder = variant.make_builder(problem, config, derive_seed(seed, "builder") % 2**32, part)
     if not restore("builder", builder, recorder.checkpoint):
         recorder.metrics.clear()
     if recorder.progress and not can_be_stored(builder):

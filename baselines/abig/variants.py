@@ -5,20 +5,11 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from buildworld import (
-    AgentError,
-    Array,
-    BatchAgent,
-    Problem,
-    Run,
-    StoredDataError,
-    UnfitError,
-    load_agent,
-)
+from buildworld import AgentError, Array, BatchAgent, Problem, Run, StoredDataError, load_agent
 from buildworld.extend import construct
 
 from ..nn.network import under_prefix, with_prefix
-from ..parts import fresh_part
+from ..parts import fresh_part, needs_naming
 from ..runs.recorder import read_weights
 from .agents import SEARCHES, Architect, Builder
 from .config import Config
@@ -36,8 +27,48 @@ class Variant(NamedTuple):
     guide: Callable[[BatchAgent, int, Any], BatchAgent] = lambda architect, messages, config: architect
     """Who speaks in the guiding frames."""
 
+    def make_architect(self, problem: Problem, config: Config) -> Architect:
+        planner = None if _is_ours(config.planner) else fresh_part(config.planner)
+        if isinstance(planner, type):
+            planner = construct(planner, problem, "architect")
+        if planner is not None and not callable(planner):
+            call = "planner(states, model, builder_model)"
+            raise AgentError(f"{config.planner} is not a planner: {call} must work")
+        return self.architect(_spaces(problem), problem.model, config, planner)
+
+    def make_builder(
+        self, problem: Problem, config: Config, seed: int = 0, part: Callable[[Any], Any] = fresh_part
+    ) -> Any:
+        if config.builder == OURS:
+            return self.builder(*_spaces(problem), config, seed)
+        kind = part(config.builder)
+        if not hasattr(kind, "imitate"):
+            raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
+        seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
+        return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
+
+    def load(self, run: Run, problem: Problem, role: str, **changes: Any) -> Any:
+        """A trained agent. `changes` replace settings of the run, such as `simulations`."""
+        planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
+        allowed = planning if role == "architect" else ("builder",)
+        for name in changes.keys() - allowed:
+            raise AgentError(
+                f"a trained {role} takes no argument {name!r}. Choose from: {', '.join(allowed)}"
+            )
+        if not _is_ours(run.config.get(part := allowed[-1])) and part not in changes:
+            raise needs_naming(run, part, role)
+        known = {each.name for each in dataclasses.fields(self.config)}
+        config = self.config(**{name: value for name, value in run.config.items() if name in known} | changes)
+        agent = (self.make_architect if role == "architect" else self.make_builder)(problem, config)
+        if not restore(role, agent, read_weights(run)):
+            raise StoredDataError(
+                f"{run.path} holds no weights for its {role}, which had no weights() method"
+            )
+        return agent
+
 
 ABIG = Variant("abig", Config, Architect, Builder)
+load = ABIG.load
 
 
 def _is_ours(planner: Any) -> bool:
@@ -46,33 +77,6 @@ def _is_ours(planner: Any) -> bool:
 
 def _spaces(problem: Problem) -> tuple[Any, Any]:
     return problem.observation_space("builder"), problem.action_space("builder")
-
-
-def make_architect(problem: Problem, config: Config, variant: Variant = ABIG) -> Architect:
-    planner = None if _is_ours(config.planner) else fresh_part(config.planner)
-    if isinstance(planner, type):
-        planner = construct(planner, problem, "architect")
-    if planner is not None and not callable(planner):
-        raise AgentError(
-            f"{config.planner} is not a planner: planner(states, model, builder_model) must work"
-        )
-    return variant.architect(_spaces(problem), problem.model, config, planner)
-
-
-def make_builder(
-    problem: Problem,
-    config: Config,
-    seed: int,
-    variant: Variant = ABIG,
-    part: Callable[[Any], Any] = fresh_part,
-) -> Any:
-    if config.builder == OURS:
-        return variant.builder(*_spaces(problem), config, seed)
-    kind = part(config.builder)
-    if not hasattr(kind, "imitate"):
-        raise AgentError(f"{config.builder} is not a learning builder: it has no imitate(experience)")
-    seeded = isinstance(kind, type) and "seed" in inspect.signature(kind).parameters
-    return load_agent(kind, problem, "builder", **({"seed": seed} if seeded else {}))
 
 
 def can_be_stored(agent: Any) -> bool:
@@ -92,34 +96,3 @@ def restore(role: str, agent: Any, arrays: Mapping[str, Array]) -> bool:
     if own := under_prefix(role, arrays):
         agent.load_weights(own)
     return bool(own)
-
-
-def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
-    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
-    return load_variant(ABIG, run, problem, role, changes)
-
-
-def load_variant(variant: Variant, run: Run, problem: Problem, role: str, changes: Mapping[str, Any]) -> Any:
-    planning = "simulations", "exploration", "discount", "leaf_weight", "planner"
-    playing = planning if role == "architect" else ("builder",)
-    for name in changes.keys() - playing:
-        raise AgentError(f"a trained {role} takes no argument {name!r}. Choose from: {', '.join(playing)}")
-    part = playing[-1]
-    # A stored name is never imported: whoever wants the user's part back names it again.
-    if not _is_ours(run.config.get(part)) and part not in changes:
-        raise UnfitError(
-            f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
-            f"code: name it again with --{role}-args {part}=FILE.py:NAME"
-        )
-    known = {each.name for each in dataclasses.fields(variant.config)}
-    config = variant.config(
-        **{name: value for name, value in run.config.items() if name in known} | dict(changes)
-    )
-    agent = (
-        make_architect(problem, config, variant)
-        if role == "architect"
-        else make_builder(problem, config, 0, variant)
-    )
-    if not restore(role, agent, read_weights(run)):
-        raise StoredDataError(f"{run.path} holds no weights for its {role}, which had no weights() method")
-    return agent

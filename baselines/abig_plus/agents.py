@@ -6,21 +6,44 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from buildworld import Array, BatchAgent, Experience, Model, Observation
 
 from ..abig import agents
-from ..abig.cloning.clone import clone, with_table
+from ..abig.cloning.clone import with_table
+from ..abig.cloning.dataset import Weigh
 from ..nn.network import Network
-from .balance import BALANCES
 from .config import Config
+
+SINKHORN_ITERATIONS = 5
+
+
+def _evened(weights: Array, kinds: Array) -> Array:
+    """Every kind that occurs gets the same total weight, and the mean weight is 1."""
+    weights = weights / np.bincount(kinds, weights)[kinds]
+    return np.asarray(weights / weights.mean())
+
+
+def by_actions(messages: Array, actions: Array) -> Array:
+    """A rare action counts as much as a common one, which keeps it from dying out."""
+    return _evened(np.ones(len(actions)), actions)
+
+
+def by_both(messages: Array, actions: Array) -> Array:
+    """Sinkhorn's scaling. Messages that share an action split its weight, and so each leans to its others."""
+    weights = np.ones(len(actions))
+    for _ in range(SINKHORN_ITERATIONS):
+        weights = _evened(_evened(weights, messages), actions)
+    return weights
+
+
+BALANCES: dict[str, Weigh | None] = {"both": by_both, "actions": by_actions, "none": None}
+"""Sample weights for self-imitation. They come from counts alone, so no message or action is special."""
 
 
 def sharpened(network: Network, factor: float) -> Network:
-    return network._replace(
-        output=network.output * np.float32(factor), bias3=network.bias3 * np.float32(factor)
-    )
+    scale = np.float32(factor)
+    return network._replace(output=network.output * scale, bias3=network.bias3 * scale)
 
 
 def _with_empty_table(network: Network, config: Config) -> Network:
@@ -28,11 +51,10 @@ def _with_empty_table(network: Network, config: Config) -> Network:
     return with_table(network, table) if config.table_rate else network
 
 
-def _with_enough_batches(config: Config, experience: Experience) -> Config:
+def _table_options(config: Config, experience: Experience) -> dict[str, Any]:
     """Adam moves the table by about its rate in an update, so a short frame needs as many as a long one."""
-    return replace(
-        config, batch=min(config.batch, max(1, math.ceil(len(experience.actions) / config.fewest_batches)))
-    )
+    batch = min(config.batch, max(1, math.ceil(len(experience.actions) / config.fewest_batches)))
+    return {"config": replace(config, batch=batch), "table_rate": config.table_rate}
 
 
 class Builder(agents.Builder):
@@ -44,14 +66,12 @@ class Builder(agents.Builder):
         super().__init__(observation_space, action_space, config, seed)
         self.network = _with_empty_table(self.network, config)
 
-    def _fit(
-        self, fresh: Network, experience: Experience, learning_rate: float, epochs: int, rng: Generator
-    ) -> Network:
-        config, weigh = _with_enough_batches(self._config, experience), BALANCES[self._config.balance]
-        learned = clone(
-            fresh, experience, config, learning_rate, epochs, rng, table_rate=config.table_rate, weigh=weigh
-        )
-        return sharpened(learned, config.sharpening)
+    def _cloning_options(self, experience: Experience) -> dict[str, Any]:
+        return _table_options(self._config, experience) | {"weigh": BALANCES[self._config.balance]}
+
+    def imitate(self, experience: Experience) -> None:
+        super().imitate(experience)
+        self.network = sharpened(self.network, self._config.sharpening)
 
 
 class Architect(agents.Architect):
@@ -63,11 +83,8 @@ class Architect(agents.Architect):
         super().__init__(spaces, model, config, planner)
         self.network = _with_empty_table(self.network, config)
 
-    def _fit(
-        self, fresh: Network, experience: Experience, learning_rate: float, epochs: int, rng: Generator
-    ) -> Network:
-        config = _with_enough_batches(self._config, experience)
-        return clone(fresh, experience, config, learning_rate, epochs, rng, table_rate=config.table_rate)
+    def _cloning_options(self, experience: Experience) -> dict[str, Any]:
+        return _table_options(self._config, experience)
 
 
 class Babbling(BatchAgent):

@@ -9,13 +9,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from buildworld import Array, Experience, Observation, Problem, Run
+from buildworld import Array, Experience, Observation
 
 from ..abig import findings, trainable_problem
 from ..abig.agents import Builder as PlainBuilder
 from ..abig.cloning.clone import clone
 from ..abig.train import train_function_of
-from ..abig.variants import load_variant
 from ..limits import Below, Whole
 from ..nn.network import sample, under_prefix, with_prefix
 from . import agents
@@ -102,9 +101,4 @@ class Builder(agents.Builder):
 
 
 AUTONOMY = PLUS._replace(name="abig-autonomy", config=Config, builder=Builder)
-train = train_function_of(AUTONOMY)
-
-
-def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
-    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
-    return load_variant(AUTONOMY, run, problem, role, changes)
+train, load = train_function_of(AUTONOMY), AUTONOMY.load

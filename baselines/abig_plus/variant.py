@@ -1,22 +1,15 @@
 """abig-plus as a trainer: ABIG's loop, given our parts."""
 
-from typing import Any
-
-from buildworld import Problem, Run
+from buildworld import Run
 
 from .. import shipping
 from ..abig.train import train_function_of
-from ..abig.variants import Variant, load_variant
+from ..abig.variants import Variant
 from .agents import Architect, Builder, guide
 from .config import Config
 
 PLUS = Variant("abig-plus", Config, Architect, Builder, guide)
-train = train_function_of(PLUS)
-
-
-def load(run: Run, problem: Problem, role: str, **changes: Any) -> Any:
-    """A trained agent. `changes` replace settings of the run, such as `simulations`."""
-    return load_variant(PLUS, run, problem, role, changes)
+train, load = train_function_of(PLUS), PLUS.load
 
 
 def shipped_as(run: Run) -> str | None:

@@ -13,8 +13,7 @@ from .config import Config
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    from .learner import ResumablePPO, isolated
-    from .wrapper import ShapedEnv
+    from .learner import ResumablePPO, ShapedEnv, isolated
 
     role = config.role
     plain = buildworld.make_sb3(problem.id, config.episodes, role, config.partner, **problem.given)

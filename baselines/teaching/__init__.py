@@ -5,7 +5,7 @@ from .agents import PLAYS, Architect, Builder, load, shipped_as
 from .analysis.findings import findings
 from .config import Config
 from .learners import Learner, load_learner
-from .signals import Demonstration, Episode
+from .participants import Demonstration, Episode
 from .speech import Speaker
 from .teachers import Teacher, load_teacher
 from .train import train, trainable_problem

@@ -11,15 +11,14 @@ from buildworld import AgentError, Array, BatchAgent, Observation, Problem, Run,
 from buildworld.stacking import GOALS
 
 from ..gcrl.agent import ID, scenes_and_goals
-from ..parts import fresh_part
+from ..parts import fresh_part, needs_naming
 from ..runs.recorder import read_weights
 from ..shipped import load_pretrained
 from .config import NOBODY
 from .learners import LISTENERS, stored_learner
 from .lessons import best_guesses
-from .participants import Participant, own_agent, require
+from .participants import TELLING, Demonstration, Participant, Signal, own_agent, require
 from .pursuit import Pursuit, goal_rows
-from .signals import TELLING, Demonstration, Signal
 from .teachers import PREFIX, load_teacher, stored_teacher, teacher_run
 
 PLAYS = SHOW, TELL = "FetchShow-v0", "FetchTell-v0"
@@ -148,10 +147,7 @@ def load(run: Run, problem: Problem, role: str, **own: Any) -> Architect | Build
         return adapter(stored_teacher(weights, _solo_problem(problem)), problem)
     if run.config.get(part) == NOBODY:
         raise UnfitError(f"{run.path} was trained with no teacher, so it holds no architect")
-    raise UnfitError(
-        f"{run.path} was trained with the {part} {run.config.get(part)}, and a stored run never imports "
-        f"code: name it again with --{role}-args {part}=FILE.py:NAME"
-    )
+    raise needs_naming(run, part, role)
 
 
 def shipped_as(run: Run) -> str | None:

@@ -9,7 +9,7 @@ from ..gcrl.config import SACConfig
 from ..limits import Whole
 from ..parts import Part
 from .learners import LISTENERS
-from .signals import SHOWING, TELLING
+from .participants import SHOWING, TELLING
 
 NOBODY = "none"
 SCHEDULES = {

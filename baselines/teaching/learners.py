@@ -12,8 +12,8 @@ from buildworld.stacking import GOALS, goal_index
 from ..gcrl.agent import Policy, load as load_policy, run_with_actor
 from ..gcrl.inference import beliefs
 from ..runs.recorder import read_weights
+from .participants import Demonstration, Signal
 from .pursuit import Pursuit
-from .signals import Demonstration, Signal
 from .speech import LiteralListener, PragmaticListener
 
 LISTENERS = {"literal": LiteralListener, "pragmatic": PragmaticListener}

@@ -10,9 +10,8 @@ import numpy as np
 from buildworld import Array, Problem
 from buildworld.stacking import GOALS
 
-from .participants import Participant
+from .participants import TELLING, Demonstration, Episode, Participant, Signal
 from .pursuit import Curriculum, pursue
-from .signals import TELLING, Demonstration, Episode, Signal
 
 
 class Exchange(NamedTuple):

@@ -11,9 +11,8 @@ from ..gcrl.inference import succeeded
 from ..gcrl.scores import by_class
 from .learners import Learner
 from .lessons import best_guesses, practise
-from .participants import Participant
+from .participants import SHOWING, Demonstration, Participant, Signal
 from .pursuit import drawn_goals, pursue
-from .signals import SHOWING, Demonstration, Signal
 
 TEST_EPISODES, FINAL_STARTS, FINAL_SIGNALS = 350, 40, 700
 """For a point of the curve; for each goal at the end; and for each accuracy at the end."""

@@ -13,8 +13,8 @@ from ..gcrl.replay import EpisodeBatch, ReplayBuffer, Transitions
 from ..gcrl.sac import SAC
 from ..nn.network import under_prefix, with_prefix
 from .learners import LISTENERS, Learner
+from .participants import Episode
 from .pursuit import Pursuit
-from .signals import Episode
 
 BONUSES = {"literal": 0.0, "pragmatic": 2.0}
 

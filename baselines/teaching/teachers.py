@@ -16,8 +16,8 @@ from ..gcrl.agent import ID, Policy, load as load_policy, run_with_actor
 from ..gcrl.views import ACTIONS
 from ..nn.network import under_prefix, with_prefix
 from .learners import Learner
+from .participants import MODALITIES, SHOWING, TELLING, Demonstration, Signal
 from .pursuit import Pursuit, pursue
-from .signals import MODALITIES, SHOWING, TELLING, Demonstration, Signal
 from .speech import SPEAKERS, LiteralListener, Speaker
 
 ENDLESS = 2**32

@@ -51,8 +51,17 @@ class AdamState(NamedTuple):
     rates: Array
 
 
+class Training(NamedTuple):
+    dataset: Dataset
+    layers: Layers
+    activations: Activations
+    grads: Layers
+    adam: AdamState
+
+
 @unchecked_rule
-def _forward(layers: Layers, dataset: Dataset, moves: Array, activations: Activations) -> None:
+def _forward(training: Training, moves: Array) -> None:
+    dataset, layers, activations, _, _ = training
     count, units = len(moves), len(layers.bias1)
     scenes, logits = activations.scenes[:count], activations.logits[:count]
     hidden1, hidden2 = activations.hidden1[:count], activations.hidden2[:count]
@@ -97,10 +106,9 @@ def _relu_backward(grads: Array, units: Array, bias_grads: Array) -> None:
 
 
 @unchecked_rule
-def _backward(
-    layers: Layers, dataset: Dataset, moves: Array, activations: Activations, grads: Layers
-) -> None:
+def _backward(training: Training, moves: Array) -> None:
     """Adds the gradients of the batch's mean loss to `grads`."""
+    dataset, layers, activations, grads, _ = training
     count, actions = len(moves), len(layers.bias3)
     hidden1, hidden1_grads = activations.hidden1[:count], activations.hidden1_grads[:count]
     hidden2, hidden2_grads = activations.hidden2[:count], activations.hidden2_grads[:count]
@@ -142,30 +150,20 @@ def _adam(adam: AdamState, step: int) -> None:
 
 
 @kernel("backprop")
-def _run(
-    layers: Layers,
-    dataset: Dataset,
-    moves: Array,
-    activations: Activations,
-    grads: Layers,
-    adam: AdamState,
-    step: int,
-    out: Array,
-) -> None:
+def _run(training: Training, moves: Array, step: int, out: Array) -> None:
     """Each batch of `moves` gives an update, from number `step` on, or its logits if `out` has room."""
-    layers, dataset, moves, activations, grads, adam = borrowed(
-        (layers, dataset, moves, activations, grads, adam)
-    )
-    for start in range(0, len(moves), len(activations.scenes)):
-        batch = moves[start : start + len(activations.scenes)]
-        _forward(layers, dataset, batch, activations)
+    training, moves = borrowed((training, moves))
+    size = len(training.activations.scenes)
+    for start in range(0, len(moves), size):
+        batch = moves[start : start + size]
+        _forward(training, batch)
         if len(out):
             for row in range(len(batch)):
                 for action in range(out.shape[1]):
-                    out[start + row, action] = activations.logits[row, action]
+                    out[start + row, action] = training.activations.logits[row, action]
         else:
-            _backward(layers, dataset, batch, activations, grads)
-            _adam(adam, step + start // len(activations.scenes))
+            _backward(training, batch)
+            _adam(training.adam, step + start // size)
 
 
 class Backprop:
@@ -181,7 +179,7 @@ class Backprop:
         shapes += [(actions,), (symbols, actions)]
         ends = np.cumsum([math.prod(shape) for shape in shapes])
         self._adam = AdamState(*(aligned_zeros(ends[-1]) for _ in AdamState._fields))
-        self._layers, self._grads, rates = (
+        self._layers, grads, rates = (
             Layers(*map(np.reshape, np.split(vector, ends[:-1]), shapes))
             for vector in (self._adam.weights, self._adam.grads, self._adam.rates)
         )
@@ -189,7 +187,8 @@ class Backprop:
         for view, layer in zip(self._unpadded(), fresh, strict=True):
             view[...] = layer
         widths = scene, units, units, padded(actions), units, units
-        self._activations = Activations(*(aligned_zeros(batch, width) for width in widths))
+        activations = Activations(*(aligned_zeros(batch, width) for width in widths))
+        self._training = Training(dataset, self._layers, activations, grads, self._adam)
 
     def _unpadded(self) -> list[Array]:
         layers = self._layers._replace(output=self._layers.output.T)
@@ -197,21 +196,12 @@ class Backprop:
 
     def _run(self, moves: Array, rows: int) -> Array:
         out = np.empty((rows, len(self._fresh.bias3)), np.float32)
-        _run(
-            self._layers,
-            self._dataset,
-            moves,
-            self._activations,
-            self._grads,
-            self._adam,
-            self._steps + 1,
-            out,
-        )
+        _run(self._training, moves, self._steps + 1, out)
         return out
 
     def train_epoch(self, moves: Array) -> None:
         self._run(moves, 0)
-        self._steps += math.ceil(len(moves) / len(self._activations.scenes))
+        self._steps += math.ceil(len(moves) / len(self._training.activations.scenes))
 
     def logits(self, moves: Array) -> Array:
         return self._run(moves, len(moves))

@@ -14,16 +14,7 @@ from buildworld import Array, Model, Stream, kernel, unchecked_rule
 from buildworld.extend import borrowed
 
 from ...nn.network import Network, draw
-from .transpositions import (
-    UNKNOWN,
-    SearchConfig,
-    TranspositionTable,
-    clear,
-    empty_table,
-    entry_bytes,
-    entry_of,
-    expansion_for,
-)
+from .transpositions import UNKNOWN, SearchConfig, TranspositionTable, clear, empty_table, entry_of, expansion
 
 ROOT = 0
 TABLE_BYTES = 2**27
@@ -148,7 +139,7 @@ def best_message(forest: Forest, tree: int) -> int:
 
 @cache
 def _compiled(model: Model) -> Callable[..., Array]:
-    expand = expansion_for(model)
+    expand = expansion(model)
 
     @unchecked_rule
     def grow(
@@ -199,23 +190,23 @@ class TreeSearch:
     def __init__(self, model: Model, config: SearchConfig) -> None:
         self._model, self._config = model, config
         self._builder: Network | None = None
-        self._storage: tuple[Forest, TranspositionTable] | None = None
+        self._table: TranspositionTable | None = None
+        self._forest: Forest | None = None
 
     def reset(self) -> None:
         """Each move has a new tree, so nothing is left of an episode."""
 
     def _allocated(self, states: Array, builder: Network) -> tuple[Forest, TranspositionTable]:
-        actions, messages = len(builder.bias3), len(builder.symbols) - 1
         nodes = self._config.simulations + 1
-        entries = max(nodes, TABLE_BYTES // entry_bytes(states[0], actions, messages))
-        trees = max(1, min(len(states), entries // nodes // 2))
-        if self._storage is None or len(self._storage[0].entries) < trees:
-            table = empty_table(entries, states[0], actions, messages)
-            self._storage = empty_forest(trees, nodes, actions, messages), table
+        if self._table is None:
+            self._table = empty_table(TABLE_BYTES, nodes, states[0], builder)
         elif builder is not self._builder:
-            clear(self._storage[1])
-        self._builder = builder
-        return self._storage
+            clear(self._table)
+        self._builder, (entries, actions, messages) = builder, self._table.probs.shape
+        trees = max(1, min(len(states), entries // nodes // 2))
+        if self._forest is None or len(self._forest.entries) < trees:
+            self._forest = empty_forest(trees, nodes, actions, messages)
+        return self._forest, self._table
 
     def __call__(self, states: Array, builder: Network, streams: Array) -> Array:
         """A batch too large for the table is searched in several groups."""
@@ -230,4 +221,4 @@ class TreeSearch:
         return messages
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_storage": None}
+        return vars(self) | {"_table": None, "_forest": None}

@@ -30,11 +30,10 @@ class TranspositionTable(NamedTuple):
     next_entries: Array  # [E, A], the entry of the next state, once it is known
 
 
-def entry_bytes(state: Array, actions: int, messages: int) -> int:
-    return (actions + 1) * state.nbytes + actions * (4 * messages + 16)
-
-
-def empty_table(entries: int, state: Array, actions: int, messages: int) -> TranspositionTable:
+def empty_table(max_bytes: int, min_entries: int, state: Array, builder: Network) -> TranspositionTable:
+    actions, messages = len(builder.bias3), len(builder.symbols) - 1
+    entry_bytes = (actions + 1) * state.nbytes + actions * (4 * messages + 16)
+    entries = max(min_entries, max_bytes // entry_bytes)
     return TranspositionTable(
         size=np.zeros(1, np.int64),
         slots=np.full(1 << (2 * entries).bit_length(), UNKNOWN, np.int32),
@@ -88,7 +87,7 @@ class SearchConfig(NamedTuple):
 
 
 @cache
-def expansion_for(model: Model) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
+def expansion(model: Model) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
     step, builder_scene, moves_to_go = model.step, model.builder_scene, model.moves_to_go
 
     @unchecked_rule

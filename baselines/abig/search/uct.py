@@ -21,9 +21,8 @@ from .transpositions import (
     TranspositionTable,
     clear,
     empty_table,
-    entry_bytes,
     entry_of,
-    expansion_for,
+    expansion,
     same_state,
 )
 
@@ -161,7 +160,7 @@ def _with_room(forest: Forest, new_nodes: int) -> Forest:
 
 @cache
 def _compiled(model: Model) -> Callable[..., None]:
-    expand = expansion_for(model)
+    expand = expansion(model)
 
     @unchecked_rule
     def expanded(table: TranspositionTable, state: Array, builder: Network, config: SearchConfig) -> int:
@@ -219,8 +218,7 @@ class PlainUCT:
         if builder is not self._builder:
             self._builder, self._table, self.forest = builder, None, None
         if self._table is None:
-            sizes = states[0], len(builder.bias3), len(builder.symbols) - 1
-            self._table = empty_table(max(1, TABLE_BYTES // entry_bytes(*sizes)), *sizes)
+            self._table = empty_table(TABLE_BYTES, 1, states[0], builder)
         if self.forest is None or len(self.forest.sizes) != len(states):
             self.forest = _empty_forest(states)
         self.forest = _with_room(self.forest, self._config.simulations)

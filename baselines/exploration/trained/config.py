@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from ... import ppo
 from ...limits import AtMost, Checked, Whole
 
 
@@ -36,3 +37,7 @@ class Config(Checked):
     """The clip range: how far an update may move the ratio of an action's probabilities."""
     entropy: Annotated[float, AtMost(1000)] = 0.01
     """The weight of the entropy bonus."""
+
+    @property
+    def of_ppo(self) -> ppo.Config:
+        return ppo.Config(**{name: value for name, value in vars(self).items() if hasattr(ppo.Config, name)})

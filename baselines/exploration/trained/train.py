@@ -18,15 +18,14 @@ ID = "Maze-v0"
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     from ...ppo.learner import ResumablePPO, isolated  # these need the [baselines] extra
-    from .curiosity import ICM
-    from .wrapper import CuriousEnv
+    from .curiosity import ICM, CuriousEnv
 
     plain = buildworld.make_sb3(problem.id, config.rows, **problem.given)
     frames = FrameStack(problem, config.frames)
     with isolated():
         icm = ICM(frames, derive_seed(seed, "curiosity"))
         env = CuriousEnv(plain, frames, icm, config.curiosity)
-        ppo = ResumablePPO(env, config.steps, config, derive_seed(seed, "weights"))
+        ppo = ResumablePPO(env, config.steps, config.of_ppo, derive_seed(seed, "weights"))
         if recorder.checkpoint:
             ppo.restore(recorder.checkpoint)
             icm.state.restore(recorder.checkpoint)

@@ -11,7 +11,7 @@ from ...runs import Finding
 from ...runs.reports.groups import Group
 from ..config import NOBODY, SCHEDULES
 from ..measures import FINAL_SIGNALS
-from ..signals import MODALITIES
+from ..participants import MODALITIES
 from .arms import (
     NAIVE_PAIR,
     PEDAGOGICAL_PAIR,

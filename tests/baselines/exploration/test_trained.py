@@ -7,8 +7,7 @@ import pytest
 import buildworld
 from buildworld_baselines.exploration import explore, trained
 from buildworld_baselines.exploration.trained.agent import FrameStack
-from buildworld_baselines.exploration.trained.curiosity import ICM
-from buildworld_baselines.exploration.trained.wrapper import CuriousEnv
+from buildworld_baselines.exploration.trained.curiosity import ICM, CuriousEnv
 from buildworld_baselines.ppo.learner import isolated
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.shipped import PRETRAINED, SCORES

@@ -10,7 +10,7 @@ import torch
 import buildworld
 from buildworld.cli.main import main
 from buildworld_baselines import ppo
-from buildworld_baselines.ppo.wrapper import ShapedEnv
+from buildworld_baselines.ppo.learner import ShapedEnv
 from buildworld_baselines.runs.folders import read_metrics
 
 ID = "BuildWorld-v0"
