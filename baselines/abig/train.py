@@ -26,7 +26,8 @@ from .variants import ABIG, Variant, can_be_stored, restore, weights_of
 def iterated_guiding(frames: Frames, architect: Architect, guide: Agent, builder: Any, log: "Log") -> None:
     """`guide` sends the messages of the guiding frames. In plain ABIG it is the architect."""
     config, seed = frames.config, frames.seed
-    for iteration in log.iterations_left():
+    iterations = 0 if config.control == "untrained" else config.iterations
+    for iteration in log.remaining(iterations):
         if config.control != "no-intent":  # random messages need no model of the builder
             reactions = frames.modelling(builder, iteration)
             architect.model_builder(reactions.seen_by_architect, derive_seed(seed, "architect", iteration))
@@ -35,8 +36,8 @@ def iterated_guiding(frames: Frames, architect: Architect, guide: Agent, builder
         builder.imitate(guided.seen_by_builder)
         log.save(builder)
 
-    reactions = frames.modelling(builder, log.iterations)  # the builder has changed since the last one
-    architect.model_builder(reactions.seen_by_architect, derive_seed(seed, "architect", log.iterations))
+    reactions = frames.modelling(builder, iterations)  # the builder has changed since the last one
+    architect.model_builder(reactions.seen_by_architect, derive_seed(seed, "architect", iterations))
 
 
 class Log:
@@ -45,11 +46,11 @@ class Log:
     def __init__(self, problem: Problem, config: Config, seed: int, recorder: Recorder) -> None:
         self._recorder, self._actions = recorder, int(problem.no_action())
         self._episodes = config.modelling_episodes + config.guiding_episodes
-        self.iterations = 0 if config.control == "untrained" else config.iterations
         self.history = History(problem, seed, recorder)
 
-    def iterations_left(self) -> Iterable[int]:
-        left: Iterable[int] = self._recorder.progress_bar(len(self._recorder.metrics), self.iterations)
+    def remaining(self, iterations: int) -> Iterable[int]:
+        """`range(iterations)`, from the last checkpoint on."""
+        left: Iterable[int] = self._recorder.progress_bar(len(self._recorder.metrics), iterations)
         return left
 
     def measure(self, builder: Any, guided: Frame) -> None:

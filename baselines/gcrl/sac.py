@@ -23,23 +23,23 @@ from .views import ACTIONS
 WIDEST_NOISE = 4
 """In standard deviations, while new critics warm up."""
 KL_WEIGHT = 0.1
-"""At first, of a trained actor's divergence from its start. Without it, it runs to the critics' errors."""
+"""The initial weight of KL(actor || initial actor), which stops it from exploiting the critics' errors."""
 
 
 def train_round(
-    sac: "SAC", buffer: ReplayBuffer, batch: Batch, config: Config, seed: int, round: int
+    sac: "SAC", buffer: ReplayBuffer, envs: Batch, config: Config, seed: int, round: int
 ) -> Array:
     """Returns which episodes earned the bonus. A round's randomness depends only on its number."""
     # Act and step: an episode in each sub-environment.
     policy, rng = sac.actor.policy(), np.random.default_rng(derive_seed(seed, "noise", round))
-    noise = sac.exploration_noise(batch.horizon, config.episodes, rng)
+    noise = sac.exploration_noise(envs.horizon, config.episodes, rng)
     seeds = training_seeds(seed, buffer.added, config.episodes)
-    episodes = play(batch, seeds, lambda move, scenes, goals: policy.actions(scenes, goals, noise[move]))
+    episodes = play(envs, seeds, lambda move, scenes, goals: policy.actions(scenes, goals, noise[move]))
 
     # Add to the buffer.
     earned = np.zeros(config.episodes, np.bool_)
     if config.bonus:
-        earned = legible(policy, *episodes, batch.problem.settings["match"])
+        earned = legible(policy, *episodes, envs.problem.settings["match"])
     buffer.add(episodes, config.bonus * earned)
 
     # Update the critics, the actor and the targets.
@@ -54,7 +54,7 @@ class SAC:
         self._config = config
         self.actor = Actor(config.units, rng).to(config.device)
         self.critics = Critics(config.units, rng).to(config.device)
-        self._actor_waits = -math.inf  # in updates
+        self._actor_start_step = -math.inf
         if config.start_from is not None:
             self._start_from(starting_weights(config))
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
@@ -72,9 +72,9 @@ class SAC:
 
     def update(self, transitions: Transitions, learning_rate: float, rng: np.random.Generator) -> None:
         """A gradient step for each `config.batch` of the transitions."""
-        config, warmed_up = self._config, self._warmed_up()
-        actor_rate = learning_rate * min(warmed_up, 1)  # Adam's first steps would jolt a trained actor
-        kl_weight = KL_WEIGHT / (1 + max(warmed_up, 0))
+        config, progress = self._config, self._warmup_progress()
+        actor_rate = learning_rate * min(progress, 1)  # Adam's first steps would jolt a trained actor
+        kl_weight = KL_WEIGHT / (1 + max(progress, 0))
         noises = rng.standard_normal((2, *transitions.actions.shape), np.float32)
         columns = (torch.as_tensor(each, device=config.device) for each in (*transitions, *noises))
         batches = zip(*(torch.split(column, config.batch) for column in columns), strict=True)
@@ -111,7 +111,7 @@ class SAC:
         for move in range(1, moves):
             noise[move] *= math.sqrt(1 - persistence**2)
             noise[move] += persistence * noise[move - 1]
-        if self._warmed_up() < 0:  # a trained actor alone would never show new critics a mistake
+        if self._warmup_progress() < 0:  # a trained actor alone would never show new critics a mistake
             noise *= rng.uniform(1, WIDEST_NOISE, (episodes, 1))
         return noise
 
@@ -119,11 +119,11 @@ class SAC:
         self.actor.load_policy(Policy(self._config.units, weights))
         if critics := under_prefix("critics", weights):
             self.critics.load_arrays(critics[index] for index in sorted(critics))
-        self._actor_waits = 0 if critics else self._config.warm_up
+        self._actor_start_step = 0 if critics else self._config.warm_up
 
-    def _warmed_up(self) -> float:
+    def _warmup_progress(self) -> float:
         """In warm-ups since the actor began to move. It is infinite for an actor that began untrained."""
-        return (self._critic_adam.steps - self._actor_waits) / self._config.warm_up
+        return (self._critic_adam.steps - self._actor_start_step) / self._config.warm_up
 
     def weights(self) -> dict[str, Array]:
         """What a finished run stores."""

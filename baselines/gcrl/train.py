@@ -26,15 +26,15 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
 
     check_device(config.device)
     sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")))
-    buffer, batch, done, recent = ReplayBuffer(problem, config), Batch(problem, config.episodes), 0, []
+    buffer, envs, done, recent = ReplayBuffer(problem, config), Batch(problem, config.episodes), 0, []
     if recorder.checkpoint:
         sac.state.restore(recorder.checkpoint)
         buffer.restore(_with_episodes(recorder.checkpoint, problem, seed))
         done = int(recorder.metrics[-1]["round"])
 
     for round in recorder.progress_bar(done, config.rounds):
-        earned = train_round(sac, buffer, batch, config, seed, round)
-        recent.append((batch.success, earned))
+        earned = train_round(sac, buffer, envs, config, seed, round)
+        recent.append((envs.success, earned))
         if len(recent) == config.checkpoint_every or round + 1 == config.rounds:
             (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
             metrics = {"round": round + 1, "episodes": buffer.added, "success": success}

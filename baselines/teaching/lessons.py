@@ -1,4 +1,4 @@
-"""Lessons: signal, infer, say back, retry, practise.
+"""Lessons: signal, guess the goal, retry, practise.
 
 The teacher's goals are read in two places only: to ask for a signal, and to say right or wrong.
 """
@@ -39,7 +39,7 @@ def converse(
     horizon: int,
     rng: np.random.Generator,
 ) -> Exchange:
-    """The learner says back the goal that it finds likeliest, of those that it was not told are wrong."""
+    """The learner guesses the goal that it finds likeliest, of those that it was not told are wrong."""
     last: dict[int, Signal] = {}
     guesses, tried = np.zeros(len(goals), np.int64), np.zeros((len(goals), len(GOALS)), np.bool_)
     understood = np.zeros(len(goals), np.bool_)
@@ -62,7 +62,7 @@ def practise(
     *,
     by_subgoals: bool = False,
 ) -> list[Episode]:
-    """An episode for each goal. By subgoals, an episode's goal is the one that it came to."""
+    """An episode for each goal. By subgoals, an episode's goal is the last subgoal pursued."""
     pursuit = learner.pursuit(rng.integers(2**32, size=len(goals)), practising=True)
     curriculum = Curriculum(pursuit, goals, problem.settings["match"])
     seeds = rng.integers(2**62, size=len(goals))

@@ -20,6 +20,8 @@ Specs = Annotated[
     tuple[list[str], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="SPEC ...", help_behavior_hint="")
 ]
 
+Switch = Annotated[bool, tyro.conf.arg(help_behavior_hint="")]
+
 
 @dataclass
 class Compare:
@@ -46,9 +48,9 @@ class Compare:
     """Unscored episodes that each of your pairs, and each control, plays first."""
     seed: int = 0
     """Chooses the episodes."""
-    controls: bool = True
+    controls: Switch = True
     """Leave out the muted, shuffled and blind rows."""
-    baselines: bool = True
+    baselines: Switch = True
     """Leave out the built-in pairs."""
     cross_play: bool = False
     """Pair every architect with every builder, and show the matrix."""

@@ -62,6 +62,8 @@ def main(words: Sequence[str]) -> None:
             return
         raise SettingError(f"say which algorithm to train. {usage}")
     name, algorithm = words[0], trainer(words[0])
+    if words[1:] and not words[1].startswith("-"):
+        raise SettingError(f"train takes the environment as a flag: write --env {words[1]}")
     command = _parsed(name, algorithm, algorithm.Config(), words[1:])
     if chooser := getattr(algorithm.Config, "defaults_field", None):  # its value sets the others' defaults
         defaults = algorithm.Config(**{chooser: getattr(command.config, chooser)})

@@ -26,15 +26,15 @@ class _TaskRules(NamedTuple):
 
     holds: Callable[[int, Board], bool]
     moves_to_go: Callable[[int, Board], float]
-    draw: Callable[[int, Array, Stream, Array], None]
+    sample_target: Callable[[int, Array, Stream, Array], None]
 
 
 def _with_task(others: _TaskRules, index: int, task: Task) -> _TaskRules:
     """Adds a custom task under `index`."""
-    other_holds, other_moves, other_draw = others
+    other_holds, other_moves, other_sample = others
     custom_holds = rule(task.holds)
     custom_moves = rule(task.moves_to_go or (lambda board: 1))
-    custom_draw = rule(task.draw or (lambda board, rng: np.empty((0, 2), np.int32)))
+    custom_sample = rule(task.draw or (lambda board, rng: np.empty((0, 2), np.int32)))
 
     @unchecked_rule
     def holds(which: int, board: Board) -> bool:
@@ -47,14 +47,14 @@ def _with_task(others: _TaskRules, index: int, task: Task) -> _TaskRules:
         return 0.0 if custom_holds(board) else max(custom_moves(board), 1e-3)
 
     @unchecked_rule
-    def draw(which: int, state: Array, rng: Stream, shapes: Array) -> None:
+    def sample_target(which: int, state: Array, rng: Stream, shapes: Array) -> None:
         if which != index:
-            other_draw(which, state, rng, shapes)
+            other_sample(which, state, rng, shapes)
             return
-        for x, y in custom_draw(board_of(state), rng):
+        for x, y in custom_sample(board_of(state), rng):
             add_target_cell(state, int(x), int(y))
 
-    return _TaskRules(holds, moves_to_go, draw)
+    return _TaskRules(holds, moves_to_go, sample_target)
 
 
 @cache
@@ -62,7 +62,7 @@ def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
     tasks = _TaskRules(goals.holds, oracle.moves_to_go, sample_target)
     for index, task in enumerate(custom_tasks, len(TASKS)):
         tasks = _with_task(tasks, index, task)
-    task_holds, task_moves, draw = tasks
+    task_holds, task_moves, task_target = tasks
     write_scene, read_scene = VIEWS[view]
 
     @unchecked_rule
@@ -79,7 +79,7 @@ def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
         read_goal(goal, state)
 
     return Rules(
-        start=make_start(holds, draw),
+        start=make_start(holds, task_target),
         move=move,
         holds=holds,
         scene=write_scene,

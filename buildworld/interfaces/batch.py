@@ -34,7 +34,7 @@ class Batch(Interface):
 
         In a single-agent environment, `rows` is a mask of the only ones to reset.
         """
-        self._game.reset_some(rows, seed, options)
+        self._game.reset_masked(rows, seed, options)
         if self.render_mode == "human":
             self.render()
 

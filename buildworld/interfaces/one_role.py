@@ -74,7 +74,7 @@ class OneRole(Interface):
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None, rows: Any = None) -> None:
         game = self._game
-        game.reset_some(rows, seed, options)
+        game.reset_masked(rows, seed, options)
         if self._partner is not None:
             self._asking(self._partner.reset, self._episode_seeds(seed))
         self._hand_over()

@@ -96,12 +96,13 @@ def walk(state: Array, action: int) -> None:
 
 
 @unchecked_rule
-def explore(state: Array, action: int) -> None:
+def walk_and_eat(state: Array, action: int) -> None:
     """Walk, eat the apple of a new cell, and leave a track for the map."""
-    left = walker_cell(state)
+    before = walker_cell(state)
     walk(state, action)
     cell = walker_cell(state)
-    if cell != left:
-        state[TILES + min(cell, left)] |= CROSSED_SOUTH if abs(cell - left) == state[WIDTH] else CROSSED_EAST
+    if cell != before:
+        crossed = CROSSED_SOUTH if abs(cell - before) == state[WIDTH] else CROSSED_EAST
+        state[TILES + min(cell, before)] |= crossed
     state[ATE] = state[TILES + cell] & TWO_BITS == APPLE
     state[TILES + cell] -= APPLE * state[ATE]

@@ -12,13 +12,13 @@ from .goals import holds, reward
 from .layouts.layout import Layout
 from .observations import MAP_WALLS, VIEWS, info, read, scene_space, write_goal, write_map
 from .oracle import moves_to_go
-from .rules import ACTION_NAMES, explore, walk
+from .rules import ACTION_NAMES, walk, walk_and_eat
 from .starts import start_exploring, start_guided
 from .state import state_space
 from .text import describe, render_text
 
 _OWN_RULES: dict[str, dict[str, Any]] = {
-    "exploring": {"start": start_exploring, "move": explore, "reward": reward},
+    "exploring": {"start": start_exploring, "move": walk_and_eat, "reward": reward},
     "guided": {"start": start_guided, "move": walk, "architect_scene": write_map},
 }
 

@@ -14,7 +14,15 @@ from buildworld import Array, Model, Stream, kernel, unchecked_rule
 from buildworld.extend import borrowed
 
 from ...nn.network import Network, draw
-from .transpositions import UNKNOWN, SearchConfig, TranspositionTable, clear, empty_table, entry_of, expansion
+from .transpositions import (
+    UNKNOWN,
+    SearchConfig,
+    TranspositionTable,
+    clear,
+    empty_table,
+    entry_filler,
+    entry_of,
+)
 
 ROOT = 0
 TABLE_BYTES = 2**27
@@ -129,7 +137,7 @@ def best_message(forest: Forest, tree: int) -> int:
     """The first of the root's best messages, counting those that differ only by rounding as equal.
 
     Once the goal holds, most messages are equal. Spending those idle moves on one of them leaves the others
-    to be heard only where they matter, and pairs that drew among the equals learned much worse.
+    to be heard only where they matter: random ties would dilute the messages' meanings.
     """
     highest, message = _value(forest, tree, ROOT), 0
     while forest.message_values[tree, ROOT, message] < highest - 1e-6 * abs(highest):
@@ -139,10 +147,10 @@ def best_message(forest: Forest, tree: int) -> int:
 
 @cache
 def _compiled(model: Model) -> Callable[..., Array]:
-    expand = expansion(model)
+    fill_entries = entry_filler(model)
 
     @unchecked_rule
-    def grow(
+    def expand(
         forest: Forest, table: TranspositionTable, tree: int, node: int, exploration: float, rng: Stream
     ) -> None:
         parent, action = select(forest, table, tree, exploration, rng)
@@ -159,20 +167,22 @@ def _compiled(model: Model) -> Callable[..., Array]:
         streams: Array,
         forest: Forest,
         table: TranspositionTable,
-        builder: Network,
+        builder_model: Network,
         config: SearchConfig,
     ) -> Array:
         """All trees grow together, one node a simulation, and their new states are looked at together."""
-        states, streams, forest, table, builder = borrowed((states, streams, forest, table, builder))
+        states, streams, forest, table, builder_model = borrowed(
+            (states, streams, forest, table, builder_model)
+        )
         for node in range(config.simulations + 1):
             known = table.size[0]
             for tree in range(len(states)):
                 if node == ROOT:
                     forest.entries[tree, ROOT] = entry_of(table, states[tree])
                 else:
-                    grow(forest, table, tree, node, config.exploration, Stream(streams, tree))
+                    expand(forest, table, tree, node, config.exploration, Stream(streams, tree))
             if table.size[0] > known:
-                expand(table, known, builder, config)
+                fill_entries(table, known, builder_model, config)
             for tree in range(len(states)):
                 evaluate(forest, table, tree, node)
                 backup(forest, table, tree, node, config.discount)
@@ -189,35 +199,35 @@ class TreeSearch:
 
     def __init__(self, model: Model, config: SearchConfig) -> None:
         self._model, self._config = model, config
-        self._builder: Network | None = None
+        self._builder_model: Network | None = None
         self._table: TranspositionTable | None = None
         self._forest: Forest | None = None
 
     def reset(self) -> None:
         """Each move has a new tree, so nothing is left of an episode."""
 
-    def _allocated(self, states: Array, builder: Network) -> tuple[Forest, TranspositionTable]:
+    def _allocated(self, states: Array, builder_model: Network) -> tuple[Forest, TranspositionTable]:
         nodes = self._config.simulations + 1
         if self._table is None:
-            self._table = empty_table(TABLE_BYTES, nodes, states[0], builder)
-        elif builder is not self._builder:
+            self._table = empty_table(TABLE_BYTES, nodes, states[0], builder_model)
+        elif builder_model is not self._builder_model:
             clear(self._table)
-        self._builder, (entries, actions, messages) = builder, self._table.probs.shape
+        self._builder_model, (entries, actions, messages) = builder_model, self._table.probs.shape
         trees = max(1, min(len(states), entries // nodes // 2))
         if self._forest is None or len(self._forest.entries) < trees:
             self._forest = empty_forest(trees, nodes, actions, messages)
         return self._forest, self._table
 
-    def __call__(self, states: Array, builder: Network, streams: Array) -> Array:
+    def __call__(self, states: Array, builder_model: Network, streams: Array) -> Array:
         """A batch too large for the table is searched in several groups."""
-        plan, (forest, table) = _compiled(self._model), self._allocated(states, builder)
+        plan, (forest, table) = _compiled(self._model), self._allocated(states, builder_model)
         trees, nodes = forest.entries.shape
         messages = np.empty(len(states), np.int64)
         for first in range(0, len(states), trees):
             if table.size[0] + trees * nodes > len(table.states):
                 clear(table)
             rows = slice(first, first + trees)
-            messages[rows] = plan(states[rows], streams[rows], forest, table, builder, self._config)
+            messages[rows] = plan(states[rows], streams[rows], forest, table, builder_model, self._config)
         return messages
 
     def __getstate__(self) -> dict[str, object]:

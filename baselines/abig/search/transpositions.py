@@ -30,8 +30,8 @@ class TranspositionTable(NamedTuple):
     next_entries: Array  # [E, A], the entry of the next state, once it is known
 
 
-def empty_table(max_bytes: int, min_entries: int, state: Array, builder: Network) -> TranspositionTable:
-    actions, messages = len(builder.bias3), len(builder.symbols) - 1
+def empty_table(max_bytes: int, min_entries: int, state: Array, builder_model: Network) -> TranspositionTable:
+    actions, messages = len(builder_model.bias3), len(builder_model.symbols) - 1
     entry_bytes = (actions + 1) * state.nbytes + actions * (4 * messages + 16)
     entries = max(min_entries, max_bytes // entry_bytes)
     return TranspositionTable(
@@ -87,11 +87,13 @@ class SearchConfig(NamedTuple):
 
 
 @cache
-def expansion(model: Model) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
+def entry_filler(model: Model) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
     step, builder_scene, moves_to_go = model.step, model.builder_scene, model.moves_to_go
 
     @unchecked_rule
-    def expand(table: TranspositionTable, first: int, builder: Network, config: SearchConfig) -> None:
+    def fill_entries(
+        table: TranspositionTable, first: int, builder_model: Network, config: SearchConfig
+    ) -> None:
         """Fill in the entries from `first` on, with one call of the world's model for each action."""
         states = table.states[first : table.size[0]]
         actions, messages = table.probs.shape[1:]
@@ -107,9 +109,9 @@ def expansion(model: Model) -> Callable[[TranspositionTable, int, Network, Searc
                 copy_into(table.next_states[first + row, action], next_states[row])
         scenes = builder_scene(states).astype(np.float32)
         for row in range(len(states)):
-            probs = probabilities(builder, scenes[row].ravel(), 0, messages)
+            probs = probabilities(builder_model, scenes[row].ravel(), 0, messages)
             for action in range(actions):
                 for message in range(messages):
                     table.probs[first + row, action, message] = probs[message, action]
 
-    return expand
+    return fill_entries

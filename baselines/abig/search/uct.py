@@ -21,8 +21,8 @@ from .transpositions import (
     TranspositionTable,
     clear,
     empty_table,
+    entry_filler,
     entry_of,
-    expansion,
     same_state,
 )
 
@@ -160,16 +160,18 @@ def _with_room(forest: Forest, new_nodes: int) -> Forest:
 
 @cache
 def _compiled(model: Model) -> Callable[..., None]:
-    expand = expansion(model)
+    fill_entries = entry_filler(model)
 
     @unchecked_rule
-    def expanded(table: TranspositionTable, state: Array, builder: Network, config: SearchConfig) -> int:
+    def filled_entry(
+        table: TranspositionTable, state: Array, builder_model: Network, config: SearchConfig
+    ) -> int:
         if table.size[0] == len(table.states):
             clear(table)
         known = table.size[0]
         entry = entry_of(table, state)
         if entry == known:
-            expand(table, known, builder, config)
+            fill_entries(table, known, builder_model, config)
         return entry
 
     @kernel(model.key)
@@ -178,10 +180,12 @@ def _compiled(model: Model) -> Callable[..., None]:
         streams: Array,
         forest: Forest,
         table: TranspositionTable,
-        builder: Network,
+        builder_model: Network,
         config: SearchConfig,
     ) -> None:
-        states, streams, forest, table, builder = borrowed((states, streams, forest, table, builder))
+        states, streams, forest, table, builder_model = borrowed(
+            (states, streams, forest, table, builder_model)
+        )
         scratch = np.empty((2, table.probs.shape[2]))
         for at in range(len(states)):
             tree, rng = _tree_at(forest.trees, at), Stream(streams, at)
@@ -189,7 +193,7 @@ def _compiled(model: Model) -> Callable[..., None]:
             for new in range(size, size + config.simulations):
                 node = ROOT
                 while node != UNKNOWN:
-                    parent, entry = node, expanded(table, tree.states[node], builder, config)
+                    parent, entry = node, filled_entry(table, tree.states[node], builder_model, config)
                     message = _select(tree, parent, config.exploration, np.inf, scratch, rng)
                     action = draw(table.probs[entry, :, message], rng)
                     node = _child(tree, parent, message, table.next_states[entry, action])
@@ -207,22 +211,22 @@ class PlainUCT:
 
     def __init__(self, model: Model, config: SearchConfig) -> None:
         self._model, self._config = model, config
-        self._builder: Network | None = None
+        self._builder_model: Network | None = None
         self._table: TranspositionTable | None = None
         self.forest: Forest | None = None
 
     def reset(self) -> None:
         self.forest = None
 
-    def __call__(self, states: Array, builder: Network, streams: Array) -> Array:
-        if builder is not self._builder:
-            self._builder, self._table, self.forest = builder, None, None
+    def __call__(self, states: Array, builder_model: Network, streams: Array) -> Array:
+        if builder_model is not self._builder_model:
+            self._builder_model, self._table, self.forest = builder_model, None, None
         if self._table is None:
-            self._table = empty_table(TABLE_BYTES, 1, states[0], builder)
+            self._table = empty_table(TABLE_BYTES, 1, states[0], builder_model)
         if self.forest is None or len(self.forest.sizes) != len(states):
             self.forest = _empty_forest(states)
         self.forest = _with_room(self.forest, self._config.simulations)
-        _compiled(self._model)(states, streams, self.forest, self._table, builder, self._config)
+        _compiled(self._model)(states, streams, self.forest, self._table, builder_model, self._config)
         return self.forest.last_messages.copy()
 
     def __getstate__(self) -> dict[str, object]:

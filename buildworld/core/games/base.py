@@ -41,7 +41,7 @@ class Game(ABC):
     The same lines serve both. `+value` copies an array and costs nothing on a number.
     """
 
-    changing: tuple[str, ...] = (
+    state_fields: tuple[str, ...] = (
         *("streams", "states", "scene", "view", "goal", "builder_action"),
         *("holds", "success", "turn", "steps", "moves", "running"),
     )
@@ -100,7 +100,7 @@ class Game(ABC):
         self.running = True
         self._begin(drawn)
 
-    def reset_some(self, rows: Any, seed: Any, options: Mapping[str, Any] | None) -> None:
+    def reset_masked(self, rows: Any, seed: Any, options: Mapping[str, Any] | None) -> None:
         """As `reset`, for the rows of a mask alone. None stands for all."""
         if rows is not None:
             rows = np.asarray(rows)
@@ -111,9 +111,9 @@ class Game(ABC):
         if rows is None or rows.all():
             self.reset(seed, options)
         else:
-            self.reset_rows(rows, seed, options)
+            self.reset_subset(rows, seed, options)
 
-    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+    def reset_subset(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
         """Draw new episodes in some of the rows, as `reset` would have, and leave the others."""
         raise SettingError(f"the sub-environments of {self.problem.id} end together: reset them all at once")
 
@@ -250,7 +250,7 @@ class Game(ABC):
         return value if self.rows is None or np.ndim(value) == 0 else value[row]
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("problem", "rows", "threads", "max_steps", *self.changing)
+        kept = ("problem", "rows", "threads", "max_steps", *self.state_fields)
         return {name: getattr(self, name) for name in kept if hasattr(self, name)}
 
     def __setstate__(self, values: dict[str, Any]) -> None:
@@ -264,7 +264,7 @@ class Game(ABC):
     def snapshot(self, interface: str, extra: Any = None) -> Snapshot:
         """A copy of all that changes, with whatever `extra` the interface keeps of its own."""
         self.require_reset("get_state")
-        values = {name: getattr(self, name) for name in self.changing}
+        values = {name: getattr(self, name) for name in self.state_fields}
         return Snapshot(self._source(interface), copy.deepcopy((values, extra)))
 
     def restore(self, interface: str, snapshot: Snapshot) -> Any:

@@ -14,7 +14,7 @@ from .engine import Drawn
 class SoloGame(Game):
     """A finished sub-environment ignores its action and earns 0, until it is reset."""
 
-    changing = (*Game.changing, "_elapsed", "_terminated", "_going")
+    state_fields = (*Game.state_fields, "_elapsed", "_terminated", "_going")
 
     def __init__(self, problem: Problem, rows: int | None = None, threads: int = 1) -> None:
         super().__init__(problem, rows, threads)
@@ -59,7 +59,7 @@ class SoloGame(Game):
         count = np.count_nonzero(going)
         self._going, self.running = None if count == len(going) else going, bool(count)
 
-    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+    def reset_subset(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
         if not chosen.any():
             return
         self.require_reset("a reset of some sub-environments")

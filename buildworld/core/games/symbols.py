@@ -17,7 +17,7 @@ from .engine import Drawn
 class SymbolGame(Game):
     """In each move the architect sends a symbol and the builder acts."""
 
-    changing = (*Game.changing, "sent", "message")
+    state_fields = (*Game.state_fields, "sent", "message")
     sent: Any
     message: Any
     """What the builder heard. It differs from what was `sent` only by the channel's noise."""

@@ -72,7 +72,7 @@ class TeachingGame(Game):
 
 class TellingGame(TeachingGame):
     signal_names = ("instruction",)
-    changing = (*Game.changing, "sent", *signal_names)
+    state_fields = (*Game.state_fields, "sent", *signal_names)
 
     def _begin(self, drawn: Drawn) -> None:
         self.sent = None
@@ -90,7 +90,7 @@ class ShowingGame(TeachingGame):
     """The architect sees its own state while it demonstrates, and then the builder's."""
 
     signal_names = ("demo_scenes", "demo_actions")
-    changing = (*Game.changing, "sent", "own_states", "own_scene", *signal_names)
+    state_fields = (*Game.state_fields, "sent", "own_states", "own_scene", *signal_names)
 
     def _begin(self, drawn: Drawn) -> None:
         world, scene = self.problem.world, np.zeros_like(drawn.scene)

@@ -42,16 +42,29 @@ class Schedule:
         return seeds if self.trials is None else seeds.reshape(self.trials, episodes)
 
 
+def _naming_row(entry: Entry, episodes: Iterator[Episodes]) -> Iterator[Episodes]:
+    try:
+        yield from episodes
+    except AgentFailedError as error:
+        muted = (
+            ", where the builder gets no message" if entry.kind == "control" and not entry.shuffled else ""
+        )
+        error.args = (f"in the row `{entry.name}`{muted}, {error}",)
+        raise
+
+
 class Runner:
-    """A `pair` is the index of one of an entry's training seeds."""
+    """Plays each entry with each of its training seeds."""
 
     def __init__(self, lineup: Lineup, schedule: Schedule, journal: Journal, errors_fail: bool) -> None:
         self.lineup, self.schedule, self.journal = lineup, schedule, journal
         self.first_errors: dict[str, AgentFailedError] = {}
         """With `errors_fail`, the first of each entry."""
         self._problem, self._errors_fail = lineup.problem, errors_fail
-        self._pairs = [(entry, pair) for entry in lineup.entries for pair in range(len(entry.builders))]
-        self._total = schedule.seeds.size * len(self._pairs)
+        self._conditions = [
+            (entry, seed_index) for entry in lineup.entries for seed_index in range(len(entry.builders))
+        ]
+        self._total = schedule.seeds.size * len(self._conditions)
         self._recorded: Entry | None = None
         self._recording = ExitStack()
 
@@ -70,7 +83,7 @@ class Runner:
         return self._recording
 
     def report_reuse(self, folder: Path | None) -> None:
-        counts = [self._done(*each) for each in self._pairs]
+        counts = [self._done(*each) for each in self._conditions]
         print(f"reused {sum(counts):,} of {self._total:,} episodes from {folder}", file=sys.stderr)
         if self.schedule.trials is None and any(0 < count < self.schedule.episodes for count in counts):
             advice = "fresh agents finish the rows that were begun: for agents that learn, use --trials"
@@ -79,30 +92,30 @@ class Runner:
     def play(self, progress: bool | None) -> None:
         hidden = None if progress is None else not progress
         with tqdm(total=self._total, unit="episode", leave=False, disable=hidden) as bar:
-            for entry, pair in self._pairs:
+            for entry, seed_index in self._conditions:
                 bar.set_description(entry.name, refresh=False)
-                bar.update(self._done(entry, pair))
-                record = self._record if entry is self._recorded and pair == 0 else None
-                for episodes in self._remaining(entry, pair):
+                bar.update(self._done(entry, seed_index))
+                record = self._record if entry is self._recorded and seed_index == 0 else None
+                for episodes in _naming_row(entry, self._remaining(entry, seed_index)):
                     if record:  # first, so that the trajectory never lacks an episode that the journal has
                         record(episodes)
-                    self.journal.add(entry.name, pair, episodes)
+                    self.journal.add(entry.name, seed_index, episodes)
                     bar.update(len(episodes.seeds))
                 if record:
                     self._recording.close()
 
-    def _done(self, entry: Entry, pair: int) -> int:
-        return min(self.journal.count(entry.name, pair), self.schedule.seeds.size)
+    def _done(self, entry: Entry, seed_index: int) -> int:
+        return min(self.journal.count(entry.name, seed_index), self.schedule.seeds.size)
 
-    def _remaining(self, entry: Entry, pair: int) -> Iterator[Episodes]:
-        if (done := self._done(entry, pair)) == self.schedule.seeds.size:
+    def _remaining(self, entry: Entry, seed_index: int) -> Iterator[Episodes]:
+        if (done := self._done(entry, seed_index)) == self.schedule.seeds.size:
             return iter(())
         on_error = partial(self.first_errors.setdefault, entry.name) if self._errors_fail else None
         warmup_seeds = self.schedule.warmup_seeds[..., : 0 if entry.kind == "baseline" else None]
         play = self._episodes if self.schedule.trials is None else self._trials
-        return play(entry, pair, done, warmup_seeds, on_error)
+        return play(entry, seed_index, done, warmup_seeds, on_error)
 
-    def _shuffled_messages(self, entry: Entry, pair: int) -> Script | None:
+    def _shuffled_messages(self, entry: Entry, seed_index: int) -> Script | None:
         """Each episode hears the one before it, so that asking for more episodes changes none."""
         if not (entry.shuffled and entry.control_of):
             return None
@@ -110,14 +123,14 @@ class Runner:
         numbers = np.arange(seeds.size).reshape(seeds.shape)
         # Within its own trial, as another trial's architect may have come to another code.
         donors = numbers.take(np.abs(np.arange(seeds.shape[-1]) - 1), axis=-1)
-        messages = self.journal.column("messages", entry.control_of.name, pair)
+        messages = self.journal.column("messages", entry.control_of.name, seed_index)
         return Script(messages[donors], seeds.ravel()[donors])
 
     def _trials(
-        self, entry: Entry, pair: int, done: int, warmup_seeds: Array, on_error: OnError | None
+        self, entry: Entry, seed_index: int, done: int, warmup_seeds: Array, on_error: OnError | None
     ) -> Iterator[Episodes]:
-        architect, builder = entry.warmup_architect(pair), entry.builders[pair]
-        script, left = self._shuffled_messages(entry, pair), slice(done // self.schedule.episodes, None)
+        architect, builder = entry.warmup_architect(seed_index), entry.builders[seed_index]
+        script, left = self._shuffled_messages(entry, seed_index), slice(done // self.schedule.episodes, None)
         trials = Trials(
             self._problem,
             architect.fresh if architect else lambda: None,
@@ -131,13 +144,13 @@ class Runner:
         return trials.played(on_error)
 
     def _episodes(
-        self, entry: Entry, pair: int, done: int, warmup_seeds: Array, on_error: OnError | None
+        self, entry: Entry, seed_index: int, done: int, warmup_seeds: Array, on_error: OnError | None
     ) -> Iterator[Episodes]:
-        guide, player = entry.warmup_architect(pair), entry.builders[pair]
+        guide, player = entry.warmup_architect(seed_index), entry.builders[seed_index]
         architect = guide.fresh() if guide and (entry.architects or len(warmup_seeds)) else None
         builder = player.fresh()
         deque(rollouts(self._problem, architect, builder, warmup_seeds, on_error=on_error), maxlen=0)
-        script = self._shuffled_messages(entry, pair)
+        script = self._shuffled_messages(entry, seed_index)
 
         def played(episodes: slice) -> Iterator[Episodes]:
             messages, script_seeds = script.of(episodes) if script else (None, None)

@@ -63,8 +63,8 @@ class RecordedGame(Game):
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> None:
         self._start(super().reset, False, seed, options, range(self.rows or 1))
 
-    def reset_rows(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
-        draw = partial(super().reset_rows, chosen)
+    def reset_subset(self, chosen: Array, seed: Any, options: Mapping[str, Any] | None) -> None:
+        draw = partial(super().reset_subset, chosen)
         self._start(draw, True, seed, options, np.flatnonzero(chosen).tolist())
 
     def step(self, actions: Mapping[str, Any]) -> Any:

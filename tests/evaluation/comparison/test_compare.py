@@ -153,6 +153,13 @@ def test_a_crash_keeps_the_finished_episodes_and_running_again_resumes(flaky, tm
     assert more == compare(**flaky | {"out": None}, baselines=False, episodes=30)
 
 
+def test_an_error_names_its_row_and_says_that_a_muted_builder_gets_no_message():
+    with pytest.raises(
+        AgentFailedError, match=r"^in the row `muted`, where the builder gets no message.*not 18"
+    ):
+        compare(architect="oracle", builder=lambda observation: observation["message"], baselines=False)
+
+
 def test_errors_can_count_as_failures(flaky):
     comparison = compare(**flaky, **ALONE, errors_fail=True)
     row = comparison.rows[0]
