@@ -7,6 +7,7 @@ import buildworld
 from buildworld import SettingError, load_agent
 from buildworld_baselines import abig, abig_plus
 from buildworld_baselines.abig.agents import initial_network
+from buildworld_baselines.abig.cloning.clone import clone
 from buildworld_baselines.abig_plus.agents import Builder, by_actions, by_both
 from buildworld_baselines.nn.network import predict
 
@@ -62,9 +63,9 @@ def test_renaming_messages_and_actions_renames_what_is_learned_and_nothing_more(
     renamed_start = start._replace(
         symbols=start.symbols[said], output=start.output[:, done], bias3=start.bias3[done]
     )
-    builder = Builder(*SPACES, TINY, 0)
+    options = Builder(*SPACES, TINY, 0)._cloning_options(data) | {"learning_rate": 1e-3, "epochs": 6}
     plain, renamed = (
-        predict(builder._fit(network, moves, 1e-3, 6, np.random.default_rng(1)), data.scenes[:20])
+        predict(clone(network, moves, rng=np.random.default_rng(1), **options), data.scenes[:20])
         for network, moves in ((start, data), (renamed_start, renamed_data))
     )
     assert plain.max() > 0.4
