@@ -3,6 +3,7 @@
 import copy
 import gc
 import inspect
+import io
 import math
 import secrets
 import sys
@@ -10,8 +11,8 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any, cast
 
-import cloudpickle
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 from ..core.arrays import Observation
 from ..core.errors import AgentError
@@ -79,20 +80,23 @@ def is_stateless(agent: Any) -> bool:
     return getattr(_own_object(agent), "stateless", False) is True
 
 
-def _sb3_copies(agent: Any) -> dict[int, Any]:
-    """By `id`, a copy of each Stable-Baselines3 model that an agent holds, which `deepcopy` fails on.
-
-    The copy has a policy of its own, and shares what only training uses: the environment, buffer and logger.
-    """
-    sb3 = sys.modules.get("stable_baselines3.common.base_class")
-    copies, seen, waiting = {}, set(), [agent] if sb3 else []
-    while sb3 and waiting:
+def _torch_copies(agent: Any) -> dict[int, Any]:
+    """By `id`, copies of what `deepcopy` fails on in a trained agent: non-leaf tensors, and SB3's models."""
+    torch, sb3 = sys.modules.get("torch"), sys.modules.get("stable_baselines3.common.base_class")
+    copies, seen, waiting = {}, set(), [agent]
+    while torch and waiting:
         part = waiting.pop()
-        if isinstance(part, sb3.BaseAlgorithm):
-            twin = copies[id(part)] = copy.copy(part)
-            twin.policy = cloudpickle.loads(cloudpickle.dumps(part.policy))  # it holds non-leaf tensors
-        elif id(part) not in seen and not isinstance(part, type | ModuleType | FunctionType):
-            seen.add(id(part))
+        if id(part) in seen or isinstance(part, type | ModuleType | FunctionType | Dispatcher):
+            continue
+        seen.add(id(part))
+        if sb3 and isinstance(part, sb3.BaseAlgorithm):
+            part.save(saved := io.BytesIO())
+            # As ever in SB3, it gets an empty replay buffer. With a seed it would reseed the whole process.
+            twin = copies[id(part)] = type(part).load(saved, part.get_env(), part.device, seed=None)
+            copies[id(part.policy)] = twin.policy
+        elif isinstance(part, torch.Tensor) and not part.is_leaf:
+            copies.setdefault(id(part), part.detach().clone())
+        elif not hasattr(type(part), "__deepcopy__"):
             waiting += gc.get_referents(part)
     return copies
 
@@ -102,7 +106,7 @@ def copied(agent: Any, way_out: str = "pass its class") -> Any:
     if is_stateless(agent):
         return agent
     try:
-        twin = copy.deepcopy(agent, _sb3_copies(agent))
+        twin = copy.deepcopy(agent, _torch_copies(agent))
         if type(_own_object(twin)) is not type(_own_object(agent)):
             raise TypeError(f"its copy is a {type(_own_object(twin)).__name__}")
     except Exception as error:  # an object may raise anything here

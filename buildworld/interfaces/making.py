@@ -119,8 +119,8 @@ def single_entry_point(world_id: str, **arguments: Any) -> Single:
     # horizon. Its frame is the only place to learn of a limit that would otherwise be dropped in silence.
     caller = sys._getframe(1)
     if caller.f_code is gymnasium.make.__code__:
-        limit, spec = caller.f_locals["max_episode_steps"], caller.f_locals["id"]
-        if limit is None and isinstance(spec, EnvSpec):
+        limit, spec = caller.f_locals["max_episode_steps"], caller.f_locals["env_spec"]
+        if limit is None:
             limit = spec.limit if isinstance(spec, Spec) else spec.max_episode_steps
         arguments["max_episode_steps"] = limit
     try:

@@ -893,3 +893,12 @@ def test_torchrls_wrapper_of_pettingzoo(subject, kind, torchrl):
         return env.rollout(4 * LIMIT)["next", "done"].numpy()
 
     assert_as_reference(subject, probe)
+
+
+def test_the_limit_of_an_id_that_a_user_registers_over_ours_is_the_horizon(monkeypatch):
+    ours = gymnasium.make("buildworld/BuildWorld-v0", role="architect", partner="oracle").spec
+    spec = gymnasium.envs.registration.EnvSpec(
+        "Long-v0", ours.entry_point, max_episode_steps=77, kwargs=ours.kwargs
+    )
+    monkeypatch.setitem(gymnasium.registry, "Long-v0", spec)
+    assert gymnasium.make("Long-v0").unwrapped.problem.horizon == 77

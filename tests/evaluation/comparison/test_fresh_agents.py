@@ -154,6 +154,19 @@ def test_an_agent_that_holds_a_trained_sb3_model_is_copied_with_a_policy_of_its_
     assert model.policy.action_net.bias[0] < 1
 
 
+def test_the_copy_of_an_off_policy_sb3_model_learns_and_leaves_the_original_as_it_was():
+    sb3 = pytest.importorskip("stable_baselines3")
+    env = buildworld.make_sb3("FetchStackGoal-v0", 2)
+    model = sb3.SAC("MultiInputPolicy", env, buffer_size=64, learning_starts=2, batch_size=4, seed=0).learn(8)
+    before = model.policy.parameters_to_vector()
+    twin, policy = (buildworld.extend.copied(each) for each in (model, model.policy))
+    np.testing.assert_equal(twin.policy.parameters_to_vector(), before)
+    np.testing.assert_equal(policy.parameters_to_vector(), before)
+    twin.learn(8)
+    assert (twin.policy.parameters_to_vector() != before).any()
+    np.testing.assert_equal((model.policy.parameters_to_vector(), model.replay_buffer.size()), (before, 4))
+
+
 def test_a_name_of_the_users_never_takes_the_place_of_one_of_our_rows():
     def oracle(observation):
         return 0
