@@ -31,11 +31,20 @@ def _takes_seed_first(reset: Callable[..., Any]) -> bool:
     return _accepts(reset, 0) and "seed" not in list(inspect.signature(reset).parameters)[1:]
 
 
-class _Adapter:
-    """Gives `act` and `reset(seed)` to a function or object that lacks one. All else is the user's own."""
+class Wrapper:
+    """Stands round an agent. Whatever it does not define is the agent's own."""
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copy and pickle ask for such names before `_agent` is there
+            raise AttributeError(name)
+        return getattr(self._agent, name)
+
+
+class _Adapter(Wrapper):
+    """Gives `act` and `reset(seed)` to a function or object that lacks one."""
 
     def act(self, observation: Observation) -> Any:
         if hasattr(self._agent, "act"):
@@ -53,11 +62,6 @@ class _Adapter:
                 reset(**{"seed": seed} if _accepts(reset, seed=seed) else {})
         elif hasattr(self._agent, "reset_batch"):
             self._agent.reset_batch(np.array([secrets.randbits(32) if seed is None else seed]))
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # copy and pickle ask for such names before `_agent` is there
-            raise AttributeError(name)
-        return getattr(self._agent, name)
 
 
 def as_agent(agent: Any) -> Agent:

@@ -10,7 +10,7 @@ from ..core.arrays import Array, Observation
 from ..core.errors import ActionError
 from ..core.problem import Problem
 from ..core.world import BUILDER
-from .adapters import is_stateless
+from .adapters import Wrapper, is_stateless
 from .protocol import Agent
 
 MAX_MOVES = 10_000
@@ -25,18 +25,18 @@ class Experience(NamedTuple):
     actions: Array
 
 
-class SelfImitating:
+class SelfImitating(Wrapper):
     """Keeps a builder's moves, and hands them to its `imitate` before each new episode."""
 
     def __init__(self, builder: Any, problem: Problem) -> None:
-        self._builder = builder
+        super().__init__(builder)
         self._check = action_gate(BUILDER, problem.action_space(BUILDER), None)
         self._new_moves: list[tuple[Array, Any, Any]] = []
         self._kept: list[Array] = []
 
     def act(self, observation: Observation) -> Any:
         scene, message = np.array(observation["scene"]), observation["message"]
-        action = self._builder.act(observation)
+        action = self._agent.act(observation)
         with suppress(ActionError):  # the game refuses it, and says why
             self._new_moves.append((scene, message, self._check(action)))
         return action
@@ -48,17 +48,12 @@ class SelfImitating:
             if self._kept:
                 columns = [np.concatenate(parts) for parts in zip(self._kept, columns, strict=True)]
             self._kept = [column[-MAX_MOVES:] for column in columns]
-            self._builder.imitate(Experience(*map(np.copy, self._kept)))
+            self._agent.imitate(Experience(*map(np.copy, self._kept)))
         return len(self._kept[0]) if self._kept else 0
 
     def reset(self, seed: int) -> None:
         self.learn()
-        self._builder.reset(seed)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # copy and pickle ask for such names before `_builder` is there
-            raise AttributeError(name)
-        return getattr(self._builder, name)
+        self._agent.reset(seed)
 
 
 def learning(agent: Agent, problem: Problem, role: str) -> Agent:

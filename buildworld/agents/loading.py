@@ -11,8 +11,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..core.code import holds_code, is_ours, load_object, names_code, naming_extras, plugins, user_traceback
-from ..core.errors import AgentError, BuildWorldError, UnfitError, UserCodeError, unknown
+from ..core.code import blaming, holds_code, is_ours, load_object, names_code, naming_extras, plugins
+from ..core.errors import AgentError, UnfitError, unknown
 from ..core.problem import Problem
 from .adapters import as_agent, copied, is_stateless
 from .oracle import StateReadingOracle
@@ -143,12 +143,8 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
                 f"{kind.__name__} asks for `model`, which only an architect is given, "
                 "or a builder that is told the goal"
             )
-    try:
+    with blaming(f"making {kind.__name__} failed"):
         return _call(kind, kind.__name__, (), arguments)
-    except BuildWorldError:
-        raise
-    except Exception as error:
-        raise UserCodeError(f"making {kind.__name__} failed:\n{user_traceback(error)}") from error
 
 
 def _from_object(thing: Any, problem: Problem, role: str, arguments: Mapping[str, Any]) -> Agent:

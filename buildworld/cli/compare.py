@@ -11,11 +11,13 @@ import tyro
 
 from ..core.assignments import plain_value
 from ..core.code import printing_to_stderr
+from ..core.world import ROLES
 from ..evaluation.comparison.compare import compare
 from ..evaluation.comparison.results import Comparison
 from ..evaluation.rollouts import AgentFailedError
 from .arguments import Assignments, Id, parse, typed_problem, typed_values
 
+_NOT_PASSED_ON = ("id", "set", "format", "json")  # every other flag is a parameter of `compare`
 Specs = Annotated[
     tuple[list[str], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="SPEC ...", help_behavior_hint="")
 ]
@@ -79,26 +81,11 @@ def _show(comparison: Comparison, form: str) -> None:
 def _played(command: Compare) -> Comparison:
     with printing_to_stderr():
         problem = typed_problem(command.id, command.set)
-        return compare(
-            problem.id,
-            architect=list(chain.from_iterable(command.architect)),
-            builder=list(chain.from_iterable(command.builder)),
-            architect_args=typed_values(command.architect_args, plain_value),
-            builder_args=typed_values(command.builder_args, plain_value),
-            episodes=command.episodes,
-            trials=command.trials,
-            seed=command.seed,
-            warmup=command.warmup,
-            controls=command.controls,
-            baselines=command.baselines,
-            cross_play=command.cross_play,
-            errors_fail=command.errors_fail,
-            out=command.out,
-            record=command.record,
-            overwrite=command.overwrite,
-            resume=command.resume,
-            **problem.given,
-        )
+        options = {name: value for name, value in vars(command).items() if name not in _NOT_PASSED_ON}
+        for role in ROLES:
+            options[role] = list(chain.from_iterable(options[role]))
+            options[f"{role}_args"] = typed_values(options[f"{role}_args"], plain_value)
+        return compare(problem.id, **options, **problem.given)
 
 
 def main(words: Sequence[str]) -> None:

@@ -69,6 +69,17 @@ def user_traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frame)).rstrip()
 
 
+@contextmanager
+def blaming(failure: str) -> Iterator[None]:
+    """Turn an error in the user's code into one that says `failure`, and holds that code's traceback."""
+    try:
+        yield
+    except BuildWorldError:
+        raise
+    except Exception as error:
+        raise UserCodeError(f"{failure}:\n{user_traceback(error)}") from error
+
+
 def _on_path(folder: Path) -> None:
     """As when Python runs a script, so that a file can import its neighbours. Installed names still win."""
     if str(folder) not in sys.path:
@@ -145,6 +156,7 @@ _EXTRAS = {
     "cluster": ("dask", "distributed"),
     "minari": ("minari", "h5py"),
     "mujoco": ("mujoco",),
+    "video": ("imageio_ffmpeg",),
 }
 
 
@@ -156,7 +168,10 @@ def naming_extras(feature: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         for extra, modules in _EXTRAS.items():
             if (error.name or "").partition(".")[0] in modules:
-                raise MissingExtraError.of(feature, extra, error) from None
+                raise MissingExtraError(
+                    f"{feature} needs the [{extra}] extra ({error.name} is not installed): "
+                    f"run pip install '.[{extra}]' in the BuildWorld checkout"
+                ) from None
         raise
 
 

@@ -41,13 +41,6 @@ class UserCodeError(BuildWorldError, RuntimeError):
 class MissingExtraError(BuildWorldError, ImportError):
     """A feature whose optional dependencies are not installed."""
 
-    @classmethod
-    def of(cls, feature: str, extra: str, cause: ModuleNotFoundError) -> "MissingExtraError":
-        return cls(
-            f"{feature} needs the [{extra}] extra ({cause.name} is not installed): "
-            f"run pip install '.[{extra}]' in the BuildWorld checkout"
-        )
-
 
 class StoredDataError(BuildWorldError, ValueError):
     """A stored result that is damaged, too new, or in the way of another."""

@@ -16,7 +16,8 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from ..core.arrays import Array
-from ..core.errors import MissingExtraError, SettingError
+from ..core.code import naming_extras
+from ..core.errors import SettingError
 from ..core.storage.files import replacing
 
 HOLD = 1.5
@@ -74,10 +75,8 @@ def _write_png(path: Path, frames: Iterator[Array], fps: float) -> None:
 
 
 def _ffmpeg() -> str:
-    try:
+    with naming_extras("Saving an .mp4"):
         return str(import_module("imageio_ffmpeg").get_ffmpeg_exe())
-    except ModuleNotFoundError as error:
-        raise MissingExtraError.of("Saving an .mp4", "video", error) from error
 
 
 def _write_mp4(path: Path, frames: Iterator[Array], fps: float) -> None:

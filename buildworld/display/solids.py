@@ -270,12 +270,8 @@ def _extent(shape: Shape) -> tuple[list[float], list[float], float, float]:
     """From the centre: the corner and size of the shadow in millimetres, and the lowest and highest point."""
     points = corners(shape)
     landed = landing(points)[:, :2] * 1000
-    return (
-        landed.min(0).tolist(),
-        (np.ptp(landed, axis=0) + 1).tolist(),
-        points[:, 2].min(),
-        points[:, 2].max(),
-    )
+    corner, size = landed.min(0).tolist(), (np.ptp(landed, axis=0) + 1).tolist()
+    return corner, size, points[:, 2].min(), points[:, 2].max()
 
 
 def _place(camera: Camera, origin: Point, solid: Solid) -> _Placed:

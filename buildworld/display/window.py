@@ -145,10 +145,8 @@ def _start_video() -> bool:
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     pygame.display.init()
     # Without a display SDL falls back on a driver that shows nothing.
-    return bool(os.environ.get("SDL_VIDEODRIVER")) or pygame.display.get_driver() not in (
-        "offscreen",
-        "dummy",
-    )
+    shows_nothing = pygame.display.get_driver() in ("offscreen", "dummy")
+    return bool(os.environ.get("SDL_VIDEODRIVER")) or not shows_nothing
 
 
 def _release_dead_windows() -> None:

@@ -119,9 +119,8 @@ class Rollout:
             return game.check[role](action)
         except Exception as error:
             when = f"at step {game.steps} (move {game.moves})"
-            raise self._failure(
-                role, seeds, when, error, own or not isinstance(error, ActionError)
-            ) from error
+            own = own or not isinstance(error, ActionError)
+            raise self._failure(role, seeds, when, error, own) from error
 
     def _inferred(self, game: Game, seeds: Array) -> Array:
         try:
@@ -207,11 +206,11 @@ def batch_size(problem: Problem, episodes_per_row: int = 1) -> int:
 
 
 def in_batches(
-    play: Callable[[slice, OnError | None], Episodes], rows: int, size: int, on_error: OnError | None
+    play: Callable[[slice, OnError | None], Episodes], rows: range, size: int, on_error: OnError | None
 ) -> Iterator[Episodes]:
     """What `play` gives for each `size` rows. A batch in which an agent fails is played again row by row."""
-    for first in range(0, rows, size):
-        count = min(size, rows - first)
+    for first in rows[::size]:
+        count = min(size, rows.stop - first)
         try:
             episodes = play(slice(first, first + count), on_error if count == 1 else None)
         except AgentFailedError as error:
@@ -254,7 +253,7 @@ def rollouts(
     def play(rows: slice, on_error: OnError | None) -> Episodes:
         return rollout.play(seeds[rows], heard and heard.of(rows), batched, on_error)
 
-    return in_batches(play, len(seeds), batch_size(problem) if batched else 1, on_error)
+    return in_batches(play, range(len(seeds)), batch_size(problem) if batched else 1, on_error)
 
 
 def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
@@ -268,47 +267,8 @@ def play_again(game: Game, episodes: Episodes, row: int) -> Iterator[Game]:
         game.step({ARCHITECT: signal})
         yield game
     for move in range(episodes.played[row]):
-        actions = problem.actions(
-            messages[move] if problem.has_channel else None, episodes.actions[row, move]
-        )
+        message = messages[move] if problem.has_channel else None
+        actions = problem.actions(message, episodes.actions[row, move])
         for _ in problem.steps_of_move:
             game.step(actions)
         yield game
-
-
-@dataclass(frozen=True)
-class Trials:
-    """K trials, in each of which fresh agents play E episodes in order, and may learn from one to the next.
-
-    Agents that play batches are given a trial in each sub-environment.
-    """
-
-    problem: Problem
-    new_architect: Callable[[], Agent | None]
-    new_builder: Callable[[], Agent]
-    batched: bool
-    seeds: Array  # [K, E]
-    warmup_seeds: Array  # [K, W], which the architect plays even where it is muted afterwards
-    muted: bool = False
-    script: Script | None = None
-    """[K, E, ...], which a muted builder hears instead."""
-
-    def _play(self, rollout: Rollout, trials: slice, on_error: OnError | None) -> Episodes:
-        seeds, warmup_seeds = self.seeds[trials], self.warmup_seeds[trials]
-        architect = self.new_architect() if warmup_seeds.size or not self.muted else None
-        builder = self.new_builder()
-        rollout.set_agents(architect, builder)
-        for episode_seeds in warmup_seeds.T:
-            rollout.play(episode_seeds, None, self.batched, on_error)
-        rollout.set_agents(None if self.muted else architect, builder)
-        by_episode = [
-            rollout.play(seeds[:, at], self.script and self.script.of((trials, at)), self.batched, on_error)
-            for at in range(seeds.shape[1])
-        ]
-        return Episodes.joined(by_episode).of(np.arange(seeds.size).reshape(seeds.shape[::-1]).T.ravel())
-
-    def played(self, on_error: OnError | None = None) -> Iterator[Episodes]:
-        """Whole trials, one after another, handed over as soon as they finish."""
-        rollout = Rollout(self.problem)
-        size = batch_size(self.problem, self.seeds.shape[1]) if self.batched else 1
-        yield from in_batches(lambda *given: self._play(rollout, *given), len(self.seeds), size, on_error)

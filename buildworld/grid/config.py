@@ -124,9 +124,8 @@ def _tasks(task: Any) -> tuple[tuple[str, ...], tuple[Task, ...]]:
             raise SettingError(f"a task of your own needs a name of its own, not {each.name!r}")
         taken.add(each.name)
         whole_number(f"max_cells of task {each.name!r}", each.max_cells, 0, MAX_SIDE**2)
-    return tuple(
-        each.name if isinstance(each, Task) else one_of("task", each, TASKS) for each in listed
-    ), custom
+    names = tuple(each.name if isinstance(each, Task) else one_of("task", each, TASKS) for each in listed)
+    return names, custom
 
 
 def _shapes(shape: Any, size: Cell) -> tuple[tuple[Cell, ...], ...]:

@@ -7,7 +7,7 @@ from pygame import Rect, Surface
 
 from ..core.arrays import Array
 from ..core.world import Moment
-from ..display import icons, palette
+from ..display import icons, palette, panel
 from ..display.board import (
     Cell,
     Layout,
@@ -19,16 +19,7 @@ from ..display.board import (
     target_sprite,
 )
 from ..display.drawing import Sketch, label, put
-from ..display.panel import (
-    ACTION_SIDE,
-    GOAL_SIDE,
-    STAGE_HEIGHT,
-    Caption,
-    finish_frame,
-    new_frame,
-    new_picture,
-    stage_of,
-)
+from ..display.panel import ACTION_SIDE, GOAL_SIDE, STAGE_HEIGHT, Caption
 from .config import Config
 from .observations import VIEWS
 from .rules import ACTION_NAMES, DOWN, LEFT, RIGHT, STAY, UP
@@ -51,13 +42,13 @@ def draw(config: Config, moment: Moment) -> Array:
     goal = Caption(goal_in_words(config, moment.state), _goal_picture(task, config.blocks, layout.target))
     action = None if moment.builder_action is None else _action(moment.builder_action, layout.is_loaded)
     status = "holds a block" if layout.is_loaded else "holds nothing"
-    return finish_frame(frame, moment, goal, action, status)
+    return panel.finish_frame(frame, moment, goal, action, status)
 
 
 def draw_scene(config: Config, blank: Array, scene: Array) -> Array:
     state = blank.copy()
     VIEWS[config.view][1](scene, state)
-    return stage_of(_staged(_layout(state)))
+    return panel.stage_of(_staged(_layout(state)))
 
 
 def _staged(layout: Layout) -> Surface:
@@ -80,7 +71,7 @@ def _layout(state: Array) -> Layout:
 def _whole_board(layout: Layout) -> Surface:
     side = min(STAGE_HEIGHT // max(layout.size), _LARGEST_CELL)
     area = Rect(0, 0, layout.size[0] * side, layout.size[1] * side)
-    frame, stage = new_frame(area.width)
+    frame, stage = panel.new_frame(area.width)
     draw_board(frame, area.move_to(center=stage.center), layout)
     return frame
 
@@ -95,22 +86,16 @@ def _map_and_close_up(layout: Layout) -> Surface:
     view = view.move_to(center=layout.gripper or (0, 0)).clamp(0, 0, width, height)
     near = Rect(0, 0, view.width * _CLOSE_UP_CELL, view.height * _CLOSE_UP_CELL)
     if is_wide:
-        frame, stage = new_frame(whole.width)
+        frame, stage = panel.new_frame(whole.width)
         whole.topleft = stage.left, stage.centery - (whole.height + _GAP + near.height) // 2
         near.topleft = stage.left, whole.bottom + _GAP + _HEADING
     else:
         column = max(whole.width, 80) + _GAP
-        frame, stage = new_frame(column + max(near.width, _HEADING_WIDTH))
+        frame, stage = panel.new_frame(column + max(near.width, _HEADING_WIDTH))
         whole.topleft = stage.left, stage.top + _HEADING
         near.topleft = stage.left + column, whole.top
-    put(
-        frame, label(f"{width} × {height}", 16, palette.MUTED), topleft=(whole.left, whole.top - _HEADING - 6)
-    )
-    put(
-        frame,
-        label(f"gripper at {layout.gripper}", 16, palette.BUILDER),
-        topleft=(near.left, near.top - _HEADING - 6),
-    )
+    frame.blit(label(f"{width} × {height}", 16, palette.MUTED), whole.move(0, -_HEADING - 6))
+    frame.blit(label(f"gripper at {layout.gripper}", 16, palette.BUILDER), near.move(0, -_HEADING - 6))
     draw_map(frame, whole, layout, view)
     draw_board(frame, near, layout.cropped(view))
     return frame
@@ -130,7 +115,7 @@ def _action(action: int, is_loaded: bool) -> Caption:
 @lru_cache(maxsize=32)
 def _goal_picture(task: str, blocks: int, target: frozenset[Cell]) -> Surface:
     """What the blocks should look like in the end."""
-    picture = new_picture((GOAL_SIDE, GOAL_SIDE), palette.ARCHITECT)
+    picture = panel.new_picture((GOAL_SIDE, GOAL_SIDE), palette.ARCHITECT)
     centre = picture.get_rect().center
     if task == "grasp":
         put(picture, gripper_sprite(76, True), center=centre)

@@ -64,11 +64,8 @@ def _state_from(config: Config, blank: Array, scene: Array, goal: Array | None) 
         write_goal(state, goal_again)
         fits = fits and np.array_equal(goal, goal_again)
     if not fits:
-        raise SettingError(
-            "this observation cannot be of a {}×{} grid: give the environment that it came from".format(
-                *config.size
-            )
-        )
+        grid = "{}×{} grid".format(*config.size)
+        raise SettingError(f"this observation cannot be of a {grid}: give the environment that it came from")
     return state
 
 

@@ -253,10 +253,8 @@ class OneRoleAdapter:
 
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
-        inner = self._inner
-        inner.render_mode = (
-            None if mode is None else one_of("render_mode", mode, inner.metadata["render_modes"])
-        )
+        modes = self._inner.metadata["render_modes"]
+        self._inner.render_mode = None if mode is None else one_of("render_mode", mode, modes)
 
     @property
     def problem(self) -> Problem:

@@ -49,9 +49,8 @@ class SB3(OneRoleAdapter, VecEnv):
     def _infos(self, shared: dict[str, Any]) -> list[dict[str, Any]]:
         infos = [shared.copy() for _ in range(self.num_envs)]
         for name, values in self._inner.info().items():
-            for info, value in zip(
-                infos, values.tolist() if values.ndim == 1 else map(tuple, values.tolist()), strict=True
-            ):
+            plain = values.tolist() if values.ndim == 1 else map(tuple, values.tolist())
+            for info, value in zip(infos, plain, strict=True):
                 info[name] = value
         return infos
 

@@ -50,10 +50,9 @@ def _teaching(problem: Problem, role: str, seen: Observation) -> tuple[str, str]
         if role == ARCHITECT:
             return "", f"Send an instruction: whole numbers from 0 and below {signal.tokens.nvec.tolist()}."
         tokens = seen["instruction"]
-        return (
-            f"The instruction is: {signal.in_words(tokens)}" if tokens.any() else "There is no instruction.",
-            ask,
-        )
+        if not tokens.any():
+            return "There is no instruction.", ask
+        return f"The instruction is: {signal.in_words(tokens)}", ask
     if role == ARCHITECT:
         return "You show the goal in a scene of your own, and then the builder acts in its.", ask
     scenes = problem.demonstration(seen)[0]

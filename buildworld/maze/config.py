@@ -132,9 +132,8 @@ def checked(layout: Any, layout_seed: Any, size: Any, loops: Any, view: Any, res
         loops = share("loops", DEFAULT_LOOPS if loops is None else loops)
         if layout_seed is None:
             return Config(None, None, size, loops, view, resolution)
-        return Config(
-            Layout.generate(layout_seed, size, loops), int(layout_seed), size, loops, view, resolution
-        )
+        generated = Layout.generate(layout_seed, size, loops)
+        return Config(generated, int(layout_seed), size, loops, view, resolution)
     layout = layout_from(layout)
     own_size = layout.width, layout.height
     for name, value in (("layout_seed", layout_seed), ("loops", loops), ("size", size)):

@@ -8,17 +8,9 @@ from pygame import Rect, Surface, Vector2
 
 from ..core.arrays import Array
 from ..core.world import Moment
-from ..display import icons, palette
+from ..display import icons, palette, panel
 from ..display.drawing import Sketch, blank, halved, label, plate, put, to_array
-from ..display.panel import (
-    ACTION_SIDE,
-    GOAL_SIDE,
-    STAGE_HEIGHT,
-    Caption,
-    finish_frame,
-    new_frame,
-    new_picture,
-)
+from ..display.panel import ACTION_SIDE, GOAL_SIDE, STAGE_HEIGHT, Caption
 from .analysis.episodes import first_person, pose_of
 from .observations import BUMPED_AT, FAR, RAY_PARTS, WALLS_AT
 from .raycasting import textures
@@ -53,25 +45,19 @@ _TRACK = palette.tint(palette.BUILDER, 0.55)
 def draw(moment: Moment) -> Array:
     """A new uint8 [height, width, 3], of one size for every maze."""
     state = moment.state
-    frame, stage = new_frame(_VIEW[0] + _GAP + _MAP_SIDE)
+    frame, stage = panel.new_frame(_VIEW[0] + _GAP + _MAP_SIDE)
     view = halved(first_person(state, (2 * _VIEW[0], 2 * _VIEW[1])))
     put(frame, label("the builder's view", 16, palette.BUILDER), topleft=stage.topleft)
     put(frame, view, bottomleft=stage.bottomleft)
     area = Rect(stage.right - _MAP_SIDE, stage.top + _HEADING, _MAP_SIDE, _MAP_SIDE)
-    words, colour = (
-        ("the map, which it never sees", palette.MUTED)
-        if moment.solo
-        else ("the architect's map", palette.ARCHITECT)
-    )
+    words = "the map, which it never sees" if moment.solo else "the architect's map"
+    colour = palette.MUTED if moment.solo else palette.ARCHITECT
     put(frame, label(words, 16, colour), topleft=(area.left, stage.top))
     _map(frame, area, state, moment.solo)
-    goal = Caption(
-        goal_in_words(state, moment.solo),
-        _goal_picture(moment.solo, bool(state[PHASE] == FREE)),
-        "not told to the builder",
-    )
+    picture = _goal_picture(moment.solo, bool(state[PHASE] == FREE))
+    goal = Caption(goal_in_words(state, moment.solo), picture, "not told to the builder")
     action = None if moment.builder_action is None else _action(moment.builder_action)
-    return finish_frame(frame, moment, goal, action, "at a wall" if state[BUMPED] else "")
+    return panel.finish_frame(frame, moment, goal, action, "at a wall" if state[BUMPED] else "")
 
 
 def _ground(tiles: Array) -> Surface:
@@ -90,10 +76,8 @@ def _map(frame: Surface, room: Rect, state: Array, solo: bool) -> None:
     side = min(int(side), 60) if side >= 4 else side
     area = Rect(room.topleft, [max(1, round(side * cells)) for cells in tiles.shape[::-1]])
     frame.fill(palette.LINE, area.inflate(2, 2))
-    frame.blit(
-        (pygame.transform.scale if side >= 4 else pygame.transform.smoothscale)(_ground(tiles), area.size),
-        area,
-    )
+    scale = pygame.transform.scale if side >= 4 else pygame.transform.smoothscale
+    frame.blit(scale(_ground(tiles), area.size), area)
 
     def middle(cell: int) -> tuple[float, float]:
         row, column = divmod(int(cell), tiles.shape[1])
@@ -104,17 +88,17 @@ def _map(frame: Surface, room: Rect, state: Array, solo: bool) -> None:
         for x, y in map(middle, np.flatnonzero(tiles & crossed).tolist()):
             frame.fill(_TRACK, (x - line / 2, y - line / 2, *size))
     for cell in np.flatnonzero(tiles & TWO_BITS == APPLE).tolist():
-        put(frame, _sprite(textures.APPLE_SPRITE, max(round(0.7 * side), 3)), center=middle(cell))
+        put(frame, sprite(textures.APPLE_SPRITE, max(round(0.7 * side), 3)), center=middle(cell))
     put(frame, icons.ring(max(round(0.7 * side), 10), palette.BUILDER), center=middle(state[START]))
     if state[PHASE] != FREE:
-        goal = _sprite(textures.GUMMY_SPRITE, mark) if solo else icons.flag(mark, palette.ARCHITECT)
+        goal = sprite(textures.GUMMY_SPRITE, mark) if solo else icons.flag(mark, palette.ARCHITECT)
         put(frame, goal, center=middle(state[GOAL]))
     row, column, heading = pose_of(state)
     put(frame, _walker(heading, mark), center=(area.left + column * side, area.top + row * side))
 
 
 @lru_cache(maxsize=8)
-def _sprite(texture: int, side: int) -> Surface:
+def sprite(texture: int, side: int) -> Surface:
     whole = pygame.image.frombytes(textures.sprite(texture).tobytes(), (textures.FINE, textures.FINE), "RGBA")
     return pygame.transform.smoothscale(whole, (side, side))
 
@@ -135,11 +119,11 @@ def _action(action: int) -> Caption:
 
 @lru_cache(maxsize=4)
 def _goal_picture(solo: bool, is_free: bool) -> Surface:
-    picture = new_picture((GOAL_SIDE, GOAL_SIDE), palette.BUILDER if solo else palette.ARCHITECT)
+    picture = panel.new_picture((GOAL_SIDE, GOAL_SIDE), palette.BUILDER if solo else palette.ARCHITECT)
     if not solo:
         sign = icons.flag(64, palette.ARCHITECT)
     else:
-        sign = _walker(45, 64) if is_free else _sprite(textures.GUMMY_SPRITE, 80)
+        sign = _walker(45, 64) if is_free else sprite(textures.GUMMY_SPRITE, 80)
     put(picture, sign, center=picture.get_rect().center)
     return picture
 

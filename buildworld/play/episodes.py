@@ -2,8 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import pygame
@@ -12,8 +11,8 @@ from ..agents.learning import SelfImitating, learning
 from ..agents.loading import load
 from ..core.assignments import assignments, plain_value
 from ..core.checks import whole_number
-from ..core.code import user_traceback
-from ..core.errors import BuildWorldError, SettingError, UserCodeError
+from ..core.code import blaming
+from ..core.errors import SettingError
 from ..core.games import game_of
 from ..core.games.base import Game
 from ..core.problem import Problem
@@ -43,26 +42,17 @@ class Partner:
         self._agent: Any = learning(load(spec, problem, role, arguments), problem, role)
         self.learns = isinstance(self._agent, SelfImitating)
 
-    @contextmanager
-    def _blamed(self, call: str) -> Iterator[None]:
-        try:
-            yield
-        except BuildWorldError:
-            raise
-        except Exception as error:
-            raise UserCodeError(f"the {self.role} failed in {call}:\n{user_traceback(error)}") from error
-
     def reset(self, episode_seed: int) -> None:
-        with self._blamed("reset"):
+        with blaming(f"the {self.role} failed in reset"):
             self._agent.reset(int(agent_seeds([episode_seed], self.role)[0]))
 
     def act(self, game: Game) -> Any:
-        with self._blamed("act"):
+        with blaming(f"the {self.role} failed in act"):
             return game.check[self.role](self._agent.act(game.observe(self.role)))
 
     def learn(self) -> int:
         """Says from how many moves."""
-        with self._blamed("imitate"):
+        with blaming(f"the {self.role} failed in imitate"):
             return int(self._agent.learn())
 
 

@@ -106,9 +106,8 @@ def _values(scene: Array, low: Array, high: Array, room: Rect) -> Array:
     rows = -(-scene.size // columns)
     side = max(1, min(room.width // columns, room.height // rows, 80))
     picture = blank((columns * side, rows * side), palette.PAPER)
-    for at, (value, share) in enumerate(
-        zip(scene.flat[order].tolist(), shares.flat[order].tolist(), strict=True)
-    ):
+    tiles = zip(scene.flat[order].tolist(), shares.flat[order].tolist(), strict=True)
+    for at, (value, share) in enumerate(tiles):
         area = Rect(at % columns * side, at // columns * side, side, side)
         colour = palette.mixed(palette.FLOOR, palette.BUILDER, round(share, 1))
         if side < _LABELLED:
@@ -116,11 +115,8 @@ def _values(scene: Array, low: Array, high: Array, room: Rect) -> Array:
             continue
         put(picture, plate((side - 4, side - 4), colour, 6, palette.LINE, 1), center=area.center)
         ink = palette.PAPER if share > 0.5 else palette.INK
-        put(
-            picture,
-            label(f"{value:z.2g}" if value % 1 else f"{value:.0f}", side // 3, ink),
-            center=area.center,
-        )
+        number = f"{value:z.2g}" if value % 1 else f"{value:.0f}"
+        put(picture, label(number, side // 3, ink), center=area.center)
     return to_array(picture)
 
 
@@ -238,10 +234,9 @@ def view_of(problem: Problem, role: str, seed: int, participant: str | None) -> 
         # Our pictures pair each glyph with its number, which is the oracle's code. So they are shuffled.
         rng = np.random.default_rng(derive_seed(seed, "symbols", participant or ""))
         return SymbolView(problem, rng.permutation(problem.messages).tolist())
-    if isinstance(signal, Telling):
-        return (
-            GoalView(problem, role, TextControls(problem, signal)) if sees_goal else InstructionView(problem)
-        )
     if sees_goal:
-        return GoalView(problem, role, ActionControls(problem))
-    return BuilderView(problem) if signal is None else DemonstrationView(problem)
+        controls = TextControls(problem, signal) if isinstance(signal, Telling) else ActionControls(problem)
+        return GoalView(problem, role, controls)
+    if signal is None:
+        return BuilderView(problem)
+    return InstructionView(problem) if isinstance(signal, Telling) else DemonstrationView(problem)

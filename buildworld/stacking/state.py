@@ -77,11 +77,9 @@ class Table(NamedTuple):
 def table_of(state: Array) -> Table:
     goal = state[FIRST_GOAL:SLOTS].ravel()
     table = Table(state[GRIPPER], float(state[OPENING]), int(state[HELD]), state[:CUBES], goal)
-    return (
-        table
-        if len(state) == SLOTS
-        else table._replace(turns=state[QUATERNIONS:].T, spreads=state[FINGER_POSITIONS, :2])
-    )
+    if len(state) == SLOTS:
+        return table
+    return table._replace(turns=state[QUATERNIONS:].T, spreads=state[FINGER_POSITIONS, :2])
 
 
 @unchecked_rule

@@ -49,9 +49,8 @@ def _signal(config: Config, moment: Moment) -> list[str]:
         shown = f"demonstration {moment.signalled}/{moment.signal_steps}, action {action}"
         return ["the architect's table:", *_sentences(moment.own_state), shown, "the builder's table:"]
     if moment.signal_steps:
-        return [
-            f"instruction: {'none yet' if moment.signal is None else instruction_to_english(moment.signal)}"
-        ]
+        said = "none yet" if moment.signal is None else instruction_to_english(moment.signal)
+        return [f"instruction: {said}"]
     return []
 
 

@@ -11,25 +11,12 @@ from ..core.checks import whole_number
 from ..core.code import naming_extras
 from ..core.jit.compiler import unchecked_rule
 from ..core.world import Button, Rules, Showing, Simulator, Solo, Telling, World, call_by_name
-from . import goals, oracle
+from . import goals, oracle, rules
 from .config import HORIZONS, Config, checked
 from .goals import CUBE_NAMES, GOALS
 from .language.english import instruction_from_english, instruction_to_english
 from .language.instructions import INSTRUCTION_LENGTH, WORDS
 from .observations import ACHIEVED, SCENE_SIZE, read, scene_space, write_goal, write_scene
-from .rules import (
-    OPEN,
-    PUT_ACROSS,
-    PUT_AWAY,
-    PUT_BESIDE,
-    PUT_BESIDE_BOTH,
-    PUT_ON,
-    SHUT,
-    TAKE,
-    WAIT,
-    perform,
-    step,
-)
 from .starts import start, start_both
 from .state import state_space, with_simulated_slots
 from .text import describe, describe_with_grammar, render_text
@@ -39,7 +26,11 @@ ORACLE_RATE = 0.95
 """Under MuJoCo, at least."""
 
 # A column of the keyboard for each cube, and a row for each verb.
-_VERBS = (("123", "take", TAKE), ("qwe", "put on", PUT_ON), ("asd", "put beside", PUT_BESIDE))
+_VERBS = (
+    ("123", "take", rules.TAKE),
+    ("qwe", "put on", rules.PUT_ON),
+    ("asd", "put beside", rules.PUT_BESIDE),
+)
 
 PERSON_SETTINGS = {"skills": {}, "continuous": {"horizon": 150}}
 """A key moves along one axis, and an agent along three at once."""
@@ -51,10 +42,10 @@ BUTTONS = {
             for keys, verb, first in _VERBS
             for cube, key in enumerate(keys)
         ),
-        Button("z", "put across the other two", PUT_ACROSS),
-        Button("x", "put beside both", PUT_BESIDE_BOTH),
-        Button("c", "put away", PUT_AWAY),
-        Button(".", "wait", WAIT),
+        Button("z", "put across the other two", rules.PUT_ACROSS),
+        Button("x", "put beside both", rules.PUT_BESIDE_BOTH),
+        Button("c", "put away", rules.PUT_AWAY),
+        Button(".", "wait", rules.WAIT),
     ),
     "continuous": (
         Button("left", "left", (-1, 0, 0, 0)),
@@ -63,15 +54,15 @@ BUTTONS = {
         Button("down", "nearer", (0, -1, 0, 0)),
         Button("w", "raise", (0, 0, 1, 0)),
         Button("s", "lower", (0, 0, -1, 0)),
-        Button("a", "close fingers", (0, 0, 0, SHUT)),
-        Button("d", "open fingers", (0, 0, 0, OPEN)),
+        Button("a", "close fingers", (0, 0, 0, rules.SHUT)),
+        Button("d", "open fingers", (0, 0, 0, rules.OPEN)),
         Button(".", "wait", (0, 0, 0, 0)),
     ),
 }
 
 _CONTINUOUS = Rules(
     start=start,
-    move=step,
+    move=rules.step,
     holds=goals.holds,
     reward=goals.reward,
     scene=write_scene,
@@ -80,7 +71,7 @@ _CONTINUOUS = Rules(
     moves_to_go=oracle.motions_to_go,
     success="last",
 )
-_SKILLS = replace(_CONTINUOUS, move=perform, moves_to_go=oracle.skills_to_go)
+_SKILLS = replace(_CONTINUOUS, move=rules.perform, moves_to_go=oracle.skills_to_go)
 
 
 @unchecked_rule
@@ -195,10 +186,6 @@ def fetch_tell(
     config = checked(control, match, reward, goal, physics)
     world = _world(config, goal)
     tokens = MultiDiscrete([len(WORDS)] * INSTRUCTION_LENGTH)
-    return replace(
-        world,
-        signal=Telling(
-            tokens, oracle.tell, oracle.told_goals, instruction_to_english, instruction_from_english
-        ),
-        describe=partial(describe_with_grammar, config, world.state_space.low),
-    )
+    signal = Telling(tokens, oracle.tell, oracle.told_goals, instruction_to_english, instruction_from_english)
+    with_grammar = partial(describe_with_grammar, config, world.state_space.low)
+    return replace(world, signal=signal, describe=with_grammar)

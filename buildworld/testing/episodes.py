@@ -44,10 +44,8 @@ def barrier(subject: Subject) -> None:
     def builders_side(seed: int, goal: Any) -> list[Any]:
         env.reset(seed=seed)
         game = env._game
-        for state, seen in [
-            (game.states, game.view),
-            *([(game.own_states, game.own_scene)] if shows else []),
-        ]:
+        demonstration = [(game.own_states, game.own_scene)] if shows else []
+        for state, seen in [(game.states, game.view), *demonstration]:
             if world.simulator is None:  # a simulator's state holds more than is seen
                 state[...] = world.state_space.low
             read(seen, goal, state)
@@ -82,10 +80,8 @@ def _model_agrees(subject: Subject) -> None:
         scenes = model.builder_scene(states)
         agree = np.allclose(scenes, game.scene, atol=1e-4) and np.allclose(rewards, expected)
         require(agree, "the model disagrees with the environment: does `read` undo `scene` and `goal`?")
-        require(
-            same(model.moves_to_go(states) == 0, batch.holds),
-            "moves_to_go must be 0 just where the goal holds",
-        )
+        arrived = model.moves_to_go(states) == 0
+        require(same(arrived, batch.holds), "moves_to_go must be 0 just where the goal holds")
 
 
 def fair_starts(subject: Subject) -> None:

@@ -56,10 +56,8 @@ def snapshots(subject: Subject) -> None:
     for env, other in zip(_interfaces(subject), _interfaces(subject), strict=True):
         env.reset(seed=0)
         list(_steps(env, script[:cut]))
-        snapshot, copies = (
-            env.get_state(),
-            {"deepcopy": copy.deepcopy(env), "pickle": pickle.loads(pickle.dumps(env))},
-        )
+        snapshot = env.get_state()
+        copies = {"deepcopy": copy.deepcopy(env), "pickle": pickle.loads(pickle.dumps(env))}
         expected = future(env)
         env.set_state(snapshot)
         other.set_state(pickle.loads(pickle.dumps(snapshot)))
@@ -107,13 +105,8 @@ def _bad_actions(space: Any) -> list[Any]:
         return [-1, int(space.n), 2**70, 0.5, np.nan, "0", None, True, [0, 0]]
     if isinstance(space, MultiDiscrete):
         return [space.nvec, space.nvec * 0 - 1, space.nvec * 0.5, space.nvec[1:] * 0, 0, "0", None]
-    return [
-        np.full(space.shape, np.nan),
-        np.full(space.shape, np.inf),
-        np.zeros((7, *space.shape)),
-        "0",
-        None,
-    ]
+    not_finite = [np.full(space.shape, value) for value in (np.nan, np.inf)]
+    return [*not_finite, np.zeros((7, *space.shape)), "0", None]
 
 
 def bad_input(subject: Subject) -> None:
@@ -134,10 +127,8 @@ def bad_input(subject: Subject) -> None:
                 _refused("nobody", _give, env, actions | {"nobody": 0})
                 _refused("architect" if env.turn is None else role, _give, env, {})
             _refused("seed", env.reset, seed=-1)
-            require(
-                same(*(list(_steps(each, [actions])) for each in (env, untouched))),
-                "bad input changed the state",
-            )
+            ours, expected = (list(_steps(each, [actions])) for each in (env, untouched))
+            require(same(ours, expected), "bad input changed the state")
         # With one agent, a batch's finished sub-environments wait for their reset.
         if not isinstance(env, AEC) and not (isinstance(env, Batch) and env.problem.solo):
             list(_steps(env, script[2:]))

@@ -10,6 +10,7 @@ from ...agents.adapters import plays_batches
 from ...agents.learning import SelfImitating, learning
 from ...agents.loading import agent_names, built_in_agents, checksum_of, is_own_code, load, run_named_by
 from ...agents.protocol import Agent, BatchAgent, Origin
+from ...agents.runs import Run
 from ...core.code import plain_spec
 from ...core.errors import MissingExtraError, SettingError, UnfitError
 from ...core.problem import Problem
@@ -60,10 +61,16 @@ class Entry:
     shuffled: bool = False
     """Whether a control hears its pair's messages, each in another episode, or none."""
 
-    def warmup_architect(self, pair: int) -> Player | None:
-        """A control has one too: that of its pair."""
+    def players(self, seed_index: int) -> tuple[Player | None, Player]:
+        """One training seed's architect and builder. A control warms up with the architect of its pair."""
         architects = (self.control_of or self).architects
-        return architects[pair] if architects else None
+        return architects[seed_index] if architects else None, self.builders[seed_index]
+
+    def fresh_agents(self, seed_index: int, warms_up: bool) -> tuple[Agent | None, Agent]:
+        architect, builder = self.players(seed_index)
+        if architect is None or not (self.architects or warms_up):
+            return None, builder.fresh()
+        return architect.fresh(), builder.fresh()
 
     @property
     def reference(self) -> dict[str, Any] | None:
@@ -85,6 +92,10 @@ def _name_of(spec: Any) -> str:
     return str(getattr(spec, "__name__", type(spec).__name__))
 
 
+def _recipe(run: Run) -> dict[str, Any]:
+    return {"algorithm": run.algorithm, **run.settings, **run.config, "the runs they build on": run.inputs}
+
+
 def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
     """Several agents in one role are averaged as training seeds, which they had better be."""
     advice = (
@@ -95,15 +106,7 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
             raise SettingError(f"{spec} is not one of several runs. {advice}")
     runs = [player.run for player in players if player.run]
     for run, other in itertools.combinations(runs, 2):
-        ours, theirs = (
-            {
-                "algorithm": each.algorithm,
-                **each.settings,
-                **each.config,
-                "the runs they build on": each.inputs,
-            }
-            for each in (run, other)
-        )
+        ours, theirs = _recipe(run), _recipe(other)
         differing = [name for name in ours if ours[name] != theirs.get(name, ours[name]) and name != "device"]
         if differing or run.seed == other.seed:
             how = f"differ in {differing[0]}" if differing else f"both have seed {run.seed}"
@@ -241,9 +244,8 @@ class Lineup:
 
     @property
     def players(self) -> list[Player]:
-        return list(
-            dict.fromkeys(each for entry in self.entries for each in entry.architects + entry.builders)
-        )
+        in_rows = (player for entry in self.entries for player in entry.architects + entry.builders)
+        return list(dict.fromkeys(in_rows))
 
     @property
     def learns(self) -> bool:
@@ -255,10 +257,8 @@ class Lineup:
 
     @property
     def own_code(self) -> list[str]:
-        return [
-            *dict.fromkeys(each.name for each in self.players if each.is_own_code),
-            *self.problem.own_code,
-        ]
+        agents = dict.fromkeys(player.name for player in self.players if player.is_own_code)
+        return [*agents, *self.problem.own_code]
 
     @property
     def checksums(self) -> dict[str, str]:

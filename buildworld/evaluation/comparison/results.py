@@ -175,10 +175,8 @@ def _rows(
         for other, theirs in played if paired and entry.kind == "pair" else ():
             first, second = ours["success"], theirs["success"]
             if other is not entry and first.shape[1] == second.shape[1] and len(second) in (1, len(first)):
-                difference = _difference(entry, first, other, second)
-                row["differences"][other.name] = dict(
-                    zip(("difference", "low", "high"), difference, strict=True)
-                )
+                value, low, high = _difference(entry, first, other, second)
+                row["differences"][other.name] = {"difference": value, "low": low, "high": high}
     return rows
 
 

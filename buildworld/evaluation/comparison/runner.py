@@ -14,7 +14,17 @@ from ...core.arrays import Array
 from ...core.checks import whole_number
 from ...core.errors import SettingError
 from ...core.problem import Problem
-from ..rollouts import AgentFailedError, Episodes, OnError, Script, Trials, episode_seeds, rollouts
+from ..rollouts import (
+    AgentFailedError,
+    Episodes,
+    OnError,
+    Rollout,
+    Script,
+    batch_size,
+    episode_seeds,
+    in_batches,
+    rollouts,
+)
 from ..trajectories.recording import recording_rollouts
 from .journal import Journal
 from .lineup import Entry, Lineup
@@ -129,26 +139,34 @@ class Runner:
     def _trials(
         self, entry: Entry, seed_index: int, done: int, warmup_seeds: Array, on_error: OnError | None
     ) -> Iterator[Episodes]:
-        architect, builder = entry.warmup_architect(seed_index), entry.builders[seed_index]
-        script, left = self._shuffled_messages(entry, seed_index), slice(done // self.schedule.episodes, None)
-        trials = Trials(
-            self._problem,
-            architect.fresh if architect else lambda: None,
-            builder.fresh,
-            batched=builder.plays_batches and (architect is None or architect.plays_batches),
-            seeds=self.schedule.seeds[left],
-            warmup_seeds=warmup_seeds[left],
-            muted=entry.kind == "control",
-            script=script and script.of(left),
-        )
-        return trials.played(on_error)
+        """Whole trials: in each, fresh agents play its episodes in order, and may learn as they go.
+
+        Agents that play batches are given a trial in each sub-environment.
+        """
+        trials, episodes = self.schedule.seeds.shape
+        rollout, script = Rollout(self._problem), self._shuffled_messages(entry, seed_index)
+        batched = all(player is None or player.plays_batches for player in entry.players(seed_index))
+
+        def play(chosen: slice, on_error: OnError | None) -> Episodes:
+            architect, builder = entry.fresh_agents(seed_index, warms_up=warmup_seeds.size > 0)
+            rollout.set_agents(architect, builder)
+            for seeds in warmup_seeds[chosen].T:
+                rollout.play(seeds, None, batched, on_error)
+            rollout.set_agents(architect if entry.architects else None, builder)
+            by_episode = [
+                rollout.play(seeds, script and script.of((chosen, at)), batched, on_error)
+                for at, seeds in enumerate(self.schedule.seeds[chosen].T)
+            ]
+            played = Episodes.joined(by_episode)
+            return played.of(np.arange(len(played.seeds)).reshape(episodes, -1).T.ravel())  # trial by trial
+
+        size = batch_size(self._problem, episodes) if batched else 1
+        return in_batches(play, range(done // episodes, trials), size, on_error)
 
     def _episodes(
         self, entry: Entry, seed_index: int, done: int, warmup_seeds: Array, on_error: OnError | None
     ) -> Iterator[Episodes]:
-        guide, player = entry.warmup_architect(seed_index), entry.builders[seed_index]
-        architect = guide.fresh() if guide and (entry.architects or len(warmup_seeds)) else None
-        builder = player.fresh()
+        architect, builder = entry.fresh_agents(seed_index, warms_up=warmup_seeds.size > 0)
         deque(rollouts(self._problem, architect, builder, warmup_seeds, on_error=on_error), maxlen=0)
         script = self._shuffled_messages(entry, seed_index)
 
@@ -164,6 +182,8 @@ class Runner:
                 on_error=on_error,
             )
 
-        if player.learns:  # it must have lived through the stored episodes to go on from them
+        if entry.builders[
+            seed_index
+        ].learns:  # it must have lived through the stored episodes to go on from them
             deque(played(slice(done)), maxlen=0)
         return played(slice(done, None))

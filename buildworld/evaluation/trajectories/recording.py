@@ -144,9 +144,8 @@ def _resume_point(path: Path, header: Mapping[str, Any], scored: Array) -> Line 
     if results < len(scored) or last.record.get("episodes", results) != results:
         return None
     for episode in islice(gather(path, read_file(path)[1]), results):
-        messages = [signal.action for signal in episode.signals] or [
-            move.message or 0 for move in episode.moves
-        ]
+        signals = [signal.action for signal in episode.signals]
+        messages = signals or [move.message or 0 for move in episode.moves]
         if messages != scored[episode.number, : len(messages)].tolist():
             return None
     return point

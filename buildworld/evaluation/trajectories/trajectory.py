@@ -129,11 +129,8 @@ class Trajectory:
         world = self.problem.world
         if episode.simulator is None or world.simulator is None:
             return self.problem
-        steps: list[Move | Signal] = [
-            each for each in episode.signals + episode.filler_signals if each.state_bytes
-        ]
-        steps += episode.moves + episode.filler_moves
-        stored = map(self._stored_state, steps)
+        shown = [each for each in episode.signals + episode.filler_signals if each.state_bytes]
+        stored = map(self._stored_state, shown + episode.moves + episode.filler_moves)
         simulator = replace(world.simulator, step=lambda states, actions: np.copyto(states, next(stored)))
         problem = copy.copy(self.problem)
         problem.world = replace(world, simulator=simulator)

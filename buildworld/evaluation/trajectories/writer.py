@@ -115,9 +115,8 @@ class TrajectoryWriter:
 
     def stepped(self, game: Game, turn: str | None, reward: Any) -> None:
         """`turn` is whose it was before the step."""
-        sent = _each_row(
-            game, getattr(game, "sent", None) if turn != BUILDER or game.problem.has_channel else None
-        )
+        has_sent = turn != BUILDER or game.problem.has_channel
+        sent = _each_row(game, getattr(game, "sent", None) if has_sent else None)
         if turn != ARCHITECT:
             self._write_moves(game, sent, reward)
         elif isinstance(game, TeachingGame):

@@ -14,6 +14,7 @@ from ...core.errors import SettingError
 from ...display import palette
 from ...display.drawing import Point, Sketch, blank, label, paragraph, plate, put
 from ...maze.raycasting import textures
+from ...maze.render import sprite
 from ..screen import keycap
 
 SIZE = (960, 720)
@@ -23,11 +24,6 @@ _FOOT = 652
 _GRASS, _SAND, _BRICK = (196, 232, 190), (240, 230, 200), textures.WALL_COLOURS[0]
 _ROOMS = ("#########", "#...#...#", "#.#.#.#.#", "#.#...#.#", "#.#######")
 _TRAIL = ((1, 4), (1, 1), (3, 1), (3, 3), (5, 3))
-
-
-def _sprite(texture: int, side: int) -> Surface:
-    whole = pygame.image.frombytes(textures.sprite(texture).tobytes(), (textures.FINE, textures.FINE), "RGBA")
-    return pygame.transform.smoothscale(whole, (side, side))
 
 
 def _face(side: int) -> Surface:
@@ -70,20 +66,20 @@ def _explore(picture: Surface) -> None:
 
 def _gummy(picture: Surface) -> None:
     _meadow(picture)
-    put(picture, _sprite(textures.GUMMY_SPRITE, 360), midbottom=(400, 405))
+    put(picture, sprite(textures.GUMMY_SPRITE, 360), midbottom=(400, 405))
 
 
 def _apples(picture: Surface) -> None:
     _meadow(picture)
     for x, y in ((100, 415), (240, 400), (380, 385)):
-        put(picture, _sprite(textures.APPLE_SPRITE, 110), midbottom=(x, y))
-    put(picture, _sprite(textures.GUMMY_SPRITE, 310), midbottom=(610, 380))
+        put(picture, sprite(textures.APPLE_SPRITE, 110), midbottom=(x, y))
+    put(picture, sprite(textures.GUMMY_SPRITE, 310), midbottom=(610, 380))
 
 
 def _hiding(picture: Surface) -> None:
     """It gives no hint that the old way is shut, or of another."""
     _meadow(picture)
-    put(picture, _sprite(textures.GUMMY_SPRITE, 340), midbottom=(400, 385))
+    put(picture, sprite(textures.GUMMY_SPRITE, 340), midbottom=(400, 385))
     wall = put(picture, plate((460, 180), palette.tint(_BRICK, 0.4), 10), midbottom=(400, 410))
     for row in range(3):
         edges = (0, 150, 300, 450) if row % 2 else (0, 75, 225, 375, 450)
@@ -108,7 +104,7 @@ _DRAWINGS: dict[str, Callable[[Surface], None]] = {
     "gummy": _gummy,
     "apples": _apples,
     "blocked": _hiding,
-    "found": lambda picture: _cheering(picture, _sprite(textures.GUMMY_SPRITE, 360)),
+    "found": lambda picture: _cheering(picture, sprite(textures.GUMMY_SPRITE, 360)),
     "thanks": lambda picture: _cheering(picture, _face(300)),
 }
 

@@ -6,19 +6,9 @@ from pygame import Rect, Surface
 
 from ...core.arrays import Array
 from ...core.world import ARCHITECT, BUILDER, Moment
-from ...display import icons, palette
+from ...display import icons, palette, panel
 from ...display.drawing import label, paragraph, put
-from ...display.panel import (
-    ACTION_SIDE,
-    MARGIN,
-    Caption,
-    finish_frame,
-    new_frame,
-    new_picture,
-    stage_card,
-    stage_of,
-    turn_of,
-)
+from ...display.panel import ACTION_SIDE, MARGIN, Caption, turn_of
 from ..config import Config
 from ..goals import goal_index, holds
 from ..language.english import instruction_to_english
@@ -41,7 +31,7 @@ def draw(config: Config, moment: Moment) -> Array:
 
 
 def _one_table(state: Array) -> Surface:
-    frame, stage = new_frame(_STAGE_WIDTH)
+    frame, stage = panel.new_frame(_STAGE_WIDTH)
     draw_table(frame, stage.inflate(MARGIN, 2 * MARGIN), table_of(state))
     return frame
 
@@ -49,11 +39,11 @@ def _one_table(state: Array) -> Surface:
 def draw_scene(blank: Array, scene: Array) -> Array:
     state = blank.copy()
     read(scene, table_of(blank).goal, state)
-    return stage_of(_one_table(state))
+    return panel.stage_of(_one_table(state))
 
 
 def _builders_table(frame: Surface, area: Rect, moment: Moment) -> None:
-    room = stage_card(frame, area, "Builder's table", palette.BUILDER, turn_of(moment) == BUILDER)
+    room = panel.stage_card(frame, area, "Builder's table", palette.BUILDER, turn_of(moment) == BUILDER)
     draw_table(frame, room, table_of(moment.state))
 
 
@@ -63,14 +53,14 @@ def _finished(
     table = table_of(moment.state)
     goal = goal_caption(goal_index(table.goal), moment.solo)
     action = action_caption(config, moment.builder_action)
-    return finish_frame(frame, moment, goal, action, gripper_status(table), signal)
+    return panel.finish_frame(frame, moment, goal, action, gripper_status(table), signal)
 
 
 def _showing(config: Config, moment: Moment) -> Array:
     assert moment.own_state is not None
-    frame, stage = new_frame(2 * _TABLE_WIDTH + _GAP)
+    frame, stage = panel.new_frame(2 * _TABLE_WIDTH + _GAP)
     left, is_showing = stage.move_to(width=_TABLE_WIDTH), turn_of(moment) == ARCHITECT
-    room = stage_card(frame, left, "Architect's table", palette.ARCHITECT, is_showing)
+    room = panel.stage_card(frame, left, "Architect's table", palette.ARCHITECT, is_showing)
     draw_table(frame, room, table_of(moment.own_state))
     if holds(moment.own_state):
         tick = put(frame, icons.tick(18, palette.SUCCESS), topleft=(room.left + 10, room.top + 10))
@@ -86,7 +76,7 @@ def _showing(config: Config, moment: Moment) -> Array:
 @lru_cache(maxsize=4)
 def _token_caption(tokens: tuple[int, ...]) -> Caption:
     """A row of digits for each clause."""
-    picture = new_picture((ACTION_SIDE + 8,) * 2, palette.ARCHITECT)
+    picture = panel.new_picture((ACTION_SIDE + 8,) * 2, palette.ARCHITECT)
     x, y = picture.get_rect().center
     for at, token in enumerate(tokens):
         row, column = divmod(at, CLAUSE_LENGTH)
@@ -96,13 +86,14 @@ def _token_caption(tokens: tuple[int, ...]) -> Caption:
 
 
 def _telling(config: Config, moment: Moment) -> Array:
-    frame, stage = new_frame(_TELLING_WIDTH)
+    frame, stage = panel.new_frame(_TELLING_WIDTH)
     top, has_told = stage.move_to(height=_WORDS_HEIGHT), moment.signal is not None
-    room = stage_card(frame, top, "Architect's instruction", palette.ARCHITECT, turn_of(moment) == ARCHITECT)
-    room = room.inflate(-_GAP, 0)
-    said, ink = (
-        (instruction_to_english(moment.signal), palette.INK) if has_told else ("none yet", palette.MUTED)
+    room = panel.stage_card(
+        frame, top, "Architect's instruction", palette.ARCHITECT, turn_of(moment) == ARCHITECT
     )
+    room = room.inflate(-_GAP, 0)
+    said = instruction_to_english(moment.signal) if has_told else "none yet"
+    ink = palette.INK if has_told else palette.MUTED
     put(frame, paragraph(said, 22, ink, room.size), midleft=room.midleft)
     below = top.bottom + _GAP
     _builders_table(frame, Rect(stage.left, below, stage.width, stage.bottom - below), moment)

@@ -44,9 +44,8 @@ def cube_solids(cubes: Array) -> list[Solid]:
 def rotated(solid: Solid, quaternion: Array) -> Solid:
     """The rotation is rounded to half a degree, since each new look of a shape has to be traced."""
     rounded = np.round(quaternion * _QUATERNION_STEPS).astype(float)
-    first, second, third = zip(
-        *(rotation_row(rounded / np.linalg.norm(rounded), axis) for axis in range(3)), strict=True
-    )
+    rows = [rotation_row(rounded / np.linalg.norm(rounded), axis) for axis in range(3)]
+    first, second, third = zip(*rows, strict=True)
     return solid._replace(shape=solid.shape._replace(axes=(first, second, third)))
 
 
