@@ -20,13 +20,8 @@ def _best_fit(name: str, problem: Problem, role: str) -> Run:
 
     def distance(run: Run) -> tuple[bool, int, bool, bool]:
         differing = {key for key, value in settings.items() if run.settings.get(key) != value}
-        same_goals = differing.isdisjoint(goals)
-        return (
-            run.id != problem.id,
-            len(differing - {*goals, "horizon"}),
-            not same_goals,
-            run.settings.get("task") != "place",
-        )
+        others, is_place = differing - {*goals, "horizon"}, run.settings.get("task") == "place"
+        return run.id != problem.id, len(others), not differing.isdisjoint(goals), not is_place
 
     return min(runs, key=distance)
 
@@ -39,38 +34,25 @@ def load_pretrained(name: str, problem: Problem, role: str, /, **arguments: Any)
         raise UnfitError(str(error).replace(str(run.path), f"the pretrained {name}")) from None
     if not arguments and "role" not in run.config and problem.settings == run.settings:
         scores = json.loads((PRETRAINED / name / SCORES).read_bytes())[run.path.name]
-        agent.reference = {key: scores[key] for key in ("success", "low", "high")} | {
-            "seeds": len(scores["by_seed"])
-        }
+        interval = {key: scores[key] for key in ("success", "low", "high")}
+        agent.reference = interval | {"seeds": len(scores["by_seed"])}
     return agent
 
 
-GRID, STACKING, GUIDED_MAZE = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
-ABIG = Shipped(
-    partial(load_pretrained, "abig"),
-    "a pair that invented its own protocol",
-    ids=(GRID, STACKING, GUIDED_MAZE),
+def pretrained(name: str, summary: str, **options: Any) -> Shipped:
+    """The agent whose runs lie in `pretrained/NAME`."""
+    return Shipped(partial(load_pretrained, name), summary, **options)
+
+
+GUIDED = "BuildWorld-v0", "FetchStack-v0", "GuidedMaze-v0"
+ABIG = pretrained("abig", "a pair that invented its own protocol", ids=GUIDED)
+NO_INTENT = pretrained(
+    "no-intent", "ABIG's control: the builder learned under random messages", partner=False, ids=GUIDED
 )
-NO_INTENT = Shipped(
-    partial(load_pretrained, "no-intent"),
-    "ABIG's control: the builder learned under random messages",
-    partner=False,
-    ids=ABIG.ids,
-)
-UNTRAINED = Shipped(
-    partial(load_pretrained, "untrained"),
-    "ABIG's control: the builder never learned",
-    partner=False,
-    ids=ABIG.ids,
-)
-PPO = Shipped(
-    partial(load_pretrained, "ppo"),
+UNTRAINED = pretrained("untrained", "ABIG's control: the builder never learned", partner=False, ids=GUIDED)
+PPO = pretrained(
+    "ppo",
     "SB3's PPO, trained in each role beside the oracle, or alone in the maze",
-    ids=(GRID, "Maze-v0"),
+    ids=("BuildWorld-v0", "Maze-v0"),
 )
-GCRL = Shipped(
-    partial(load_pretrained, "gcrl"),
-    "SAC with hindsight replay",
-    roles=("builder",),
-    ids=("FetchStackGoal-v0",),
-)
+GCRL = pretrained("gcrl", "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",))

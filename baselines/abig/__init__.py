@@ -3,8 +3,7 @@
 from buildworld import Experience
 
 from .analysis.findings import findings
-from .analysis.measures import Measures, measure, sample_scenes
-from .analysis.protocols import read_protocols
+from .analysis.measures import Measures, measure, read_protocols, sample_scenes
 from .config import Config
 from .train import train, trainable_problem
 from .variants import load

@@ -17,7 +17,7 @@ from ..parts import part_to_train
 from ..runs.harness import Train, train_function
 from ..runs.recorder import Recorder
 from .agents import Architect
-from .analysis.protocols import History
+from .analysis.measures import History
 from .config import Config
 from .frames import Frame, Frames
 from .variants import ABIG, Variant, can_be_stored, restore, weights_of

@@ -17,9 +17,8 @@ from ..abig.cloning.clone import clone
 from ..abig.train import train_function_of
 from ..limits import Below, Whole
 from ..nn.network import sample, under_prefix, with_prefix
-from . import agents
 from .config import Config as PlusConfig
-from .variant import PLUS
+from .variant import PLUS, Builder as PlusBuilder
 
 __all__ = ["Config", "findings", "load", "train", "trainable_problem"]
 
@@ -52,7 +51,7 @@ def _distinct(experience: Experience) -> Array:
     return np.unique(moves.view(f"V{moves[0].nbytes}"), return_index=True)[1]
 
 
-class Builder(agents.Builder):
+class Builder(PlusBuilder):
     """Follows a message if it hears one, and otherwise its habit: a network over the scene alone.
 
     The habit is never reset, so it gathers what all the guiding frames have in common.
@@ -88,9 +87,8 @@ class Builder(agents.Builder):
             scenes, messages, actions = (column[kept] for column in experience)
             unaided = Experience(self._normalised(scenes), np.full_like(messages, self._none), actions)
             rng = np.random.default_rng([0 if self._streams is None else self._streams[0], 1])
-            self._habit = clone(
-                self._habit, unaided, self._habit_config, self._config.habit_rate, epochs, rng
-            )
+            config = self._habit_config
+            self._habit = clone(self._habit, unaided, config, config.habit_rate, epochs, rng)
 
     def weights(self) -> dict[str, Array]:
         return super().weights() | with_prefix("habit", self._habit._asdict())

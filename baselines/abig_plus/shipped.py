@@ -1,13 +1,5 @@
 """The pretrained pairs."""
 
-from functools import partial
+from ..shipped import GUIDED, pretrained
 
-from buildworld import Shipped
-
-from ..shipped import ABIG, load_pretrained
-
-ABIG_PLUS = Shipped(
-    partial(load_pretrained, "abig-plus"),
-    "ABIG with a builder that is inclined to be steerable",
-    ids=ABIG.ids,
-)
+ABIG_PLUS = pretrained("abig-plus", "ABIG with a builder that is inclined to be steerable", ids=GUIDED)

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -12,21 +12,19 @@ from buildworld.extend import printing_to_stderr
 from .exploring import PAGE, TABLE, explore
 
 
+def _several(metavar: str) -> Any:
+    return tyro.conf.arg(metavar=metavar, help_behavior_hint="")
+
+
 @dataclass
 class Explore:
     """Measure people's and agents' walks in the maze, side by side. With no walks, run the whole study."""
 
-    walks: Annotated[
-        list[Path], tyro.conf.Positional, tyro.conf.arg(metavar="[WALKS ...]", help_behavior_hint="")
-    ] = field(default_factory=list)
+    walks: Annotated[list[Path], tyro.conf.Positional, _several("[WALKS ...]")] = field(default_factory=list)
     """Logs, CSVs of moves or cells, or folders that hold them at any depth."""
-    explorers: Annotated[list[str], tyro.conf.arg(metavar="SPEC ...", help_behavior_hint="")] = field(
-        default_factory=list
-    )
+    explorers: Annotated[list[str], _several("SPEC ...")] = field(default_factory=list)
     """Built-in explorers, run folders, file.py:name, or all. They take the walks' phases and mazes."""
-    protocol: Annotated[list[str], tyro.conf.arg(metavar="NAME ...", help_behavior_hint="")] = field(
-        default_factory=list
-    )
+    protocol: Annotated[list[str], _several("NAME ...")] = field(default_factory=list)
     """free-goal-blocked, dense, sparse or a TOML file. With no walks, the default is those three."""
     mazes: int | None = None
     """With no walks, how many mazes to generate: 30 by default."""
@@ -38,9 +36,7 @@ class Explore:
     """For explorers that name none of their own."""
     layouts: Path | None = None
     """A CSV's layouts, as a folder or one file. By default mazes/ or layouts/ beside it, or its folder."""
-    draw: Annotated[list[str], tyro.conf.arg(metavar="MAZE ...", help_behavior_hint="")] = field(
-        default_factory=list
-    )
+    draw: Annotated[list[str], _several("MAZE ...")] = field(default_factory=list)
     """The mazes for the page's paths and heat maps. By default, the first that fit."""
     out: Path | None = None
     """A folder for the tidy table, measures.csv, and the page, index.html."""

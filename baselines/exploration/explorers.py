@@ -10,14 +10,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from buildworld import Observation, Problem, Shipped, UnfitError
 from buildworld.extend import construct
 
 from ..limits import AtMost
-from ..shipped import load_pretrained
+from ..shipped import pretrained
 
 MAZE = "Maze-v0"
 NAMES = ("random", "dfs", "frontier", "wall-follower", "count", "q-learning", "ppo", "ppo-icm")
@@ -126,9 +125,8 @@ class Explorer(ABC):
 
     def _look(self, scene: list[float]) -> None:
         beside = [self.here + COMPASS[(self._heading + quarters) % 4] for quarters in _QUARTERS]
-        if any(
-            self._is_wall.setdefault(cell, wall) != wall for cell, wall in zip(beside, scene, strict=False)
-        ):
+        seen = zip(beside, scene, strict=False)
+        if any(self._is_wall.setdefault(cell, wall) != wall for cell, wall in seen):
             # Walls stand still within a phase, so the walker has been put elsewhere without being told.
             self._forget()
             self._set_out()
@@ -354,6 +352,4 @@ FRONTIER = _built_in("frontier", NearestFrontier, "walks to the nearest unvisite
 WALL_FOLLOWER = _built_in("wall-follower", WallFollower, "keeps a wall on its right")
 COUNT = _built_in("count", CountBased, "enters the neighbouring cell that it has visited least")
 Q_LEARNING = _built_in("q-learning", QLearner, "tabular Q-learning, from nothing in each maze")
-PPO_ICM = Shipped(
-    partial(load_pretrained, "ppo-icm"), "SB3's PPO with a curiosity bonus", roles=("builder",), ids=(MAZE,)
-)
+PPO_ICM = pretrained("ppo-icm", "SB3's PPO with a curiosity bonus", roles=("builder",), ids=(MAZE,))

@@ -159,18 +159,16 @@ def explore(
     if places:
         courses = courses_like(found)
     else:
-        seeds = range(
-            seed, seed + whole_number("mazes", USUAL_MAZES if mazes is None else mazes, 1, MAX_MAZES)
-        )
+        mazes = whole_number("mazes", USUAL_MAZES if mazes is None else mazes, 1, MAX_MAZES)
+        seeds = range(seed, seed + mazes)
         published = map(Protocol.load, PROTOCOLS)
         courses = [course for each in protocols or published for course in courses_of(each, seeds)]
     courses = _repeated(courses, repeats, bool(places))
     labels = dict.fromkeys(stage.maze for course in courses for stage in course)
     drawn = [one_of("maze to draw", str(maze), labels) for maze in _listed(draw)]
     runners = list(_runners(explorers or (None if places else "all"), view, notes))
-    for name in {runner.name for runner in runners} & {
-        walk.walker for walk in found if walk.source != PERSON
-    }:
+    agents = {walk.walker for walk in found if walk.source != PERSON}
+    for name in agents & {runner.name for runner in runners}:
         raise SettingError(f"the walks hold those of {name} already: leave it out of --explorers")
 
     new_logs = folder / f".{LOGS}" if folder and logs and runners else None

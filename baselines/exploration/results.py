@@ -130,9 +130,8 @@ class Exploration:
     def page(self) -> str:
         """Self-contained HTML."""
         people = {walk.participant for walk in self.walks if walk.source == PERSON}
-        views = {
-            f"{walk.walker} ({walk.view})": 0 for walk in self.walks if walk.source != PERSON and walk.view
-        }
+        agents = [walk for walk in self.walks if walk.source != PERSON]
+        views = dict.fromkeys(f"{walk.walker} ({walk.view})" for walk in agents if walk.view)
         about = [f"walks: {len(self.scores):,}", f"people: {len(people):,}"]
         about += [f"views: {', '.join(views)}"] * bool(views)
         overview, *others = self.findings
@@ -143,9 +142,8 @@ class Exploration:
         if form == "csv":
             return self.table.formatted(form)
         if form == "json":
-            return json.dumps(
-                {"rows": self.rows, "notes": self.notes, "findings": json_tables(self.findings)}
-            )
+            findings = json_tables(self.findings)
+            return json.dumps({"rows": self.rows, "notes": self.notes, "findings": findings})
         shown = self.findings
         if not everything and len(by_walker(self.scores)) > 1:
             shown = list(takewhile(lambda each: each.title != _WHOLE_WALKS, shown))

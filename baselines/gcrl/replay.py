@@ -61,10 +61,9 @@ class ReplayBuffer:
         self._compute_reward, self._config = solo.compute_reward, config
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
-        self._episodes = EpisodeBatch(
-            *(np.zeros((config.buffer_episodes, *shape), np.float32) for shape in shapes)
-        )
-        self._bonuses = np.zeros(config.buffer_episodes, np.float32)
+        size = config.buffer_episodes
+        self._episodes = EpisodeBatch(*(np.zeros((size, *shape), np.float32) for shape in shapes))
+        self._bonuses = np.zeros(size, np.float32)
         self.added = 0
         """Episodes so far. Episode `i` lies in row `i % buffer_episodes`."""
 
@@ -110,6 +109,5 @@ class ReplayBuffer:
         features, symmetries = view(scenes[rows, moves], goals)
         # The horizon only cuts an episode off, so the value after its last move counts too.
         discounts = np.full(count, config.discount**n_step, np.float32)
-        return Transitions(
-            features, into_view(actions[rows, moves], symmetries), returns, view(later, goals)[0], discounts
-        )
+        taken = into_view(actions[rows, moves], symmetries)
+        return Transitions(features, taken, returns, view(later, goals)[0], discounts)

@@ -59,13 +59,8 @@ class Policy(BatchAgent):
 
     def __init__(self, problem: Problem, role: str, units: int, weights: Mapping[str, Array]) -> None:
         self._inputs = inputs = Inputs(problem, role)
-        self._network = Network.load(
-            weights,
-            features=inputs.features,
-            symbols=inputs.symbols,
-            units=units,
-            logits=action_count(problem, role),
-        )
+        sizes = {"features": inputs.features, "symbols": inputs.symbols, "units": units}
+        self._network = Network.load(weights, **sizes, logits=action_count(problem, role))
 
     def act_batch(self, observations: Observation) -> Array:
         features, symbols = self._inputs(observations)

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from buildworld import Array, Observation
 
-from ..nn.network import Network
+from ..nn.network import Network, under_prefix, with_prefix
 from ..nn.optim import one_thread
 from .agent import Inputs
 from .config import Config
@@ -79,21 +79,19 @@ class ResumablePPO:
 
     def checkpoint(self) -> dict[str, Array]:
         policy = self._ppo.policy
-        tensors = {f"policy.{name}": tensor for name, tensor in policy.state_dict().items()}
+        tensors = with_prefix("policy", policy.state_dict())
         for index, moments in policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"adam.{index}.{name}": tensor for name, tensor in moments.items()}
+            tensors |= with_prefix(f"adam.{index}", moments)
         return {name: tensor.numpy() for name, tensor in tensors.items()}
 
     def restore(self, checkpoint: Mapping[str, Array]) -> None:
         policy = self._ppo.policy
-        policy.load_state_dict(
-            {name: torch.tensor(checkpoint[f"policy.{name}"]) for name in policy.state_dict()}
-        )
+        tensors = {name: torch.tensor(array) for name, array in checkpoint.items()}
+        policy.load_state_dict(under_prefix("policy", tensors))
         adam = policy.optimizer.state_dict()
-        for key, array in checkpoint.items():
-            if key.startswith("adam."):
-                _, index, name = key.split(".")
-                adam["state"].setdefault(int(index), {})[name] = torch.tensor(array)
+        for key, tensor in under_prefix("adam", tensors).items():
+            index, name = key.split(".")
+            adam["state"].setdefault(int(index), {})[name] = tensor
         policy.optimizer.load_state_dict(adam)
 
     def network(self, features: int) -> Network:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from buildworld import Array, glyph
 
-from ..abig.analysis.protocols import died_out
+from ..abig.analysis.measures import died_out
 from ..runs.reports.figures import MUTED, STYLE, WIDTH, shade
 
 ALARM = "#c23b00"
@@ -31,10 +31,8 @@ def _put_glyph(axes: Axes, message: int, at: tuple[float, float], points: float,
 
 def _name_actions(axes: Axes, probs: Array, actions: Sequence[str]) -> None:
     dead = died_out(probs)
-    axes.set_yticks(
-        range(len(dead)),
-        [f"{'⚠ ' * int(gone)}{name}" for name, gone in zip(actions, dead, strict=True)],
-    )
+    labels = [f"{'⚠ ' * int(gone)}{name}" for name, gone in zip(actions, dead, strict=True)]
+    axes.set_yticks(range(len(dead)), labels)
     for action in np.flatnonzero(dead):
         axes.get_yticklabels()[action].set(color=ALARM, weight="bold")
 

@@ -13,8 +13,16 @@ import buildworld
 from buildworld import Array, BuildWorldError, Problem, SettingError, Table, UserCodeError, load_agent
 from buildworld.extend import user_traceback
 
-from ..abig.analysis.measures import Measures, measure, sample_scenes
-from ..abig.analysis.protocols import DEFINITION, action_names, dead_since, died_out, read_protocols
+from ..abig.analysis.measures import (
+    DEFINITION,
+    Measures,
+    action_names,
+    dead_since,
+    died_out,
+    measure,
+    read_protocols,
+    sample_scenes,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,9 +101,7 @@ class Protocol:
 
 def _symbol_problem(id: str, settings: Mapping[str, Any]) -> Problem:
     problem: Problem = buildworld.make(id, **settings).problem
-    if not problem.has_channel:
-        why = "it has no architect" if problem.solo else "its architect teaches before the builder moves"
-        raise SettingError(f"{problem.id} has no messages whose meaning could be shown: {why}")
+    problem.require_channel("a protocol")
     if not isinstance(problem.action_space("builder"), Discrete):
         raise SettingError(
             f"a protocol is a table over discrete actions, and here {problem.id} has continuous ones"
@@ -103,23 +109,10 @@ def _symbol_problem(id: str, settings: Mapping[str, Any]) -> Problem:
     return problem
 
 
-class _Disposable:
-    """A builder made just to be measured needs no copy, which one that holds a file could not give."""
-
-    def __init__(self, builder: Any) -> None:
-        self._builder = builder
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._builder, name)
-
-    def __deepcopy__(self, memo: Any) -> Any:
-        return self._builder
-
-
-def _measured(builder: Any, problem: Problem, seed: int) -> Measures:
+def _measured(builder: Any, problem: Problem, seed: int, disposable: bool) -> Measures:
     scenes = sample_scenes(problem, seed)
     try:
-        return measure(builder, problem, scenes, seed)
+        return measure(builder, problem, scenes, seed, disposable=disposable)
     except BuildWorldError:
         raise
     except Exception as error:
@@ -138,6 +131,5 @@ def protocol(
     """Give a builder every message in many scenes, and see what it does. A live one is left as it was."""
     problem = _symbol_problem(id, settings)
     agent = load_agent(builder, problem, "builder", **builder_args or {})
-    is_ours_alone = isinstance(builder, str | os.PathLike | type)
-    bits, probs = _measured(_Disposable(agent) if is_ours_alone else agent, problem, seed)
+    bits, probs = _measured(agent, problem, seed, disposable=isinstance(builder, str | os.PathLike | type))
     return Protocol(probs, action_names(problem), bits, _history(agent, probs.shape))

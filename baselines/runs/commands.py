@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -45,16 +45,9 @@ class Sweep:
 
     def run(self) -> None:
         out = self.out or Path("runs", self.study.stem)
+        options: dict[str, Any] = vars(self) | {"out": out}
         try:
-            runs = sweep(
-                self.study,
-                out,
-                jobs=self.jobs,
-                scheduler=self.scheduler,
-                overwrite=self.overwrite,
-                resume=self.resume,
-                dry_run=self.dry_run,
-            )
+            runs = sweep(**options)
         except SweepFailedError as failure:
             if failure.runs:
                 print(_listing(failure.runs))

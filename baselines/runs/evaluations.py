@@ -92,22 +92,21 @@ def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -
     return load_run(run, problem, role, **own)
 
 
+def pair_scores(problem: Problem, architect: Any, builder: Any, seed: int, count: int) -> dict[str, float]:
+    """Every pair of one seed plays the same episodes: the first of those that give a run its own score."""
+    seeds = episode_seeds(seed, count, "evaluation")
+    episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
+    return {"success": float(episodes.success.mean()), "success_last": float(episodes.held_last.mean())}
+
+
 def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping[str, Any]) -> None:
-    """Every pair of one seed plays the same episodes: the first of those that gave the run its own score."""
     if evaluation.pair:
         agents = named_pair(evaluation.pair, problem)
     else:
         agents = {role: _trained(run, problem, role, config) for role in problem.roles}
     if share := evaluation.changes.get(WITHDRAWN):
         agents["builder"] = withdrawn(agents["builder"], problem, share)
-    seeds = episode_seeds(run.seed, evaluation.episodes, "evaluation")
-    episodes = Episodes.joined(list(rollouts(problem, agents.get("architect"), agents["builder"], seeds)))
-    content = {
-        "id": problem.id,
-        "settings": problem.settings,
-        "of": run.files,
-        "evaluation": asdict(evaluation),
-        "success": float(episodes.success.mean()),
-        "success_last": float(episodes.held_last.mean()),
-    }
+    scores = pair_scores(problem, agents.get("architect"), agents["builder"], run.seed, evaluation.episodes)
+    about = {"id": problem.id, "settings": problem.settings, "of": run.files}
+    content = {**about, "evaluation": asdict(evaluation), **scores}
     atomic_write(evaluation.file(run), json.dumps(stamped("evaluation", content), indent=2).encode() + b"\n")

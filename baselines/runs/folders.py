@@ -14,15 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from buildworld import Array, Problem, Run, SettingError, StoredDataError, derive_seed
+from buildworld import Problem, Run, SettingError, StoredDataError, derive_seed
 from buildworld.extend import is_own_code, needs_resume, plain_spec, run_named_by, trainer, with_current_names
 
-MANIFEST, METRICS, WEIGHTS, CHECKPOINT = (
-    "run.json",
-    "metrics.csv",
-    "weights.safetensors",
-    "checkpoint.safetensors",
-)
+MANIFEST, METRICS = "run.json", "metrics.csv"
+WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 MAX_VALUE, MAX_NAME = 32, 120
 
 
@@ -90,15 +86,6 @@ def read_run(path: Path) -> Run:
     return dataclasses.replace(run, config=defaults | run.config)
 
 
-def read_weights(run: Run) -> dict[str, Array]:
-    import safetensors.numpy
-
-    try:
-        return safetensors.numpy.load(run.file(WEIGHTS))
-    except (safetensors.SafetensorError, KeyError) as error:
-        raise StoredDataError(f"{run.path / WEIGHTS} does not hold weights: {error}") from None
-
-
 def read_metrics(run: Run) -> list[dict[str, float]]:
     """The rows of a finished run. A row leaves out the metrics that were not measured then."""
     content = run.file(METRICS)
@@ -119,6 +106,10 @@ def verified(run: Run) -> Run:
     return run
 
 
+def _described(run: Run) -> list[Mapping[str, Any]]:
+    return [{"algorithm": run.algorithm, "id": run.id, "seed": run.seed}, run.settings, run.config]
+
+
 def existing_run(planned: Run, resume: bool) -> Run | None:
     """The same run, finished or not, if its folder holds work on it. Anything else there is refused."""
     folder, advice = planned.path, "choose another --out, or pass --overwrite"
@@ -129,15 +120,9 @@ def existing_run(planned: Run, resume: bool) -> Run | None:
     found = read_run(folder)
     if found.result is None and [path.name for path in folder.glob("[!.]*")] == [MANIFEST]:
         return None  # it never reached a checkpoint
-    for part in ("algorithm", "id", "seed", "settings", "config"):
-        theirs, ours = getattr(found, part), getattr(planned, part)
-        pairs = (
-            {name: (theirs.get(name), ours[name]) for name in ours}
-            if isinstance(ours, dict)
-            else {part: (theirs, ours)}
-        )
-        for name, (stored, asked) in pairs.items():
-            if stored != asked:
+    for theirs, ours in zip(_described(found), _described(planned), strict=True):
+        for name, asked in ours.items():
+            if (stored := theirs.get(name)) != asked:
                 raise StoredDataError(f"{folder} holds a run with {name}={stored}, not {asked}: {advice}")
     for name, files in found.inputs.items():
         if planned.inputs.get(name) != files:

@@ -13,30 +13,11 @@ from typing import Any, Self
 import numpy as np
 from tqdm import tqdm
 
-from buildworld import (
-    Agent,
-    Array,
-    Episodes,
-    Problem,
-    Run,
-    StoredDataError,
-    episode_seeds,
-    rollouts,
-    success_interval,
-)
+from buildworld import Agent, Array, Problem, Run, StoredDataError, success_interval
 from buildworld.extend import atomic_write, check_resume, locked
 
-from .folders import (
-    CHECKPOINT,
-    METRICS,
-    WEIGHTS,
-    existing_run,
-    identity,
-    is_of,
-    planned_run,
-    read_weights,
-    stored_form,
-)
+from .evaluations import pair_scores
+from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, identity, is_of, planned_run, stored_form
 
 __all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer needs
 
@@ -54,6 +35,15 @@ def _packed(arrays: Mapping[str, Array]) -> bytes:
 
     # safetensors writes an array's memory as it lies, whatever its strides.
     return safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
+
+
+def read_weights(run: Run) -> dict[str, Array]:
+    import safetensors.numpy
+
+    try:
+        return safetensors.numpy.load(run.file(WEIGHTS))
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise StoredDataError(f"{run.path / WEIGHTS} does not hold weights: {error}") from None
 
 
 def _checksum(arrays: Mapping[str, Array]) -> Array:
@@ -173,11 +163,10 @@ class Recorder:
         scores: Mapping[str, float] | None = None,
     ) -> Run:
         """Score the pair on fresh episodes, and store the run as finished, with any `scores` of its own."""
-        seeds = episode_seeds(self.run.seed, EVALUATION_EPISODES, "evaluation")
-        episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
-        success, low, high = success_interval([float(episodes.success.mean())], len(seeds))
-        result = {"success": success, "low": low, "high": high, "episodes": len(seeds)}
-        result["success_last"] = float(episodes.held_last.mean())
+        played = pair_scores(problem, architect, builder, self.run.seed, EVALUATION_EPISODES)
+        success, low, high = success_interval([played["success"]], EVALUATION_EPISODES)
+        result = {"success": success, "low": low, "high": high, "episodes": EVALUATION_EPISODES}
+        result["success_last"] = played["success_last"]
         result |= scores or {}
         result |= self._spent()
         self.begin()

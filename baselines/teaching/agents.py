@@ -13,7 +13,7 @@ from buildworld.stacking import GOALS
 from ..gcrl.agent import ID, scenes_and_goals
 from ..parts import fresh_part, needs_naming
 from ..runs.recorder import read_weights
-from ..shipped import load_pretrained
+from ..shipped import pretrained
 from .config import NOBODY
 from .learners import LISTENERS, stored_learner
 from .lessons import best_guesses
@@ -82,9 +82,8 @@ class Builder(_Adapter):
         self._inferred: tuple[bytes, Array] | None = None
 
     def belief(self, observation: Observation) -> Array:
-        return np.asarray(
-            self.belief_batch({key: np.asarray(each)[None] for key, each in observation.items()})[0]
-        )
+        batch = {key: np.asarray(each)[None] for key, each in observation.items()}
+        return np.asarray(self.belief_batch(batch)[0])
 
     def belief_batch(self, observations: Observation) -> Array:
         if self._problem.solo:
@@ -120,9 +119,8 @@ class Builder(_Adapter):
 def _solo_problem(problem: Problem) -> Problem:
     """`FetchStackGoal-v0` under these settings, with every goal."""
     names = buildworld.make(ID).problem.settings.keys() - {"goal"}
-    solo: Problem = buildworld.make(
-        ID, **{name: problem.settings[name] for name in names & problem.settings.keys()}
-    ).problem
+    shared = {name: value for name, value in problem.settings.items() if name in names}
+    solo: Problem = buildworld.make(ID, **shared).problem
     return solo
 
 
@@ -166,7 +164,7 @@ def _pretrained_teacher(name: str, summary: str, *, partner: bool = True) -> Shi
 
 
 def _pretrained_learner(name: str, summary: str, teacher: str) -> Shipped:
-    return Shipped(partial(load_pretrained, name), summary, ("builder",), ids=PLAYS, pairs_with=teacher)
+    return pretrained(name, summary, roles=("builder",), ids=PLAYS, pairs_with=teacher)
 
 
 NAIVE = _pretrained_teacher("naive", "a teacher that only reaches its goal, or says anything true of it")

@@ -47,10 +47,8 @@ def _demonstration(given: Any, horizon: int) -> Demonstration:
     except (TypeError, ValueError) as error:
         raise AgentError(f"{form}: {error}") from None
     moves = actions.size // ACTIONS
-    if (scenes.shape, actions.shape) != (
-        (moves + 1, SCENE_SIZE),
-        (moves, ACTIONS),
-    ) or not 0 < moves <= horizon:
+    fits = scenes.shape == (moves + 1, SCENE_SIZE) and actions.shape == (moves, ACTIONS)
+    if not fits or not 0 < moves <= horizon:
         raise AgentError(f"{form}, and the teacher's have the shapes {scenes.shape} and {actions.shape}")
     if not (np.isfinite(scenes).all() and np.isfinite(actions).all()):
         raise AgentError(f"{form}, and the teacher's hold NaN or infinity")
@@ -180,9 +178,8 @@ class Participant:
     def pursuit(self, seeds: Array, practising: bool = False) -> Pursuit:
         if not has_batched(self.agent, "pursue"):
             return _OneByOne(self.agent.pursue, practising)
-        pursuit: Pursuit = self.agent.pursue_batch(
-            seeds, **_wanted(self.agent.pursue_batch, practising=practising)
-        )
+        options = _wanted(self.agent.pursue_batch, practising=practising)
+        pursuit: Pursuit = self.agent.pursue_batch(seeds, **options)
         return pursuit
 
     def learn(self, episodes: list[Episode]) -> None:

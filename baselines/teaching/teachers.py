@@ -63,9 +63,8 @@ class Teacher(Learner):
             return [self.speaker.say(goal, self._rng) for goal in goals.tolist()]
         # A demonstration is played again from its number, so a set of any size takes no memory.
         numbers = self._rng.integers(self._demonstrations, size=len(goals)) * len(GOALS) + goals
-        played = pursue(
-            self._problem, self._starts + numbers, goals, self.pursue_batch(self._noises + numbers)
-        )
+        pursuit = self.pursue_batch(self._noises + numbers)
+        played = pursue(self._problem, self._starts + numbers, goals, pursuit)
         return [Demonstration(*each) for each in zip(*played, strict=True)]
 
     def weights(self) -> dict[str, Array]:

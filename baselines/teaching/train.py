@@ -126,9 +126,8 @@ def _scores(
         if type(teacher.agent) is Teacher:  # with demonstrations that the learner has never seen
             teacher = Participant(teacher.agent.with_demonstrations(ENDLESS, derive_seed(seed, "unseen")))
         teacher.reset(_agent_seed(seed, "last teacher"))
-    scores |= measures.inference_scores(
-        problem, teacher, learner, sorted(set(SCHEDULES[config.schedule])), seed
-    )
+    modalities = sorted(set(SCHEDULES[config.schedule]))
+    scores |= measures.inference_scores(problem, teacher, learner, modalities, seed)
     scores |= measures.success_by_class(problem, learner, seed)
     return {name: round(score, 4) for name, score in scores.items()}
 
@@ -150,9 +149,8 @@ def _teacher(problem: Problem, config: Config, seed: int) -> Participant | None:
         return Participant(own_agent("teacher", fresh_part(spec), problem, _agent_seed(seed, "teacher")))
     if isinstance(spec, str) and os.sep not in spec and not os.path.isdir(spec):  # noqa: PTH112
         one_of("teacher", spec, [*SPEAKERS, NOBODY, "a run folder", "FILE.py:NAME"])
-    return Participant(
-        load_teacher(spec, problem).with_demonstrations(config.demonstrations, derive_seed(seed, "stock"))
-    )
+    teacher = load_teacher(spec, problem)
+    return Participant(teacher.with_demonstrations(config.demonstrations, derive_seed(seed, "stock")))
 
 
 def _learner(problem: Problem, config: Config, seed: int, resuming: bool) -> Participant:

@@ -87,9 +87,8 @@ def why_figure(
     whole_number("starts", starts, 1, 10_000)
     pair, reader = list(map(load_teacher, teachers)), load_learner(learner)
     if goal is None:
-        goal = np.argmin(
-            [_trial(pair[0], reader, each, starts, seed).right.sum() for each in range(len(GOALS))]
-        )
+        understood = [_trial(pair[0], reader, each, starts, seed).right.sum() for each in range(len(GOALS))]
+        goal = np.argmin(understood)
     goal = goal_index(goal)
     # Fresh starts, as those that chose the goal were chosen for the first teacher's bad luck.
     trials = [_trial(teacher, reader, goal, starts, derive_seed(seed, "shown")) for teacher in pair]

@@ -15,7 +15,7 @@ from ...runs.reports.curves import Curve, curve_through
 from ...runs.reports.findings import Finding, lazy_line_chart
 from ...runs.reports.groups import Factor, Group
 from ...runs.reports.transfer import matrices
-from .protocols import DEFINITION, action_names, died_out, read_protocols
+from .measures import DEFINITION, action_names, died_out, read_protocols
 
 CONTROL, MESSAGES = ("config", "control"), ("settings", "messages")
 MEASURES = {
@@ -143,9 +143,7 @@ def extinction(groups: Sequence[Group]) -> Iterator[Finding]:
     for group in groups:
         if tables := _last_protocols(group):
             names = _names_of(group.runs[0], tables[0].shape[1])
-            dead = Counter(
-                names[int(action)] for table in tables for action in np.flatnonzero(died_out(table))
-            )
+            dead = Counter(names[action] for action in np.nonzero(died_out(np.array(tables)))[1].tolist())
             listed = ", ".join(f"{name} in {count}" for name, count in dead.most_common())
             rows.append([_name(group), len(tables), f"warning: {listed}" if dead else "none"])
     if rows:

@@ -1,6 +1,7 @@
 """The paper's measures of a builder: how far its actions follow from the message, and from the scene.
 
-Scenes are drawn once, messages are uniform and independent of them, and everything is in bits.
+Scenes are drawn once, messages are uniform and independent of them, and everything is in bits. A run keeps
+the history of its builder's protocol, P(action | message), which shows the actions that die out of it.
 """
 
 import copy
@@ -11,9 +12,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
-from buildworld import AgentError, Array, Batch, Problem, RandomAgent, derive_seed
+from buildworld import AgentError, Array, Batch, Problem, RandomAgent, Run, derive_seed
 from buildworld.extend import plays_batches
+
+from ...runs.recorder import Recorder, read_weights
 
 SCENES, SCENE_BYTES = 6000, 2**28
 WANDERING = 5  # random moves from a start to a measured scene, as in the authors' code
@@ -132,11 +136,14 @@ class UncopyableError(AgentError):
     """A builder that can be measured only by playing it, which would change it."""
 
 
-def measure(builder: Any, problem: Problem, scenes: Array, seed: int = 0) -> Measures:
+def measure(
+    builder: Any, problem: Problem, scenes: Array, seed: int = 0, *, disposable: bool = False
+) -> Measures:
     """Measure any builder, and leave it as it was.
 
     One with `action_probabilities(scenes) -> [scenes, messages, actions]` is measured exactly. Of any other,
-    a copy acts `DRAWS` times on each message in the first few hundred scenes.
+    a copy acts `DRAWS` times on each message in the first few hundred scenes. A `disposable` one, made just
+    to be measured, needs no copy, which one that holds a file could not give.
     """
     messages, actions = problem.messages, int(problem.no_action())
     if hasattr(builder, "action_probabilities"):
@@ -144,18 +151,79 @@ def measure(builder: Any, problem: Problem, scenes: Array, seed: int = 0) -> Mea
         chunks = (scenes[first : first + size] for first in range(0, len(scenes), size))
         return information(_offered(builder, chunk, (messages, actions)) for chunk in chunks)
     try:
-        double = copy.deepcopy(builder)
+        double = builder if disposable else copy.deepcopy(builder)
     except Exception as error:
         raise UncopyableError(
             f"the builder cannot be measured: it has no action_probabilities(scenes), and no copy ({error})"
         ) from error
     scenes = scenes[: max(FEWEST_SCENES, ALL_DRAWS // DRAWS // messages)]
     with _forked_generators():
-        draws = np.stack(
-            [_draw(double, scenes, messages, derive_seed(seed, "draw", n)) for n in range(DRAWS)]
-        )
+        seeds = (derive_seed(seed, "draw", n) for n in range(DRAWS))
+        draws = np.stack([_draw(double, scenes, messages, each) for each in seeds])
     if not 0 <= draws.min() <= draws.max() < actions:
         raise AgentError(
             f"while it was measured, the builder took an action that is not from 0 to {actions - 1}"
         )
     return sampled_information(draws, actions)
+
+
+PROTOCOLS = "protocols"
+"""Their name among a run's weights."""
+SHARE_OF_CHANCE = 0.25
+"""ABIG fails when an action dies out: once no message evokes it, the builder never imitates it again."""
+DEFINITION = (
+    "An action has died out when no message evokes it even a quarter as often as a builder that acts at "
+    "random would take it."
+)
+
+
+class History:
+    """The builder's measures in each iteration, always on the same scenes. It resumes with the recorder."""
+
+    def __init__(self, problem: Problem, seed: int, recorder: Recorder) -> None:
+        self._problem, self._seed, self._warns = problem, seed, recorder.progress
+        self._scenes = sample_scenes(problem, seed)
+        self._unknown = np.full((problem.messages, int(problem.no_action())), np.nan, np.float32)
+        done, stored = len(recorder.metrics), recorder.checkpoint.get(PROTOCOLS)
+        self._protocols = np.tile(self._unknown, (done, 1, 1)) if stored is None else stored[:done]
+
+    def add(self, builder: Any) -> dict[str, float]:
+        try:
+            bits, protocol = measure(builder, self._problem, self._scenes, self._seed)
+        except UncopyableError as error:
+            if self._warns:
+                tqdm.write(str(error), sys.stderr)
+            bits, protocol, self._warns = {}, self._unknown, False
+        self._protocols = np.concatenate([self._protocols, protocol[None]])
+        return {name: round(value, 5) + 0.0 for name, value in bits.items()}
+
+    def arrays(self) -> dict[str, Array]:
+        return {PROTOCOLS: self._protocols}
+
+
+def read_protocols(run: Run) -> Array | None:
+    """P(action | message) [iterations + 1, M, A] of the builder after 0, 1, ... guiding frames.
+
+    A protocol that was not measured is NaN, and a run that stored none gives None.
+    """
+    return read_weights(run).get(PROTOCOLS)
+
+
+def threshold(actions: int) -> float:
+    return SHARE_OF_CHANCE / actions
+
+
+def died_out(protocols: Array) -> Array:
+    """A mask [..., A] from protocols [..., M, A]. In one that was not measured, nothing has."""
+    return np.asarray(protocols.max(axis=-2) < threshold(protocols.shape[-1]))
+
+
+def dead_since(history: Array, action: int) -> int:
+    """The first of the protocols [T, M, A] from which on an action is dead in all that were measured."""
+    alive = np.flatnonzero(history[:, :, action].max(axis=1) >= threshold(history.shape[2]))
+    measured = np.flatnonzero(~np.isnan(history[:, 0, 0]))
+    return int(measured[measured > alive.max(initial=-1)].min(initial=len(history)))
+
+
+def action_names(problem: Problem) -> tuple[str, ...]:
+    return problem.world.action_names or tuple(f"action {each}" for each in range(problem.no_action()))

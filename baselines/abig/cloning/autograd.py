@@ -26,12 +26,8 @@ class Autograd:
         self._layers = [torch.tensor(layer, device=device, requires_grad=True) for layer in fresh]
         self._table = torch.zeros(len(fresh.symbols), len(fresh.bias3), device=device, requires_grad=True)
         self._adams = Adam(zip(Network._fields, self._layers, strict=True)), Adam([("table", self._table)])
-        self._batch, self._learning_rate, self._table_rate, self._device = (
-            batch,
-            learning_rate,
-            table_rate,
-            device,
-        )
+        self._batch, self._device = batch, device
+        self._learning_rate, self._table_rate = learning_rate, table_rate
 
     def _logits(self, moves: torch.Tensor) -> torch.Tensor:
         features, symbols, bias1, hidden, bias2, output, bias3 = self._layers

@@ -60,9 +60,8 @@ def changes(groups: Sequence[Group]) -> Finding:
     header = "runs", "new task", "on the old task, just before", "on the new task, at once", "at its end"
     text = "Success with no random messages: the mean over seeds and its 95% interval."
     rows = [row for group in groups for row in _rows(group)]
-    return Finding(
-        "Before and after each change of task", text, Table(header, rows), partial(_figure, groups)
-    )
+    title = "Before and after each change of task"
+    return Finding(title, text, Table(header, rows), partial(_figure, groups))
 
 
 def findings(groups: Sequence[Group]) -> list[Finding]:

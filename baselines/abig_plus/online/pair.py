@@ -14,8 +14,7 @@ from ...abig.cloning.dataset import Dataset, Weigh
 from ...abig.frames import Frame
 from ...abig.variants import ABIG, restore, weights_of
 from ...nn.network import Network
-from ..agents import BALANCES, sharpened
-from ..variant import PLUS
+from ..variant import BALANCES, PLUS, sharpened
 from .config import Config
 
 

@@ -8,11 +8,11 @@ from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
 from buildworld.extend import check_memory
 
 from ... import abig
-from ...abig.analysis.protocols import History
+from ...abig.analysis.measures import History
 from ...abig.frames import play
 from ...runs.harness import train_function
 from ...runs.recorder import Recorder
-from ..agents import Babbling
+from ..variant import Babbling
 from .config import Config
 from .pair import Pair
 

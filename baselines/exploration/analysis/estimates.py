@@ -87,7 +87,7 @@ def _plain(value: Callable[[Score], float | None], is_share: bool = False) -> Me
     return Measure(lambda score: [] if (found := value(score)) is None else [(found, 1)], is_share)
 
 
-def _read(ratio: Callable[[Reading], tuple[float, float]], paced: bool) -> Measure:
+def _read(ratio: Callable[[Reading], tuple[float, float]], paced: bool = False) -> Measure:
     return Measure(lambda score: map(ratio, score.paced if paced else [score.whole]))
 
 
@@ -105,9 +105,8 @@ def chance(search: str = "dfs", paced: bool = False) -> Measure:
 
 
 def above_chance(search: str = "dfs") -> Measure:
-    return _read(
-        lambda each: (each.consistent[search] - each.chance[search] * each.scored, each.scored), False
-    )._replace(floor=-1.0)
+    read = _read(lambda each: (each.consistent[search] - each.chance[search] * each.scored, each.scored))
+    return read._replace(floor=-1.0)
 
 
 CELLS = _plain(lambda score: score.walk.cells)

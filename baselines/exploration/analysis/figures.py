@@ -43,6 +43,10 @@ def _clock(score: Score, timed: bool) -> Array:
     return seconds if timed and seconds is not None else np.arange(len(score.curve))
 
 
+def _coverage_at(x: Array, score: Score, timed: bool) -> Array:
+    return score.curve[np.searchsorted(_clock(score, timed)[1:], x, "right")]
+
+
 def _curves(axes: Axes, scores: Sequence[Score], colours: Mapping[str, str], timed: bool = False) -> None:
     """A walk that has ended keeps its last coverage. A single unit has no band."""
     ends = [
@@ -51,14 +55,8 @@ def _curves(axes: Axes, scores: Sequence[Score], colours: Mapping[str, str], tim
     x = np.linspace(0, max(*ends, 1), _POINTS)
     x = x if timed else np.unique(x.round())
     for walker, own in by_walker(scores).items():
-        units = np.array(
-            [
-                np.mean(
-                    [each.curve[np.searchsorted(_clock(each, timed)[1:], x, "right")] for each in same], 0
-                )
-                for same in split(own, lambda score: score.unit).values()
-            ]
-        )
+        by_unit = split(own, lambda score: score.unit).values()
+        units = np.array([np.mean([_coverage_at(x, each, timed) for each in same], 0) for same in by_unit])
         points = list(map(bounded_interval, units.T)) if len(units) > 1 else [[each] * 3 for each in units[0]]
         look = {"color": colours[walker], "linewidth": 2.2 if walker == PEOPLE else 1.4}
         draw_band(axes, Curve(x, *np.transpose(points)), **look)

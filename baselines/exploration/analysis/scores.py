@@ -77,13 +77,8 @@ class Score:
         if cells not in self._readings:
             choices = choice_consistency(layout, self.walk.path[: cells + 1])
             consistent = {search: counts.consistent for search, counts in choices.items()}
-            self._readings[cells] = Reading(
-                cells,
-                float(self.curve[cells]),
-                choices["dfs"].scored,
-                consistent,
-                chance_consistency(layout, cells),
-            )
+            coverage, chance = float(self.curve[cells]), chance_consistency(layout, cells)
+            self._readings[cells] = Reading(cells, coverage, choices["dfs"].scored, consistent, chance)
         return self._readings[cells]
 
     @property

@@ -143,9 +143,8 @@ def equal_table(scores: Sequence[Score]) -> Table:
             means = (middle(measure.mean(each)) for each in (people, agents))
             row = part, walker, len(CELLS.values(people)), round(CELLS.pooled(people) or 0), name, *means
             rows.append((*row, _agent_less_people(measure, pairs), level and middle(level.mean(people))))
-    return Table(
-        ("phase", "agent", "n", "cells", "measure", "people", "the agent", "agent − people", "chance"), rows
-    )
+    header = "phase", "agent", "n", "cells", "measure", "people", "the agent", "agent − people", "chance"
+    return Table(header, rows)
 
 
 def _brief(value: Value, scale: int = 1) -> str:
@@ -194,12 +193,9 @@ def overview_table(scores: Sequence[Score]) -> Table:
 
 
 def groups_table(scores: Sequence[Score]) -> Table:
-    people = {
-        (score.part.protocol, score.walk.participant): score.group
-        for score in scores
-        if score.walk.source == PERSON
-    }
-    return Table(("protocol", "participant", "group"), [(*who, group) for who, group in people.items()])
+    people = [score for score in scores if score.walk.source == PERSON]
+    groups = {(score.part.protocol, score.walk.participant): score.group for score in people}
+    return Table(("protocol", "participant", "group"), [(*who, group) for who, group in groups.items()])
 
 
 def _by_protocol_and_walker(scores: Sequence[Score]) -> Iterator[tuple[str, str, list[Score]]]:
@@ -238,9 +234,8 @@ def free_against_goal(scores: Sequence[Score]) -> Table:
         if (free := first_of(own, "free")) and (goal := first_of(own, "goal")):
             levels = [(consistency().mean(each), middle(chance().mean(each))) for each in (free, goal)]
             gaps = (measure.difference(goal, free) for measure in (consistency(), above_chance()))
-            rows.append(
-                (protocol, walker, len(consistency().values(free + goal)), *levels[0], *levels[1], *gaps)
-            )
+            units = len(consistency().values(free + goal))
+            rows.append((protocol, walker, units, *levels[0], *levels[1], *gaps))
     if rows:
         free_level, goal_level = CHILDREN_CONSISTENCY.values()
         figures = free_level, None, goal_level, None, round(goal_level - free_level, 4), None
@@ -260,11 +255,8 @@ def conditions(scores: Sequence[Score]) -> list[tuple[list[Score], list[Score]]]
     """The walks of a protocol with apples and of one without, where they are alike in all else."""
     protocols = list(by_protocol(scores).values())
     dense = [same for same in protocols if any(score.walk.stage.apples for score in same)]
-    return [
-        (one, other)
-        for one, other in product(dense, protocols)
-        if other not in dense and _are_alike(one, other)
-    ]
+    sparse = [same for same in protocols if same not in dense]
+    return [pair for pair in product(dense, sparse) if _are_alike(*pair)]
 
 
 def _dense_rows(dense: list[Score], sparse: list[Score]) -> Iterator[Sequence[Any]]:

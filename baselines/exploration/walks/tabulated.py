@@ -102,10 +102,8 @@ def _ordered(sheet: Sheet, walks: Sequence[Rows]) -> list[Rows]:
     def counter(rows: Rows) -> str:
         return "" if is_running else _key(rows[0][0])[0]
 
-    lowest, onward = (
-        min([1, *steps.values()]),
-        {(counter(rows), steps[rows[-1][0].line] + 1) for rows in ordered},
-    )
+    lowest = min([1, *steps.values()])
+    onward = {(counter(rows), steps[rows[-1][0].line] + 1) for rows in ordered}
     advice = "add its row, or if none is lost, drop the column step"
     for rows in ordered:
         numbered = [(steps[row.line], row.line) for row, _ in rows]
@@ -185,9 +183,7 @@ def _check_strays(sheet: Sheet, alone: Container[int]) -> None:
         for other in near:
             is_littered = other[0] in own[0] and re.search(r"\W", own[0].replace(other[0], ""))
             if other != own and (is_littered or near.count(other) == 2):
-                name = next(
-                    name for name, ours, theirs in zip(_KEY, own, other, strict=True) if ours != theirs
-                )
+                name = next(name for at, name in enumerate(_KEY) if own[at] != other[at])
                 value = row.values[name][:40]
                 sheet.note(row.line, f"only this row of its walk has the {name} {value!r}: correct it")
 

@@ -169,12 +169,9 @@ def _count(groups: Sequence[Group], factors: Sequence[Factor]) -> int:
 def _line_factors(groups: Sequence[Group]) -> list[Factor]:
     """What colours stand for. Panels stand for the rest."""
     factors = list(groups[0].names)
-    lines = [factor for factor in factors if factor[0] == "config"]
-    if not lines:
-        first = factors[:1]
-        lines = [
-            each for each in factors if _count(groups, [*first, each]) > _count(groups, first)
-        ] or factors
+    first, trained = factors[:1], [factor for factor in factors if factor[0] == "config"]
+    apart = [each for each in factors if _count(groups, [*first, each]) > _count(groups, first)]
+    lines = trained or apart or factors
     while _count(groups, lines) > len(COLOURS):
         lines = lines[1:]
     return lines

@@ -80,9 +80,8 @@ class Group:
 
 def _code(run: Run) -> str | None:
     """What else runs must share to be seeds of one thing. For the user's code, only their folder can tell."""
-    parts = (
-        [f"{', '.join(run.own_code)} in {plain_spec(f'{run.path.parent}{os.sep}')}"] if run.own_code else []
-    )
+    folder = f"{run.path.parent}{os.sep}"
+    parts = [f"{', '.join(run.own_code)} in {plain_spec(folder)}"] if run.own_code else []
     parts += [f"{name} {files.get(WEIGHTS, ''):.8}" for name, files in run.inputs.items()]
     return ", ".join(parts) or None
 

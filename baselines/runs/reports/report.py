@@ -109,12 +109,11 @@ class Report:
             content = {"rows": list(map(_record, self.groups)), "notes": self.notes}
             found = json_tables(self.findings)
             return json.dumps(content | ({"findings": found} if found else {}), default=stored_form)
-        tables = [(each, each.table) for each in self.findings if each.table] if form != "csv" else []
-        headed = (
-            replace(table, notes=[f"{each.title}. {each.text}".strip(), *table.notes])
-            for each, table in tables
-        )
-        return "\n\n".join(table.formatted(form) for table in (self.table, *headed))
+        tables = [self.table]
+        for each in self.findings if form != "csv" else ():
+            if table := each.table:
+                tables.append(replace(table, notes=[f"{each.title}. {each.text}".strip(), *table.notes]))
+        return "\n\n".join(table.formatted(form) for table in tables)
 
     def figure(self, metric: str | None = None) -> "Figure":
         """The curves of a metric, or without one the final scores."""

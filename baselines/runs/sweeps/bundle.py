@@ -126,10 +126,8 @@ def train_bundle(bundle: JobBundle) -> Outcome:
 
     worker, folder = get_worker(), bundle.job.folder
     if (own := installation()) != bundle.installation:
-        return Outcome(
-            folder,
-            f"{worker.address} has {own}, and the caller {bundle.installation}: install the same on both",
-        )
+        fault = f"{worker.address} has {own}, and the caller {bundle.installation}: install the same on both"
+        return Outcome(folder, fault)
     task = worker.state.tasks[worker.get_current_task()]
     # Dask clears the directory of a worker that was killed.
     with tempfile.TemporaryDirectory(dir=worker.local_directory) as name:
@@ -139,9 +137,8 @@ def train_bundle(bundle: JobBundle) -> Outcome:
         script = f"from {__name__} import main; main()"
         command = [sys.executable, "-P", "-c", script, str(scratch / _JOB), str(os.getpid())]
         cwd = bundle.unpack(scratch / "files")
-        with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, cwd=cwd, env=os.environ | _ONE_THREAD
-        ) as child:
+        env = os.environ | _ONE_THREAD
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, cwd=cwd, env=env) as child:
             while child.poll() is None and task.state != "cancelled":
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_WATCH_SECONDS)

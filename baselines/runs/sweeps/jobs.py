@@ -93,9 +93,8 @@ class Job:
         if not self.evaluations:
             train, out = trainer(self.algorithm).train, Path(self.folder)
             # The sweep has refused any work that may not be reused.
-            resuming = (
-                {"resume": True} if any((out / name).exists() for name in (CHECKPOINT, METRICS)) else {}
-            )
+            is_begun = any((out / name).exists() for name in (CHECKPOINT, METRICS))
+            resuming = {"resume": True} if is_begun else {}
             train(id, self._configured(), out=out, seed=self.seed, progress=False, **resuming, **settings)
 
     def attempt(self) -> Outcome:

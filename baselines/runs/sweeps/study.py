@@ -232,9 +232,8 @@ def checked_study(content: Mapping[str, Any]) -> Study:
         "settings": list(buildworld.make(load_typed(env, {})[0]).problem.settings),
     }
     fixed = _fixed(content, known)
-    scored = [
-        _evaluation_grid(table, known) for table in _tables(content, "evaluate") if "evaluate" in content
-    ]
+    evaluations = _tables(content, "evaluate") if "evaluate" in content else []
+    scored = [_evaluation_grid(table, known) for table in evaluations]
     count *= sum(math.prod(map(len, grid.axes)) * (1 + len(grid.beside)) for grid in scored)
     if count > MAX_EVALUATIONS:
         raise SettingError(f"the study has {count:,} evaluations, and the limit is {MAX_EVALUATIONS:,}")

@@ -136,14 +136,13 @@ def _training(
 
 
 def _unscored(plan: Sequence[_Planned], runs: Mapping[str, Run], resume: bool) -> list[Job]:
-    jobs = (
-        replace(
-            job, evaluations=[each for each in evaluations if not is_scored(each, runs[job.folder], resume)]
-        )
-        for job, _, evaluations in plan
-        if runs[job.folder].result is not None
-    )
-    return [job for job in jobs if job.evaluations]
+    jobs = []
+    for job, _, evaluations in plan:
+        if (run := runs[job.folder]).result is None:
+            continue
+        if left := [each for each in evaluations if not is_scored(each, run, resume)]:
+            jobs.append(replace(job, evaluations=left))
+    return jobs
 
 
 def _reused(plan: Sequence[_Planned], runs: Mapping[str, Run], unscored: Sequence[Job]) -> str:

@@ -1,18 +1,16 @@
 """The arms of a study, and intervals over their seeds."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from buildworld import Array, Estimate, success_interval
 from buildworld.extend import difference_interval, mean_interval
 
+from ...runs.reports.groups import Group
 from ..config import NOBODY
 from ..measures import FINAL_SIGNALS, TEST_EPISODES
-
-if TYPE_CHECKING:
-    from ...runs.reports.groups import Group
 
 NAIVE_PAIR, PEDAGOGICAL_PAIR = ("naive", "literal"), ("pedagogical", "pragmatic")
 """The two published pairs."""
@@ -36,7 +34,7 @@ class Arm(NamedTuple):
 class Study:
     """Groups that differ only in who teaches whom, by what schedule, and with how many demonstrations."""
 
-    def __init__(self, groups: Iterable["Group"]) -> None:
+    def __init__(self, groups: Iterable[Group]) -> None:
         self.groups = {Arm(*(group.runs[0].config[name] for name in _VARIED)): group for group in groups}
         self.stock = max(arm.demonstrations for arm in self.groups)
         """The demonstrations a goal of the main arms."""
@@ -52,7 +50,7 @@ class Study:
         return self.scores(Arm(*pair, schedule, self.stock), name)
 
 
-def studies(groups: Iterable["Group"]) -> dict[str, Study]:
+def studies(groups: Iterable[Group]) -> dict[str, Study]:
     """By a label of what else they differ in. Runs with other budgets are not set against each other."""
     alike: dict[str, list[Group]] = {}
     for group in groups:

@@ -17,10 +17,9 @@ _AXES = {"episodes": "signals and practice episodes", "lessons": "practice episo
 def _draw(axes: Axes, study: Study, arm: Arm, axis: str) -> None:
     rows = [[row | {"episodes": row[axis]} for row in read_metrics(run)] for run in study.groups[arm].runs]
     curve, line = curves_of(rows)["success"], list(SCHEDULES).index(arm.schedule)
-    is_alone = arm.teacher == NOBODY
-    colour, form, label = (
-        (MUTED, "--", arm.pair) if is_alone else (COLOURS[line], f"{MARKERS[line]}-", arm.schedule)
-    )
+    colour, form, label = COLOURS[line], f"{MARKERS[line]}-", arm.schedule
+    if arm.teacher == NOBODY:
+        colour, form, label = MUTED, "--", arm.pair
     axes.fill_between(curve.episodes, curve.low, curve.high, color=colour, alpha=0.14, linewidth=0)
     axes.plot(curve.episodes, curve.mean, form, color=colour, label=label, ms=3.5, markevery=0.15)
 
@@ -29,13 +28,8 @@ def _draw(axes: Axes, study: Study, arm: Arm, axis: str) -> None:
 def curves_figure(study: Study) -> Figure:
     alone = [arm for arm in study.groups if arm.teacher == NOBODY]
     taught = [arm for arm in study.main if arm.teacher != NOBODY]
-    taught.sort(
-        key=lambda arm: (
-            arm[:2] != NAIVE_PAIR,
-            arm[:2] != PEDAGOGICAL_PAIR,
-            list(SCHEDULES).index(arm.schedule),
-        )
-    )
+    taught.sort(key=lambda arm: list(SCHEDULES).index(arm.schedule))
+    taught.sort(key=lambda arm: (arm[:2] != NAIVE_PAIR, arm[:2] != PEDAGOGICAL_PAIR))
     pairs = list(dict.fromkeys(arm.pair for arm in taught or alone))
     budget = next(iter(study.groups.values())).runs[0].config["budget"]
     figure = Figure((max(WIDTH, 2.7 * len(pairs)), 5.8), layout="constrained")

@@ -142,48 +142,28 @@ def _curves(study: Study) -> "Figure":
 
 
 def _sections(study: Study) -> Iterator[tuple[str, str, Table]]:
-    yield (
-        "Area under the curve",
-        "The mean success over the budget, times 100. The authors' unit is unknown, so only ratios compare.",
-        _areas(study, "area"),
-    )
-    yield (
-        "Area over practice episodes alone",
-        "Signals cost nothing here, so saved retries do not count.",
-        _areas(study, "area_practice"),
-    )
-    yield (
-        "Schedules",
-        "Differences of areas, paired by seed. Mixed and single are each the mean of two schedules.",
-        _schedules(study),
-    )
-    yield (
-        "Goal inference accuracy",
-        "The share of first guesses that are right, and its difference over the seeds that both pairs have.",
-        _accuracies(study),
-    )
-    yield ("Inference in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _INFERENCE))
-    yield (
-        "Teachers",
-        "Ambiguity is the share of demonstrations that do not end in exactly the goal's predicates.",
-        _teachers(study),
-    )
-    yield ("Areas in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _AREAS))
-    yield (
-        "Final success by goal class",
-        "The learner is given the goal. Exact needs all nine predicates to match.",
-        _by_arm(study, _SUCCESS),
-    )
+    """Each has a title, how to read it, and a table."""
+    how = "The mean success over the budget, times 100. The authors' unit is unknown, so only ratios compare."
+    yield "Area under the curve", how, _areas(study, "area")
+    how = "Signals cost nothing here, so saved retries do not count."
+    yield "Area over practice episodes alone", how, _areas(study, "area_practice")
+    how = "Differences of areas, paired by seed. Mixed and single are each the mean of two schedules."
+    yield "Schedules", how, _schedules(study)
+    how = "The share of first guesses that are right, and its difference over the seeds that both pairs have."
+    yield "Goal inference accuracy", how, _accuracies(study)
+    yield "Inference in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _INFERENCE)
+    how = "Ambiguity is the share of demonstrations that do not end in exactly the goal's predicates."
+    yield "Teachers", how, _teachers(study)
+    yield "Areas in every arm", "Stock is the demonstrations a goal.", _by_arm(study, _AREAS)
+    how = "The learner is given the goal. Exact needs all nine predicates to match."
+    yield "Final success by goal class", how, _by_arm(study, _SUCCESS)
 
 
 def findings(groups: Sequence[Group]) -> Iterator[Finding]:
     for label, study in studies(groups).items():
         suffix = f" ({label})" if label else ""
-        yield Finding(
-            f"Learning curves{suffix}",
-            "Bands here, and brackets below, are 95% intervals over seeds.",
-            figure=partial(_curves, study),
-        )
-        yield from (
-            Finding(title + suffix, text, table) for title, text, table in _sections(study) if table.rows
-        )
+        about = "Bands here, and brackets below, are 95% intervals over seeds."
+        yield Finding(f"Learning curves{suffix}", about, figure=partial(_curves, study))
+        for title, how, table in _sections(study):
+            if table.rows:
+                yield Finding(title + suffix, how, table)

@@ -9,7 +9,7 @@ from PIL import Image
 import buildworld
 from buildworld import SettingError, UserCodeError
 from buildworld_baselines import abig
-from buildworld_baselines.abig.analysis.protocols import dead_since, died_out
+from buildworld_baselines.abig.analysis.measures import dead_since, died_out
 from buildworld_baselines.protocols import Protocol, protocol
 
 GRID = "BuildWorld-v0"
@@ -91,7 +91,7 @@ def test_the_largest_vocabulary_has_a_short_text_and_a_picture():
     ("id", "builder", "settings", "error", "message"),
     [
         ("FetchTell-v0", "oracle", {}, SettingError, "teaches before the builder moves"),
-        ("FetchStackGoal-v0", "oracle", {}, SettingError, "it has no architect"),
+        ("FetchStackGoal-v0", "oracle", {}, SettingError, "has no architect"),
         ("FetchStack-v0", "oracle", {"control": "continuous"}, SettingError, "continuous"),
         (GRID, lambda observation: 6, {"messages": 2}, buildworld.AgentError, "not from 0 to 5"),
         (GRID, lambda observation: 1.5, {"messages": 2}, buildworld.AgentError, "one whole number"),
