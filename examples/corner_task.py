@@ -3,6 +3,8 @@
 buildworld train abig --task examples/corner_task.py:corner
 """
 
+import sys
+
 import buildworld
 
 
@@ -29,4 +31,10 @@ def moves_to_go(board):
 corner = buildworld.Task("corner", holds, draw, moves_to_go)
 
 if __name__ == "__main__":
-    print(buildworld.compare("BuildWorld-v0", task=corner, episodes=200))
+    pair = {"architect": "oracle", "builder": "oracle"}
+    # The pretrained architects compile their search for a new task, which takes some seconds.
+    print(
+        buildworld.compare(
+            "BuildWorld-v0", task=corner, **pair, episodes=200, baselines="--quick" not in sys.argv
+        )
+    )

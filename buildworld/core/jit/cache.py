@@ -122,7 +122,7 @@ class _Cache(caching.FunctionCache):
         self._cache_file: Any = _Files(Path(self.cache_path, self._impl.filename_base), module, key.rules)
 
     def _index_key(self, sig: Any, codegen: Any) -> str:
-        build = numba.__version__, np.__version__, config.BOUNDSCHECK, codegen.magic_tuple()  # type: ignore[attr-defined]
+        build = numba.__version__, np.__version__, config.BOUNDSCHECK, config.OPT, codegen.magic_tuple()  # type: ignore[attr-defined]
         parts = self._key.name, constants(self._function), sig, build
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 

@@ -2,8 +2,7 @@ import numpy as np
 
 import buildworld
 from buildworld import Episodes, episode_seeds, load_agent, rollouts
-from buildworld_baselines import abig
-from buildworld_baselines.abig_plus import autonomy
+from buildworld_baselines import abig, autonomy
 from buildworld_baselines.runs.recorder import read_weights
 
 QUICK = {"iterations": 12, "guiding_episodes": 300}

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from buildworld import SettingError
 
-from ...limits import AtMost, Below, Checked, Whole
-from ..config import Config as PlusConfig
+from ..abig_plus.config import Config as PlusConfig
+from ..limits import AtMost, Below, Checked, Whole
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,9 @@ import pytest
 
 import buildworld
 from buildworld import SettingError, episode_seeds, load_agent
-from buildworld_baselines import abig
+from buildworld_baselines import abig, online
 from buildworld_baselines.abig.frames import play
-from buildworld_baselines.abig_plus import online
-from buildworld_baselines.abig_plus.online.pair import Pair
+from buildworld_baselines.online.pair import Pair
 from buildworld_baselines.runs import report
 from buildworld_baselines.runs.folders import read_metrics
 

@@ -7,12 +7,12 @@ import numpy as np
 from buildworld import Problem, Run, SettingError, derive_seed, episode_seeds
 from buildworld.extend import check_memory
 
-from ... import abig
-from ...abig.analysis.measures import History
-from ...abig.frames import play
-from ...runs.harness import train_function
-from ...runs.recorder import Recorder
-from ..variant import Babbling
+from .. import abig
+from ..abig.analysis.measures import History
+from ..abig.frames import play
+from ..abig_plus.variant import Babbling
+from ..runs.harness import train_function
+from ..runs.recorder import Recorder
 from .config import Config
 from .pair import Pair
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from buildworld import Array, Experience, Problem, Run, derive_seed
 
-from ...abig.cloning.backprop import Backprop
-from ...abig.cloning.clone import with_table
-from ...abig.cloning.dataset import Dataset, Weigh
-from ...abig.frames import Frame
-from ...abig.variants import ABIG, restore, weights_of
-from ...nn.network import Network
-from ..variant import BALANCES, PLUS, sharpened
+from ..abig.cloning.backprop import Backprop
+from ..abig.cloning.clone import with_table
+from ..abig.cloning.dataset import Dataset, Weigh
+from ..abig.frames import Frame
+from ..abig.variants import ABIG, restore, weights_of
+from ..abig_plus.variant import BALANCES, PLUS, sharpened
+from ..nn.network import Network
 from .config import Config
 
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from buildworld import Array, Experience, Observation
 
-from ..abig import findings, trainable_problem
-from ..abig.agents import Builder as PlainBuilder
-from ..abig.cloning.clone import clone
-from ..abig.train import train_function_of
-from ..limits import Below, Whole
-from ..nn.network import sample, under_prefix, with_prefix
-from .config import Config as PlusConfig
-from .variant import PLUS, Builder as PlusBuilder
+from .abig import findings, trainable_problem
+from .abig.agents import Builder as PlainBuilder
+from .abig.cloning.clone import clone
+from .abig.train import train_function_of
+from .abig_plus.config import Config as PlusConfig
+from .abig_plus.variant import PLUS, Builder as PlusBuilder
+from .limits import Below, Whole
+from .nn.network import sample, under_prefix, with_prefix
 
 __all__ = ["Config", "findings", "load", "train", "trainable_problem"]
 
