@@ -31,7 +31,9 @@ def _check_replaces(run: Run, folder: Path) -> None:
     if not folder.exists():
         return
     if folder.samefile(run.path):
-        raise StoredDataError(f"{folder} is shipped already: name the folder of runs that it came from")
+        raise StoredDataError(
+            f"{folder} is a pretrained agent already: name the folder of runs that it came from"
+        )
     old, new = ({"algorithm": each.algorithm, **each.settings} for each in (Run.read(folder), run))
     for name, value in new.items():
         if old.get(name) != value:

@@ -67,7 +67,7 @@ def test_shipping_copies_runs_and_their_scores(tmp_path):
     [
         ([{"settings": {"physics": "mujoco"}}], "has physics=mujoco, and .* has physics="),
         ([{"config": {"rounds": 1}}, {"config": {"rounds": 2}}], "would both ship as gcrl/"),
-        ([], "shipped already"),
+        ([], "a pretrained agent already"),
     ],
 )
 def test_shipping_never_loses_an_agent_to_another_kind_of_run(changes, named, tmp_path):

@@ -315,3 +315,27 @@ def test_what_an_agent_prints_in_any_way_stays_out_of_the_json(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     assert json.loads(done.stdout)["rows"][0]["episodes"] == 1
     assert [done.stderr.count(word) for word in (b"python", b"native", b"buffered")] == [40] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("race", range(20))
+def test_of_two_commands_that_race_for_a_folder_none_spoils_it(race, tmp_path):
+    arguments = {"architect": "oracle", "builder": "oracle", "episodes": 5000, "seed": race}
+    flags = [word for name, value in arguments.items() for word in (f"--{name}", str(value))]
+    command = [
+        sys.executable,
+        "-m",
+        "buildworld",
+        "compare",
+        "BuildWorld-v0",
+        *flags,
+        "--no-baselines",
+        "--out",
+        tmp_path,
+    ]
+    racing = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in range(2)]
+    for process in racing:
+        complaint = process.communicate()[1]
+        assert process.returncode == 0 or b"another command is writing" in complaint
+    assert (tmp_path / "comparison.json").exists()
+    assert compare(**arguments, baselines=False, out=tmp_path) == compare(**arguments, baselines=False)
