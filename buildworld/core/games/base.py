@@ -197,6 +197,9 @@ class Game(ABC):
     def _streams(self, seed: Any) -> Array:
         if seed is None and self.streams is not None:
             return self.streams.copy()
+        is_whole_array = isinstance(seed, np.ndarray) and seed.dtype.kind in "iu"
+        if is_whole_array and seed.shape == (self.rows,) and seed.min() >= 0:  # no need to check one by one
+            return seeded_streams(seed)
         if self.rows is not None and np.ndim(seed) > 0:
             seeds = sequence(
                 "seed", seed, f"one number, or one for each of the {self.rows} sub-environments", self.rows
