@@ -47,8 +47,6 @@ baselines: .venv/has-baselines
 pictures: .venv/has-baselines
 	$(BIN)/python -c "from buildworld_baselines.exploration import explore; \
 		explore().figure().savefig('docs/pictures/explore.png', dpi=100)"
-	$(BIN)/python -c "from buildworld_baselines.runs import report; \
-		report('runs/baselines/abig').figure('success').savefig('docs/pictures/abig-curves.png', dpi=110)"
 	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect abig --builder abig \
 		--episodes 4 --out docs/pictures/abig.gif --overwrite
 	for study in information vocabulary online autonomy noise; do \
