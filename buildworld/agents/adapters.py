@@ -3,7 +3,6 @@
 import copy
 import gc
 import inspect
-import io
 import math
 import secrets
 import sys
@@ -85,21 +84,22 @@ def is_stateless(agent: Any) -> bool:
 
 
 def _torch_copies(agent: Any) -> dict[int, Any]:
-    """By `id`, copies of what `deepcopy` fails on in a trained agent: non-leaf tensors, and SB3's models."""
-    torch, sb3 = sys.modules.get("torch"), sys.modules.get("stable_baselines3.common.base_class")
+    """By `id`, stand-ins for what `deepcopy` fails on in a trained agent.
+
+    A tensor is detached from its graph. An SB3 model's training environment and logger are shared.
+    """
+    torch, sb3 = sys.modules.get("torch"), sys.modules.get("stable_baselines3.common")
+    shared = (sb3.vec_env.VecEnv, sb3.logger.Logger) if sb3 else ()
     copies, seen, waiting = {}, set(), [agent]
     while torch and waiting:
         part = waiting.pop()
         if id(part) in seen or isinstance(part, type | ModuleType | FunctionType | Dispatcher):
             continue
         seen.add(id(part))
-        if sb3 and isinstance(part, sb3.BaseAlgorithm):
-            part.save(saved := io.BytesIO())
-            # As ever in SB3, it gets an empty replay buffer. With a seed it would reseed the whole process.
-            twin = copies[id(part)] = type(part).load(saved, part.get_env(), part.device, seed=None)
-            copies[id(part.policy)] = twin.policy
+        if isinstance(part, shared):
+            copies[id(part)] = part
         elif isinstance(part, torch.Tensor) and not part.is_leaf:
-            copies.setdefault(id(part), part.detach().clone())
+            copies[id(part)] = part.detach().clone()
         elif not hasattr(type(part), "__deepcopy__"):
             waiting += gc.get_referents(part)
     return copies

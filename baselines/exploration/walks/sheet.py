@@ -21,7 +21,7 @@ _NAMES = {
     "maze": "maze mazeid mazename layout map",
     "protocol": "protocol condition",
     "phase": "phase",
-    "sitting": "sitting session run",
+    "sitting": "sitting session",
     "trial": "trial trialnumber walk attempt episode",
     "source": "source",
     "step": "step stepnumber",
@@ -119,6 +119,8 @@ def _columns(names: list[str]) -> dict[str, int]:
     for column, known in _NAMES.items():
         if found := [name for name in known.split() if name in names]:
             columns[column] = names.index(found[0])
+    if "run" in names:  # labs use the word for either, and it tells walks apart whichever it is
+        columns.setdefault("sitting" if "trial" in columns else "trial", names.index("run"))
     if {"row", "column"} <= columns.keys():
         return {name: at for name, at in columns.items() if name != "path"}
     return {name: at for name, at in columns.items() if name not in ("row", "column") and "path" in columns}

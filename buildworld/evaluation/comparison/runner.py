@@ -52,17 +52,6 @@ class Schedule:
         return seeds if self.trials is None else seeds.reshape(self.trials, episodes)
 
 
-def _naming_row(entry: Entry, episodes: Iterator[Episodes]) -> Iterator[Episodes]:
-    try:
-        yield from episodes
-    except AgentFailedError as error:
-        muted = (
-            ", where the builder gets no message" if entry.kind == "control" and not entry.shuffled else ""
-        )
-        error.args = (f"in the row `{entry.name}`{muted}, {error}",)
-        raise
-
-
 class Runner:
     """Plays each entry with each of its training seeds."""
 
@@ -106,7 +95,7 @@ class Runner:
                 bar.set_description(entry.name, refresh=False)
                 bar.update(self._done(entry, seed_index))
                 record = self._record if entry is self._recorded and seed_index == 0 else None
-                for episodes in _naming_row(entry, self._remaining(entry, seed_index)):
+                for episodes in self._remaining(entry, seed_index):
                     if record:  # first, so that the trajectory never lacks an episode that the journal has
                         record(episodes)
                     self.journal.add(entry.name, seed_index, episodes)
@@ -119,11 +108,17 @@ class Runner:
 
     def _remaining(self, entry: Entry, seed_index: int) -> Iterator[Episodes]:
         if (done := self._done(entry, seed_index)) == self.schedule.seeds.size:
-            return iter(())
+            return
         on_error = partial(self.first_errors.setdefault, entry.name) if self._errors_fail else None
         warmup_seeds = self.schedule.warmup_seeds[..., : 0 if entry.kind == "baseline" else None]
         play = self._episodes if self.schedule.trials is None else self._trials
-        return play(entry, seed_index, done, warmup_seeds, on_error)
+        try:
+            yield from play(entry, seed_index, done, warmup_seeds, on_error)
+        except AgentFailedError as error:
+            is_muted = entry.kind == "control" and not entry.shuffled
+            hint = ", where the builder gets no message" if is_muted else ""
+            error.args = (f"in the row `{entry.name}`{hint}, {error}",)
+            raise
 
     def _shuffled_messages(self, entry: Entry, seed_index: int) -> Script | None:
         """Each episode hears the one before it, so that asking for more episodes changes none."""

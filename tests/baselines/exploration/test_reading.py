@@ -316,6 +316,12 @@ def test_the_first_exploration_is_the_earliest_wherever_it_is_listed(read, colum
     assert [row["counted"] for row in rows] == [0, 1]
 
 
+@pytest.mark.parametrize("other", ["session", "trial"])
+def test_a_run_column_tells_walks_apart_beside_a_session_or_a_trial(read, other):
+    moves = "a,m1,1,1,right\na,m1,1,1,right\na,m1,1,2,down\na,m1,1,2,down"
+    assert len(read(f"participant,maze,{other},run,move\n{moves}")) == 2
+
+
 def test_dates_whose_order_depends_on_the_country_are_refused(read):
     with pytest.raises(buildworld.StoredDataError, match=r"2/3/2024, 3/2/2024.* as 2024-03-01"):
         read("participant,maze,session,moves\na,m1,2/3/2024,rr\na,m1,3/2/2024,rr")

@@ -160,6 +160,11 @@ def test_an_error_names_its_row_and_says_that_a_muted_builder_gets_no_message():
         compare(architect="oracle", builder=lambda observation: observation["message"], baselines=False)
 
 
+def test_an_error_in_the_warm_up_names_its_row():
+    with pytest.raises(AgentFailedError, match=r"^in the row `random \+ <lambda>`"):
+        compare(architect="random", builder=lambda observation: 1 / 0, warmup=1, **ALONE)
+
+
 def test_errors_can_count_as_failures(flaky):
     comparison = compare(**flaky, **ALONE, errors_fail=True)
     row = comparison.rows[0]

@@ -155,13 +155,15 @@ def test_an_agent_that_holds_a_trained_sb3_model_is_copied_with_a_policy_of_its_
 
 
 def test_the_copy_of_an_off_policy_sb3_model_learns_and_leaves_the_original_as_it_was():
-    sb3 = pytest.importorskip("stable_baselines3")
+    sb3, torch = map(pytest.importorskip, ("stable_baselines3", "torch"))
     env = buildworld.make_sb3("FetchStackGoal-v0", 2)
     model = sb3.SAC("MultiInputPolicy", env, buffer_size=64, learning_starts=2, batch_size=4, seed=0).learn(8)
+    model.actor.latent_pi[1] = torch.nn.Tanh()
     before = model.policy.parameters_to_vector()
     twin, policy = (buildworld.extend.copied(each) for each in (model, model.policy))
     np.testing.assert_equal(twin.policy.parameters_to_vector(), before)
     np.testing.assert_equal(policy.parameters_to_vector(), before)
+    assert isinstance(twin.actor.latent_pi[1], torch.nn.Tanh)
     twin.learn(8)
     assert (twin.policy.parameters_to_vector() != before).any()
     np.testing.assert_equal((model.policy.parameters_to_vector(), model.replay_buffer.size()), (before, 4))
