@@ -2,13 +2,13 @@
 
 from .agents.adapters import copied, has_batched, plays_batches
 from .agents.loading import construct, is_own_code, load_run, run_named_by
-from .agents.runs import trainer, with_current_names
+from .agents.runs import MANIFEST, trainer, with_current_names
 from .core.assignments import assignments, load_typed, parse_toml, plain_value
 from .core.checks import check_memory
 from .core.code import naming_extras, plain_spec, printing_to_stderr, user_traceback
 from .core.jit.compiler import borrowed
 from .core.rng import seeded_streams
-from .core.storage.files import atomic_write, locked, slug
+from .core.storage.files import PARTIAL, atomic_write, locked, slug
 from .core.storage.records import check_resume, needs_resume, stamped, unstamped
 from .evaluation.statistics import (
     bounded_difference,
@@ -20,6 +20,8 @@ from .evaluation.statistics import (
 )
 
 __all__ = [
+    "MANIFEST",
+    "PARTIAL",
     "assignments",
     "atomic_write",
     "borrowed",

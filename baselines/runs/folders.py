@@ -15,9 +15,17 @@ from typing import Any
 import numpy as np
 
 from buildworld import Problem, Run, SettingError, StoredDataError, derive_seed
-from buildworld.extend import is_own_code, needs_resume, plain_spec, run_named_by, trainer, with_current_names
+from buildworld.extend import (
+    MANIFEST,
+    is_own_code,
+    needs_resume,
+    plain_spec,
+    run_named_by,
+    trainer,
+    with_current_names,
+)
 
-MANIFEST, METRICS = "run.json", "metrics.csv"
+METRICS = "metrics.csv"
 WEIGHTS, CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 MAX_VALUE, MAX_NAME = 32, 120
 

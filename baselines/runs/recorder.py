@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from buildworld import Agent, Array, Problem, Run, StoredDataError, success_interval
-from buildworld.extend import atomic_write, check_resume, locked
+from buildworld.extend import PARTIAL, atomic_write, check_resume, locked
 
 from .evaluations import pair_scores
 from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, identity, is_of, planned_run, stored_form
@@ -24,7 +24,7 @@ __all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer need
 EVALUATION_EPISODES = 1000
 EVERY_ROW_UP_TO = 500
 _CLOCKS = {"seconds": time.perf_counter, "processor_seconds": time.process_time}
-_PARTIAL = ".partial-*"
+_PARTIAL = f"{PARTIAL}*"
 """What `atomic_write` leaves if it is killed."""
 _TRAINERS = "trainer/"
 """Keeps the trainer's names in a checkpoint apart from ours."""

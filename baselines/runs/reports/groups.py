@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from buildworld import Estimate, Run, StoredDataError, interquartile_mean, success_interval
-from buildworld.extend import plain_spec
+from buildworld.extend import MANIFEST, plain_spec
 
-from ..folders import MANIFEST, WEIGHTS, identity, read_metrics, read_run, recipe, verified
+from ..folders import WEIGHTS, identity, read_metrics, read_run, recipe, verified
 from .curves import Curve, curves_of
 
 Factor = tuple[str, str]

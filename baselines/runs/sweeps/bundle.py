@@ -14,9 +14,8 @@ from typing import Any
 
 import buildworld
 from buildworld import Run
-from buildworld.extend import run_named_by
+from buildworld.extend import MANIFEST, run_named_by
 
-from ..folders import MANIFEST
 from .jobs import CRASHED, Job, Outcome
 from .local import end_with
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from buildworld import AgentError, BuildWorldError, Run, SettingError, StoredDataError, whole_number
-from buildworld.extend import check_resume, locked, naming_extras
+from buildworld.extend import MANIFEST, check_resume, locked, naming_extras
 
 from ..evaluations import EVALUATIONS, Evaluation, is_scored
-from ..folders import CHECKPOINT, MANIFEST, existing_run, folder_name, identity, read_run
+from ..folders import CHECKPOINT, existing_run, folder_name, identity, read_run
 from ..recorder import Recorder
 from .jobs import Job, Outcome
 from .study import PARTS, Study, checked_study, described, read_toml

@@ -177,8 +177,7 @@ class Runner:
                 on_error=on_error,
             )
 
-        if entry.builders[
-            seed_index
-        ].learns:  # it must have lived through the stored episodes to go on from them
+        # A builder that learns must have lived through the stored episodes to go on from them.
+        if entry.builders[seed_index].learns:
             deque(played(slice(done)), maxlen=0)
         return played(slice(done, None))
