@@ -24,6 +24,8 @@ from .sources import PACKAGES, source_digest
 MOST_FILES = 1000
 """In one folder. Each task or world of a user's adds some."""
 _CHECKSUM_BYTES = 32
+_RECURSIVE_CALL = ".numba.unresolved$"
+"""In LLVM's text: a pointer that Numba fills in only in the process that compiled it."""
 _COUNTERS = re.compile(r'c"[^"]*"|(B\d+v\d+|\.pickle\w+\.\d+)')
 """In LLVM's text: a constant, which stays as it is, or a part of a name that is new in each process."""
 
@@ -128,6 +130,8 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if data.library.has_dynamic_globals:  # a large array of the user's, which it finds by its address
+            return
+        if self._key.rules and _RECURSIVE_CALL in data.library.get_llvm_str():
             return
         with suppress(OSError):  # a full disk costs only a compilation in the next process
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]

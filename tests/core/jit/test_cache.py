@@ -336,3 +336,12 @@ def test_ctrl_c_in_a_callback_from_llvm_stops_and_the_next_call_compiles(monkeyp
     finally:
         signal.signal(signal.SIGINT, previous)
     assert total(np.arange(2)) == 1
+
+
+def test_a_rule_that_calls_a_recursive_function_runs_in_a_second_process(tmp_path, repository):
+    """The rule of this test calls one. Its machine code holds a pointer that no other process fills in."""
+    test = "tests/core/jit/test_pinning.py::test_every_kind_of_value_is_read_at_make"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for _ in range(2):
+        assert subprocess.run(command, cwd=repository, env=variables, capture_output=True).returncode == 0
