@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from .arrays import Array, Observation
+from .arrays import Array, Observation, Take
 from .errors import SettingError
 
 if TYPE_CHECKING:
@@ -109,10 +109,10 @@ class Solo:
     info: Callable[[Array], Observation] | None = None
     """`info(states)` gives new arrays for the info, over any leading axes."""
 
-    def observation(self, scene: Array, goal: Array) -> Observation:
-        parts = {key: scene[..., part].copy() for key, part in self.scene_keys.items()}
+    def observation(self, scene: Array, goal: Array, take: Take = np.ndarray.copy) -> Observation:
+        parts = {key: take(scene[..., part]) for key, part in self.scene_keys.items()}
         if self.goal_key is not None:
-            parts[self.goal_key] = goal.copy()
+            parts[self.goal_key] = take(goal)
         return parts
 
     def scene_and_goal(self, observation: Mapping[str, Any]) -> Observation:

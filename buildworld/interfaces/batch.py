@@ -7,11 +7,35 @@ import numpy as np
 
 from ..core.arrays import Array, Observation
 from ..core.checks import whole_number
+from ..core.errors import SettingError
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 
 MAX_ROWS = 2**22
+
+
+def _check_buffers(out: Any, observation: Observation, role: str) -> None:
+    if not isinstance(out, Mapping) or out.keys() != observation.keys():
+        given = f"has {list(out)}" if isinstance(out, Mapping) else f"is of type {type(out).__name__}"
+        raise SettingError(
+            f"out must be a dictionary with the keys of the {role}'s observation, {list(observation)}, "
+            f"and this one {given}"
+        )
+    for key, value in observation.items():
+        buffer = out[key]
+        if not isinstance(buffer, np.ndarray):
+            raise SettingError(
+                f"out[{key!r}] must be a NumPy array, not a {type(buffer).__name__}: "
+                "for a tensor on the CPU, pass tensor.numpy()"
+            )
+        if buffer.shape != value.shape or buffer.dtype != value.dtype:
+            raise SettingError(
+                f"out[{key!r}] must be {value.dtype} of shape {value.shape}, "
+                f"not {buffer.dtype} of shape {buffer.shape}"
+            )
+        if not buffer.flags.writeable:
+            raise SettingError(f"out[{key!r}] is read-only: pass an array that can be written to")
 
 
 class Batch(Interface):
@@ -38,8 +62,18 @@ class Batch(Interface):
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, role: str) -> Observation:
-        return self._game.observe(role)
+    def observe(self, role: str, out: Observation | None = None) -> Observation:
+        """In new arrays, or written into those of `out`, which is then returned.
+
+        `out` has an array `[num_envs, *space.shape]` of `space.dtype` for each key of the role's space.
+        """
+        if out is None:
+            return self._game.observe(role)
+        observation = self._game.observe(role, take=np.asarray)
+        _check_buffers(out, observation, role)
+        for key, value in observation.items():
+            out[key][...] = value
+        return out
 
     def step(self, actions: Any) -> dict[str, Array]:
         """Take the actions of whoever has the turn, or `{role: actions}`. Returns each role's rewards."""

@@ -73,19 +73,24 @@ def _arrays(value: Any) -> Iterator[Array]:
             yield from _arrays(item)
 
 
+def _spoil(array: Array) -> None:
+    if array.flags.writeable:
+        array[...] = 1
+
+
 def own_arrays(subject: Subject) -> None:
     script = subject.script(0)
     for kept, spoiled in zip(_interfaces(subject), _interfaces(subject), strict=True):
         handed, as_it_was = [], []
         kept.reset(seed=0)
         for array in _arrays(spoiled.reset(seed=0)):
-            array[...] = 1
+            _spoil(array)
         for ours, theirs in zip(_steps(kept, script), _steps(spoiled, script), strict=True):
             handed.append(ours)
             as_it_was.append(copy.deepcopy(ours))
             for expected, array in zip(_arrays(ours), _arrays(theirs), strict=True):
                 require(same(expected, array), "writing to an array that was handed out changed another")
-                array[...] = 1
+                _spoil(array)
         kept.reset()
         require(same(handed, as_it_was), "an array changed after it was handed out")
 

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..actions import action_gate
-from ..arrays import Array, Observation
+from ..arrays import Array, Observation, Take
 from ..checks import check_memory, sequence, whole_number
 from ..errors import ActionError, EpisodeError, SettingError, unknown
 from ..problem import Problem
@@ -125,20 +125,20 @@ class Game(ABC):
         """Take the actions of whoever has the turn, and return the task's reward."""
 
     @abstractmethod
-    def builder_observation(self) -> Observation: ...
+    def builder_observation(self, take: Take = np.ndarray.copy) -> Observation: ...
 
-    def architect_observation(self) -> Observation:
+    def architect_observation(self, take: Take = np.ndarray.copy) -> Observation:
         return {
-            "scene": self.view.copy(),
-            "goal": self.goal.copy(),
+            "scene": take(self.view),
+            "goal": take(self.goal),
             "turn": +(self._no if self.turn == BUILDER else self._yes),
         }
 
-    def observe(self, role: str) -> Observation:
+    def observe(self, role: str, take: Take = np.ndarray.copy) -> Observation:
         if self.streams is None or type(role) is not str or role not in self._roles:
             self.require_reset("observe")
             role = self.problem.check_role(role)
-        return self.architect_observation() if role == ARCHITECT else self.builder_observation()
+        return self.architect_observation(take) if role == ARCHITECT else self.builder_observation(take)
 
     def info(self) -> dict[str, Any]:
         """The world's own entries of the info."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Observation
+from ..arrays import Array, Observation, Take
 from ..problem import Problem
 from .base import Game
 from .engine import Drawn
@@ -90,8 +90,8 @@ class SoloGame(Game):
     def some_ended(self) -> bool:
         return self._going is not None or not self.running
 
-    def builder_observation(self) -> Observation:
-        return self._solo.observation(self.scene, self.goal)
+    def builder_observation(self, take: Take = np.ndarray.copy) -> Observation:
+        return self._solo.observation(self.scene, self.goal, take)
 
     def info(self) -> dict[str, Any]:
         """For one episode, each entry is a tuple or a number."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Observation
+from ..arrays import Observation, Take
 from ..problem import Problem
 from ..rng import garbled
 from ..world import ARCHITECT, BUILDER, Moment
@@ -69,17 +69,17 @@ class SymbolGame(Game):
     def mid_move(self) -> bool:
         return self.turn == BUILDER
 
-    def architect_observation(self) -> Observation:
+    def architect_observation(self, take: Take = np.ndarray.copy) -> Observation:
         return {
-            "scene": self.view.copy(),
-            "goal": self.goal.copy(),
+            "scene": take(self.view),
+            "goal": take(self.goal),
             "builder_action": +self.builder_action,
             "turn": +(self._no if self.turn == BUILDER else self._yes),
         }
 
-    def builder_observation(self) -> Observation:
+    def builder_observation(self, take: Take = np.ndarray.copy) -> Observation:
         return {
-            "scene": self.scene.copy(),
+            "scene": take(self.scene),
             "message": +self.message,
             "turn": +(self._no if self.turn == ARCHITECT else self._yes),
         }

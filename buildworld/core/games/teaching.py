@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..arrays import Array, Observation
+from ..arrays import Array, Observation, Take
 from ..kernels import looking
 from ..problem import Problem
 from ..world import ARCHITECT, BUILDER, Moment
 from .base import Game
 from .engine import Drawn
+
+MAX_COPIED_MOVES = 64
+"""A batch shares a longer demonstration, as a copy for each move would cost its length squared."""
 
 
 class TeachingGame(Game):
@@ -53,10 +56,13 @@ class TeachingGame(Game):
             setattr(self, name, getattr(other, name).copy())
         self.steps, self.turn = self._signal_steps, BUILDER
 
-    def builder_observation(self) -> Observation:
-        seen = {"scene": self.scene.copy()}
+    def _take_signal(self, signal: Array, take: Take) -> Array:
+        return take(signal)
+
+    def builder_observation(self, take: Take = np.ndarray.copy) -> Observation:
+        seen = {"scene": take(self.scene)}
         for name in self.signal_names:
-            seen[name] = getattr(self, name).copy()
+            seen[name] = self._take_signal(getattr(self, name), take)
         seen["turn"] = +(self._no if self.turn == ARCHITECT else self._yes)
         return seen
 
@@ -115,10 +121,16 @@ class ShowingGame(TeachingGame):
         self._write(self.demo_actions, self.steps, action)
         self._write(self.demo_scenes, self.steps + 1, self.own_scene)
 
-    def architect_observation(self) -> Observation:
-        seen = super().architect_observation()
+    def _take_signal(self, signal: Array, take: Take) -> Array:
+        if self.rows is None or self.turn == ARCHITECT or self._signal_steps <= MAX_COPIED_MOVES:
+            return take(signal)
+        signal.flags.writeable = False  # it is finished, and the next episode has arrays of its own
+        return signal.view()
+
+    def architect_observation(self, take: Take = np.ndarray.copy) -> Observation:
+        seen = super().architect_observation(take)
         if self.turn == ARCHITECT:
-            seen["scene"][...] = self.own_scene
+            seen["scene"] = take(self.own_scene)
         return seen
 
     def moment(self, row: int = 0) -> Moment:
