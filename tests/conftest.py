@@ -44,7 +44,7 @@ def pytest_generate_tests(metafunc):
     if marked("every_symbol_id"):
         metafunc.parametrize("id", [problem.id for problem in problems if problem.has_channel])
         return
-    channels = [{}, {"timing": "simultaneous", "noise": 0.5}]
+    channels = [{}, {"timing": "simultaneous", "noise": 0.5, "message_every": 2}]
     cases = [(problem.id, way) for problem in problems if problem.has_channel for way in channels]
     metafunc.parametrize(
         ("id", "way"), [*cases, ("FetchShow-v0", {"demo_moves": 3}), ("FetchTell-v0", {})], ids=str

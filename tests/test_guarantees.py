@@ -41,10 +41,11 @@ VARIANTS = {
 SHORT = {"GuidedMaze-v0": {"horizon": 8}, "Maze-v0": {"horizon": 12}}
 CASES = [(id, settings) for id in IDS for settings in [SHORT.get(id, {}), *VARIANTS.get(id, [])]]
 CASES += [
-    (id, SHORT.get(id, {}) | {"timing": "simultaneous", "noise": 0.3})
+    (id, SHORT.get(id, {}) | {"timing": "simultaneous", "noise": 0.3, "message_every": 2})
     for id in IDS
     if registry.problem_of(id, {}).has_channel
 ]
+CASES += [("BuildWorld-v0", {"message_every": 4, "horizon": 10})]
 # Apart from VARIANTS, since a golden digest of these would pin MuJoCo's version.
 CASES += [
     ("FetchStack-v0", {"physics": "mujoco", "horizon": 4}),

@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from .model import Model
 
 MAX_MESSAGES = 4096
+MAX_MESSAGE_EVERY = 4096
 MAX_HORIZON = 10_000_000
 TIMINGS: dict[str, tuple[tuple[str, ...], ...]] = {
     "turns": ((ARCHITECT,), (BUILDER,)),
     "simultaneous": (ROLES,),
 }
-CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False, "noise": 0.0}
+CLEAR_CHANNEL = {"noise": 0.0, "message_every": 1}
+"""With these the builder hears all that is sent. A world may use either name for a setting of its own."""
+CHANNEL_DEFAULTS = {"messages": 18, "horizon": None, "timing": "turns", "share_reward": False} | CLEAR_CHANNEL
 SCORING_SETTINGS = ("horizon", "share_reward")
 """They change nothing that an agent observes or may do."""
 
@@ -49,7 +52,7 @@ class Problem:
         """Whether an architect sends a symbol in each move."""
         shared = ["horizon"] if self.solo else list(SCORING_SETTINGS)
         if self.has_channel:
-            shared = [name for name in CHANNEL_DEFAULTS if name != "noise" or name not in own]
+            shared = [name for name in CHANNEL_DEFAULTS if name not in CLEAR_CHANNEL or name not in own]
         for name in given:
             if name not in own and name not in shared:
                 error = UnknownSettingError(unknown("setting", name, [*own, *shared]))
@@ -60,6 +63,13 @@ class Problem:
         horizon = self.world.horizon if channel["horizon"] is None else channel["horizon"]
         self.messages = whole_number("messages", channel["messages"], 1, MAX_MESSAGES) * self.has_channel
         self.noise = share("noise", channel["noise"])
+        self.message_every = whole_number("message_every", channel["message_every"], 1, MAX_MESSAGE_EVERY)
+        """Only the messages of moves 0, k, 2k, ... arrive."""
+        self.impairments = {
+            name: clear for name, clear in CLEAR_CHANNEL.items() if getattr(self, name) != clear
+        }
+        """The settings by which the builder hears other than what is sent, with the values that undo that."""
+        self._impairable = tuple(name for name in CLEAR_CHANNEL if name in shared)
         self.horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
         self.timing = one_of("timing", channel["timing"], TIMINGS)
         self.share_reward = self.solo or flag("share_reward", channel["share_reward"])
@@ -108,8 +118,11 @@ class Problem:
 
     @property
     def transfer_settings(self) -> tuple[str, ...]:
-        """Those of which a trained agent may meet other values: it observes and acts as before."""
-        return *self.world.goal_settings, *self.world.neutral_settings, "noise"
+        """Those of which a trained agent may meet other values: it observes and acts as before.
+
+        The one exception is the architect's `countdown`, which a trainer's `load` must leave out or refuse.
+        """
+        return *self.world.goal_settings, *self.world.neutral_settings, *self._impairable
 
     @property
     def hides_goal(self) -> bool:
@@ -176,7 +189,7 @@ class Problem:
 
     def observation_space(self, role: str) -> Dict:
         if self.check_role(role) == ARCHITECT:
-            return architect_space(self.world)
+            return architect_space(self.world, self.message_every)
         return builder_space(self.world, self.messages)
 
     def demonstration(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:

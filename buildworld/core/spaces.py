@@ -29,7 +29,7 @@ def _padded(space: Discrete | Box, count: int) -> Box | MultiDiscrete:
     return Box(np.tile(low, count), np.tile(high, count), dtype=low.dtype.type)
 
 
-def architect_space(world: World) -> Dict:
+def architect_space(world: World, message_every: int) -> Dict:
     parts: dict[str, Any] = {
         "scene": own_copy(world.architect_scene_space or world.scene_space),
         "goal": own_copy(world.goal_space),
@@ -37,6 +37,8 @@ def architect_space(world: World) -> Dict:
     if world.signal is None:
         action = world.action_space
         parts["builder_action"] = Discrete(action.n + 1) if isinstance(action, Discrete) else own_copy(action)
+    if message_every > 1:
+        parts["countdown"] = Discrete(message_every)
     return Dict(**parts, turn=Discrete(2))
 
 

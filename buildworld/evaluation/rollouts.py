@@ -49,7 +49,7 @@ class Episodes:
     actions: Array  # [N, T, ...]
     scenes: Array  # [N, T, ...], as the builder saw them; [N, 0] unless they were asked for
     inferred: Array  # [N], 1 if the builder's belief was highest for the goal, 0 if not, -1 if it has none
-    heard: Array  # as `messages`, after the channel's noise
+    heard: Array  # as `messages`, but for what the channel garbled or dropped
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
@@ -165,7 +165,7 @@ class Rollout:
         channel = game if isinstance(game, SymbolGame) else None
         if channel and self._agents[ARCHITECT] is None:
             messages[:] = messages if script is None else script.messages.T
-        heard = messages.copy() if problem.noise else messages
+        heard = messages.copy() if problem.impairments else messages
         scored = SCORED_GAME.set(game)
         try:
             for role in ROLES:

@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Discrete
 from ..agents.loading import problem_of_env
 from ..core.arrays import Array, Observation
 from ..core.errors import SettingError
+from ..core.games.symbols import arrival_in_words
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Telling
 
@@ -33,11 +34,15 @@ def _ask_for_action(problem: Problem) -> str:
 
 def _guiding(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
     """What the role has last had from the other, and what it is asked for."""
+    every = problem.message_every
     if role == BUILDER:
         if seen["message"] == problem.messages:
-            return "There is no message yet.", _ask_for_action(problem)
+            why = " yet" if every == 1 else f": one arrives only every {every} moves"
+            return f"There is no message{why}.", _ask_for_action(problem)
         return f"The architect's message is {seen['message']}.", _ask_for_action(problem)
     action, ask = seen["builder_action"], f"Send a message: a number from 0 to {problem.messages - 1}."
+    if every > 1:
+        ask = f"{arrival_in_words(every, int(seen['countdown']))} {ask}"
     if isinstance(problem.world.action_space, Discrete) and action == problem.no_action():
         return "The builder has not acted yet.", ask
     return f"The builder's last action was {_action_name(problem, action)}.", ask

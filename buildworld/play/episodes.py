@@ -153,7 +153,7 @@ class EpisodeLoop:
         view = self._view
         screen = Screen(view.picture(self._game), view.colour)
         hints = view.hints | draw(screen) | {ESCAPE: "stop"}
-        screen.hints(f"Episode {self._episode}", view.status, hints)
+        screen.hints(f"Episode {self._episode}", view.status_line(self._game), hints)
         self._console.show(screen.surface, screen.places)
 
     def _await(

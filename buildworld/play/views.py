@@ -12,7 +12,7 @@ from pygame import Rect, Surface
 
 from ..core.arrays import Array, Observation
 from ..core.games.base import Game
-from ..core.games.symbols import SymbolGame
+from ..core.games.symbols import SymbolGame, arrival_in_words
 from ..core.problem import Problem
 from ..core.rng import derive_seed
 from ..core.world import ARCHITECT, BUILDER, Moment, Telling
@@ -46,6 +46,9 @@ class View(ABC):
 
     @abstractmethod
     def picture(self, game: Game) -> Surface: ...
+
+    def status_line(self, game: Game) -> str:
+        return self.status
 
     def known_success(self, game: Game) -> bool | None:
         """Whether the episode is a success so far, or None for a person who is not to know."""
@@ -91,9 +94,16 @@ class SenderView(GoalView):
     def reset(self) -> None:
         self.status = ""
 
+    def status_line(self, game: Game) -> str:
+        every = self.problem.message_every
+        if every == 1 or not game.running:
+            return self.status
+        return arrival_in_words(every, cast(SymbolGame, game).countdown)
+
     def note_action(self, game: Game, action: Any) -> None:
-        self.controls.responses[cast(SymbolGame, game).sent] = action_in_words(self.problem, action)
-        self.status = "Under a symbol is the builder's last answer to it."
+        if game.moment().message is not None:
+            self.controls.responses[cast(SymbolGame, game).sent] = action_in_words(self.problem, action)
+            self.status = "Under a symbol is the builder's last answer to it."
 
 
 def _values(scene: Array, low: Array, high: Array, room: Rect) -> Array:

@@ -89,7 +89,7 @@ def fair_starts(subject: Subject) -> None:
     batch.reset(seed=0)
     require(not batch.holds.any(), f"the episode of seed {np.argmax(batch.holds)} starts solved")
     problem = subject.problem(horizon=None)
-    problem = problem.changed(noise=0) if problem.noise else problem
+    problem = problem.changed(**problem.impairments) if problem.impairments else problem
     simulator = problem.world.simulator
     if simulator is None:  # the model only approximates a simulator
         _model_agrees(subject)

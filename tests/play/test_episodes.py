@@ -21,7 +21,7 @@ GRID = "BuildWorld-v0"
 SKILLS, CONTINUOUS = "control=skills", "control=continuous"
 TWO_AGENTS = [
     (GRID, ()),
-    (GRID, ("view=tiles", "timing=simultaneous", "noise=0.5")),
+    (GRID, ("view=tiles", "timing=simultaneous", "noise=0.5", "message_every=2")),
     ("FetchStack-v0", (SKILLS,)),
     ("FetchStack-v0", (CONTINUOUS,)),
     ("GuidedMaze-v0", ()),

@@ -23,7 +23,8 @@ def _parts(problem: Problem) -> dict[str, Space[Any]]:
     if not problem.has_channel:
         return parts | {name: part for name, part in builder.items() if name != "turn"}
     own_scene = {} if world.architect_scene_space is None else {"scene": builder["scene"]}
-    return parts | own_scene | {"message": builder["message"], "builder_action": architect["builder_action"]}
+    exchange = {name: architect[name] for name in ("builder_action", "countdown") if name in architect.spaces}
+    return parts | own_scene | {"message": builder["message"]} | exchange
 
 
 def _bounds(part: Any) -> Box:
@@ -33,7 +34,10 @@ def _bounds(part: Any) -> Box:
 
 
 class GlobalState:
-    """Scenes, goal, signal, last action (one-hot where discrete), turn, share of moves used, success."""
+    """Scenes, goal, signal, last action, any countdown, turn, share of moves used, success.
+
+    What is discrete is one-hot.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._parts = _parts(problem)

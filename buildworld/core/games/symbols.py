@@ -14,18 +14,26 @@ from .base import Game
 from .engine import Drawn
 
 
+def arrival_in_words(message_every: int, countdown: int) -> str:
+    """For an architect on a narrow channel."""
+    if countdown == 0:
+        return f"This message arrives, and the next to do so is in {message_every} moves."
+    return f"This message is lost: the next to arrive is in {countdown} move{'s' * (countdown > 1)}."
+
+
 class SymbolGame(Game):
     """In each move the architect sends a symbol and the builder acts."""
 
     state_fields = (*Game.state_fields, "sent", "message")
     sent: Any
     message: Any
-    """What the builder heard. It differs from what was `sent` only by the channel's noise."""
+    """What the builder heard. That is what was `sent`, unless the channel garbled or dropped it."""
 
     def __init__(self, problem: Problem, rows: int | None = None, threads: int = 1) -> None:
         super().__init__(problem, rows, threads)
         self._check_message, self._noise = self.check[ARCHITECT], problem.noise
         self._no_message = self._each(problem.messages)
+        self._is_impaired, self._is_narrow = bool(problem.impairments), problem.message_every > 1
 
     def _begin(self, drawn: Drawn) -> None:
         self.sent = self.message = self._no_message
@@ -51,7 +59,7 @@ class SymbolGame(Game):
         self.steps += 1
         if message is not None:
             self.sent = self.message = message
-            if self._noise:
+            if self._is_impaired:
                 self.send(message)
         self.running = self.moves < self._horizon and self.steps < self.max_steps
         return reward
@@ -59,7 +67,10 @@ class SymbolGame(Game):
     def send(self, message: Any) -> None:
         """Put a message through the channel, in place of the one that was sent in the last step."""
         self.sent = self.message = message
-        if self._noise and self.streams is not None:
+        move = (self.steps - 1) // len(self.problem.steps_of_move)
+        if move % self.problem.message_every:
+            self.message = self._no_message
+        elif self._noise and self.streams is not None:
             heard = garbled(
                 np.atleast_1d(message), self.streams, self.steps, self._noise, self.problem.messages
             )
@@ -69,13 +80,21 @@ class SymbolGame(Game):
     def mid_move(self) -> bool:
         return self.turn == BUILDER
 
+    @property
+    def countdown(self) -> Any:
+        """The moves until one whose message arrives: 0 in such a move."""
+        return self._each(-self.moves % self.problem.message_every)
+
     def architect_observation(self, take: Take = np.ndarray.copy) -> Observation:
-        return {
+        observation = {
             "scene": take(self.view),
             "goal": take(self.goal),
             "builder_action": +self.builder_action,
             "turn": +(self._no if self.turn == BUILDER else self._yes),
         }
+        if self._is_narrow:
+            observation["countdown"] = self.countdown
+        return observation
 
     def builder_observation(self, take: Take = np.ndarray.copy) -> Observation:
         return {
