@@ -10,6 +10,8 @@ from .core.jit.compiler import borrowed
 from .core.rng import seeded_streams
 from .core.storage.files import PARTIAL, atomic_write, locked, slug
 from .core.storage.records import check_resume, needs_resume, stamped, unstamped
+from .evaluation import charts
+from .evaluation.global_generators import forked_generators
 from .evaluation.statistics import (
     bounded_difference,
     bounded_interval,
@@ -27,12 +29,14 @@ __all__ = [
     "borrowed",
     "bounded_difference",
     "bounded_interval",
+    "charts",
     "check_memory",
     "check_resume",
     "construct",
     "copied",
     "count_interval",
     "difference_interval",
+    "forked_generators",
     "has_batched",
     "is_own_code",
     "load_run",

@@ -30,10 +30,14 @@ class ShowProtocol:
     """An environment with messages and discrete actions, or file.py:Id for a world of your own."""
     builder: Annotated[str, tyro.conf.arg(metavar="SPEC")]
     """A built-in agent, a run folder, file.py:name or module:name."""
+    architect: Annotated[str | None, tyro.conf.arg(metavar="SPEC")] = None
+    """Also play the builder with this architect, and measure their signalling."""
     set: Assignments = ()
     """The environment's settings."""
     builder_args: Assignments = ()
     """Arguments for the builder's constructor."""
+    architect_args: Assignments = ()
+    """Arguments for the architect's constructor."""
     out: Path | None = None
     """Also draw it, in a .png, .svg or .pdf."""
     overwrite: bool = False
@@ -56,8 +60,13 @@ class ShowProtocol:
             self._check_out(self.out)
         with printing_to_stderr():
             id, settings = load_typed(self.id, assignments(chain.from_iterable(self.set)))
-            arguments = assignments(chain.from_iterable(self.builder_args), plain_value)
-            view = protocol(id, self.builder, builder_args=arguments, seed=self.seed, **settings)
+            arguments = {
+                name: assignments(chain.from_iterable(getattr(self, name)), plain_value)
+                for name in ("architect_args", "builder_args")
+            }
+            view = protocol(
+                id, self.builder, architect=self.architect, seed=self.seed, **arguments, **settings
+            )
         form = "json" if self.json else self.format
         print(view.formatted(form))
         for warning in view.warnings if form in ("json", "csv") else ():

@@ -11,9 +11,10 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.ticker import MaxNLocator
 
 from buildworld import Array, glyph
+from buildworld.extend import charts
 
 from ..abig.analysis.measures import died_out
-from ..runs.reports.figures import MUTED, STYLE, WIDTH, shade
+from ..runs.reports.figures import shade
 
 ALARM = "#c23b00"
 MAX_WRITTEN, MAX_GLYPHS, SNAPSHOTS = 24, 72, 5
@@ -53,7 +54,7 @@ def _draw_meanings(axes: Axes, probs: Array, actions: Sequence[str], order: Arra
 def _draw_best(axes: Axes, probs: Array) -> None:
     axes.set(xlim=(0, 1), ylim=(probs.shape[1] - 0.5, -0.5))
     axes.set_axis_off()
-    axes.set_title("best message", color=MUTED, size=9, weight="normal")
+    axes.set_title("best message", color=charts.MUTED, size=9, weight="normal")
     for action, (by_message, dead) in enumerate(zip(probs.T, died_out(probs), strict=True)):
         if dead:
             axes.text(0.02, action, "⚠ died out", va="center", color=ALARM, weight="bold")
@@ -85,12 +86,12 @@ def _draw_survival(axes: Axes, probs: Array, actions: Sequence[str], history: Ar
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def protocol_figure(probs: Array, actions: Sequence[str], history: Array | None) -> Figure:
     """Of P(action | message) [M, A], and of its `history` [T, M, A] if there is one."""
     order = np.lexsort((-probs.max(axis=1), probs.argmax(axis=1)))
     heights = [1.0 + 0.3 * len(actions)] + ([] if history is None else [0.6 + 0.16 * len(actions)] * 2)
-    width = min(WIDTH, 4 + 0.45 * len(order)) if history is None else WIDTH
+    width = min(charts.WIDTH, 4 + 0.45 * len(order)) if history is None else charts.WIDTH
     figure = Figure((width, sum(heights)), layout="constrained")
     rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
     meanings, best = rows[0].subplots(1, 2, width_ratios=[width - 2.2, 1.1], gridspec_kw={"wspace": 0.01})

@@ -10,7 +10,16 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 import buildworld
-from buildworld import Array, BuildWorldError, Problem, SettingError, Table, UserCodeError, load_agent
+from buildworld import (
+    Array,
+    BuildWorldError,
+    Problem,
+    SettingError,
+    Table,
+    UserCodeError,
+    fresh_agent,
+    load_agent,
+)
 from buildworld.extend import user_traceback
 
 from ..abig.analysis.measures import (
@@ -23,11 +32,13 @@ from ..abig.analysis.measures import (
     read_protocols,
     sample_scenes,
 )
+from .signalling import causal_influence, converse
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LISTED = 8  # of an action's messages, in the text
+SIGNALLING = "speaker_consistency", "instantaneous_coordination", "causal_influence"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +49,8 @@ class Protocol:
     """P(action | message) [M, A], averaged over scenes."""
     actions: tuple[str, ...]
     bits: Mapping[str, float]
-    """Entropies and mutual information, under the names of a run's metrics."""
+    """Entropies and mutual information, under the names of a run's metrics, and `causal_influence`. With an
+    architect there are `speaker_consistency` and `instantaneous_coordination` too."""
     history: Array | None = None
     """The same [T, M, A] after 0, 1, ... rounds of learning, if the builder's run has stored them."""
 
@@ -78,7 +90,12 @@ class Protocol:
             f"I(message; action) = {by_message:.2f} and I(scene; action) = {by_scene:.2f}, "
             f"of H(action) = {abs(self.bits['action_entropy']):.2f} bits"
         )
-        notes = [summary, *self.warnings, *([DEFINITION] if self.dead else [])]
+        signalling = ", ".join(
+            f"{name.replace('_', ' ')} = {max(0.0, self.bits[name]):.2f}"
+            for name in SIGNALLING
+            if name in self.bits
+        )
+        notes = [summary, f"{signalling} bits", *self.warnings, *([DEFINITION] if self.dead else [])]
         return Table(("action", "best message", "its probability", "messages that mean it most"), rows, notes)
 
     def formatted(self, form: str = "table") -> str:
@@ -109,10 +126,9 @@ def _symbol_problem(id: str, settings: Mapping[str, Any]) -> Problem:
     return problem
 
 
-def _measured(builder: Any, problem: Problem, seed: int, disposable: bool) -> Measures:
-    scenes = sample_scenes(problem, seed)
+def _measured(builder: Any, problem: Problem, scenes: Array, seed: int, **options: Any) -> Measures:
     try:
-        return measure(builder, problem, scenes, seed, disposable=disposable)
+        return measure(builder, problem, scenes, seed, **options)
     except BuildWorldError:
         raise
     except Exception as error:
@@ -126,10 +142,31 @@ def _history(builder: Any, shape: tuple[int, ...]) -> Array | None:
 
 
 def protocol(
-    id: str, builder: Any, *, builder_args: Mapping[str, Any] | None = None, seed: int = 0, **settings: Any
+    id: str,
+    builder: Any,
+    *,
+    architect: Any = None,
+    builder_args: Mapping[str, Any] | None = None,
+    architect_args: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    **settings: Any,
 ) -> Protocol:
-    """Give a builder every message in many scenes, and see what it does. A live one is left as it was."""
-    problem = _symbol_problem(id, settings)
-    agent = load_agent(builder, problem, "builder", **builder_args or {})
-    bits, probs = _measured(agent, problem, seed, disposable=isinstance(builder, str | os.PathLike | type))
+    """Give a builder every message in many scenes, and see what it does. A live agent is left as it was.
+
+    With an `architect` the two also play together, for the measures of signalling.
+    """
+    problem, arguments = _symbol_problem(id, settings), builder_args or {}
+    if architect is None and architect_args:
+        raise SettingError("there are constructor arguments for the architect, but no architect was given")
+    agent = load_agent(builder, problem, "builder", **arguments)
+    disposable = isinstance(builder, str | os.PathLike | type)
+    bits, probs = _measured(agent, problem, sample_scenes(problem, seed), seed, disposable=disposable)
+    influence = causal_influence(bits)
+    if architect is not None:
+        speaker = fresh_agent(architect, problem, "architect", **architect_args or {})
+        talk = converse(problem, speaker, fresh_agent(builder, problem, "builder", **arguments), seed)
+        options = {"disposable": disposable, "message_probs": talk.message_probs}
+        influence = causal_influence(_measured(agent, problem, talk.scenes, seed, **options).bits)
+        bits |= talk.bits
+    bits["causal_influence"] = influence
     return Protocol(probs, action_names(problem), bits, _history(agent, probs.shape))

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure, SubFigure
 
 import buildworld
 from buildworld import Array, derive_seed, whole_number
+from buildworld.extend import charts
 from buildworld.stacking import CUBE_OFFSETS, CUBE_POSITIONS, GOALS, goal_in_words, goal_index
 
 from ..gcrl.agent import ID
 from ..gcrl.inference import beliefs, unfolding_beliefs
-from ..runs.reports.figures import COLOURS, MUTED, STYLE, WIDTH
 from .learners import Learner, load_learner
 from .pursuit import pursue
 from .teachers import Teacher, load_teacher
@@ -49,7 +49,7 @@ def _snapshots(panels: Sequence[Axes], scenes: Array, actions: Array, goal: int)
         for action in actions[before:move]:
             env.step(action)
         axes.imshow(env.render()[_TABLE])
-        axes.set_title(f"move {move}", color=MUTED, fontweight="normal", fontsize=8)
+        axes.set_title(f"move {move}", color=charts.MUTED, fontweight="normal", fontsize=8)
         axes.set_axis_off()
 
 
@@ -64,13 +64,17 @@ def _column(column: SubFigure, trial: Trial, start: int, belief: Array, shown: S
     for line, goal in enumerate(shown):
         label = f"{'the goal: ' if not line else ''}{goal_in_words(goal)}"
         axes.plot(
-            belief[:, goal], "--" if line else "-", color=COLOURS[line], lw=1.3 if line else 2.4, label=label
+            belief[:, goal],
+            "--" if line else "-",
+            color=charts.COLOURS[line],
+            lw=1.3 if line else 2.4,
+            label=label,
         )
     axes.grid(axis="y")
     return axes
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def why_figure(
     goal: Any = None,
     *,
@@ -99,7 +103,7 @@ def why_figure(
     credence = np.concatenate(unfolding).sum(axis=0)
     shown = [goal, *[int(each) for each in np.argsort(-credence) if each != goal][:RIVALS]]
 
-    figure = Figure((WIDTH, 7.6), layout="constrained")
+    figure = Figure((charts.WIDTH, 7.6), layout="constrained")
     figure.suptitle(f"Showing the {os.fspath(learner)} learner: {goal_in_words(goal)}", fontweight="bold")
     columns = figure.subfigures(1, 2, squeeze=False)[0]
     for column, name, trial, belief in zip(columns, teachers, trials, unfolding, strict=True):

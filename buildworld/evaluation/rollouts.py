@@ -28,6 +28,7 @@ MAX_BATCH_BYTES = 2**26
 class AgentFailedError(UserCodeError):
     """An agent raised, or returned a bad action."""
 
+    role: str
     partial: Any = None
     """From `compare`: the comparison of the episodes that had finished."""
 
@@ -41,6 +42,7 @@ class Episodes:
 
     seeds: Array  # [N]
     success: Array  # [N]
+    held: Array  # [N], the moves after which the goal held
     held_last: Array  # [N], whether the goal held after the last move
     moves: Array  # [N], until the goal first held, or 0 if it never did
     failed: Array  # [N], whether an agent's error cut the episode short
@@ -75,11 +77,14 @@ def episode_seeds(seed: int, episodes: int, *purpose: str | int) -> Array:
 
 
 class Rollout:
-    """Plays an episode, or a batch of them, with the agents that were set last."""
+    """Plays an episode, or a batch of them, with the agents that were set last.
 
-    def __init__(self, problem: Problem, keep_scenes: bool = False) -> None:
+    A `game` that is given takes the place of the problem's own, for batches of its size.
+    """
+
+    def __init__(self, problem: Problem, keep_scenes: bool = False, game: Game | None = None) -> None:
         self._problem, self._keep_scenes = problem, keep_scenes
-        self._games: dict[int | None, Game] = {}
+        self._games: dict[int | None, Game] = {} if game is None else {game.rows: game}
 
     def set_agents(self, architect: Agent | None, builder: Agent) -> None:
         self._agents: dict[str, Any] = {ARCHITECT: architect, BUILDER: builder}
@@ -88,7 +93,7 @@ class Rollout:
         where = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {seeds[0]} to {seeds[-1]} (as one batch)"
         detail = f":\n{user_traceback(error)}" if own else f": {error}"
         failure = AgentFailedError(f"the {role} failed {when} of the episode with {where}{detail}")
-        failure.__cause__ = error
+        failure.role, failure.__cause__ = role, error
         return failure
 
     def _game(self, seeds: Array, batched: bool) -> Game:
@@ -97,8 +102,8 @@ class Rollout:
         game.reset(seeds if batched else seeds[0])
         return game
 
-    def _reset(self, game: Game, role: str, seeds: Array) -> None:
-        agent, own_seeds = self._agents[role], agent_seeds(seeds, role)
+    def _reset(self, game: Game, role: str, seeds: Array, own_seeds: Array) -> None:
+        agent = self._agents[role]
         try:
             if game.rows is not None and hasattr(agent, "reset_batch"):
                 agent.reset_batch(own_seeds)
@@ -152,7 +157,15 @@ class Rollout:
         space = problem.action_space(ARCHITECT)
         return np.zeros((problem.signal_steps, count, *(space.shape or ())), space.dtype)
 
-    def play(self, seeds: Array, script: Script | None, batched: bool, on_error: OnError | None) -> Episodes:
+    def play(
+        self,
+        seeds: Array,
+        script: Script | None,
+        batched: bool,
+        on_error: OnError | None,
+        seeds_of: Callable[[Array, str], Array] = agent_seeds,
+    ) -> Episodes:
+        """`seeds_of(seeds, role)` are the seeds that a role's agent is reset with."""
         problem, game = self._problem, self._game(seeds, batched)
         shape = (problem.horizon, len(seeds))
         messages, holds = self._no_messages(len(seeds)), np.zeros(shape, np.bool_)
@@ -169,7 +182,7 @@ class Rollout:
         scored = SCORED_GAME.set(game)
         try:
             for role in ROLES:
-                self._reset(game, role, seeds)
+                self._reset(game, role, seeds, seeds_of(seeds, role))
             if isinstance(game, TeachingGame):
                 self._signal(game, seeds, script, messages)
             while game.running:
@@ -195,7 +208,8 @@ class Rollout:
             SCORED_GAME.reset(scored)
         failed = np.full(len(seeds), game.running)
         success, played = game.success & ~failed, np.full(len(seeds), game.elapsed)
-        scores = success, game.holds & ~failed, (holds.argmax(axis=0) + 1) * success, failed, played
+        held, held_last = holds.sum(axis=0) * ~failed, game.holds & ~failed
+        scores = success, held, held_last, (holds.argmax(axis=0) + 1) * success, failed, played
         sent, actions, scenes, heard = (each.swapaxes(0, 1) for each in (messages, actions, scenes, heard))
         return Episodes(seeds, *scores, sent, actions, scenes, guesses, heard)
 

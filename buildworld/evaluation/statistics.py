@@ -1,6 +1,7 @@
 """Every 95% interval that the package prints. `docs/intervals.md` names the methods and their sources."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ Z = 1.959964
 EPSILON = 1e-12  # shares that are closer than this differ by rounding alone
 MIN_SEEDS_FOR_IQM = 10
 MIN_COUNTS_FOR_GAMMA = 10
+DRAWS = 2000
+MIN_REFERENCE = 0.01  # in a few trials, a reference may never have scored
 
 
 class Estimate(NamedTuple):
@@ -161,6 +164,68 @@ def trials_interval(success: Array) -> Estimate:
 def trials_difference(first: Array, second: Array) -> Estimate:
     """How much more often `first` succeeds than `second`, each [seeds, the same trials, episodes]."""
     return paired_difference(first.mean(axis=2), second.mean(axis=2))
+
+
+class Ratio:
+    """mean(`shares`) / mean(`references`) over paired trials, with draws from its Bayesian bootstrap.
+
+    Ratios of one `seed` weigh their trials alike, and so are paired. Those of others are independent.
+    """
+
+    def __init__(self, shares: Array, references: Array, seed: int) -> None:
+        size, self._seed = len(shares), seed
+        self.most = 1 / max(float(references.mean()), MIN_REFERENCE)
+        self.value = float(shares.mean()) / max(float(references.mean()), MIN_REFERENCE)
+        weights = np.random.default_rng(seed).dirichlet(np.ones(size), DRAWS)
+        draws = weights @ shares / np.maximum(weights @ references, MIN_REFERENCE)
+        # Dirichlet weights give (n - 1) / (n + 1) of the mean's variance.
+        stretch = math.sqrt((size + 1) / max(size - 1, 1))
+        self._size, self._draws = size, self.value + stretch * (draws - self.value)
+
+    def extremes(self, strata: int = 1) -> tuple[Array, Array]:
+        """The draws with one more trial of share 0, and with one of share 1. `strata` ratios divide it."""
+        weight = 1 / strata if self._size > 1 else 1  # a lone trial shows no spread of its own
+        extra = np.random.default_rng([self._seed, strata]).beta(weight, self._size, DRAWS)
+        return (1 - extra) * self._draws, (1 - extra) * self._draws + extra * self.most
+
+
+def _between(value: float, lows: Array, highs: Array) -> Estimate:
+    low, high = float(np.quantile(lows, TAIL)), float(np.quantile(highs, 1 - TAIL))
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def ratio_interval(ratio: Ratio) -> Estimate:
+    return _between(ratio.value, *ratio.extremes()).clipped(0.0, math.inf)
+
+
+def ratio_difference(first: Ratio, second: Ratio) -> Estimate:
+    (low, high), (other_low, other_high) = first.extremes(), second.extremes()
+    return _between(first.value - second.value, low - other_high, high - other_low)
+
+
+def _capped_mean(ratios: Sequence[Ratio]) -> tuple[float, Array, Array]:
+    """The cap pulls an estimate down, and its draws further, so for the upper end it is raised."""
+    lows, highs = np.stack([ratio.extremes(len(ratios)) for ratio in ratios], axis=1)
+    caps = 1 + Z * highs.std(axis=1, keepdims=True)
+    value = float(np.mean([min(ratio.value, 1.0) for ratio in ratios]))
+    return value, np.minimum(lows, 1).mean(axis=0), np.minimum(highs, caps).mean(axis=0)
+
+
+def capped_mean_interval(ratios: Sequence[Ratio]) -> Estimate:
+    """The mean of independent ratios, each capped at 1."""
+    return _between(*_capped_mean(ratios)).clipped(0.0, 1.0)
+
+
+def capped_mean_difference(first: Sequence[Ratio], second: Sequence[Ratio]) -> Estimate:
+    (value, low, high), (other, other_low, other_high) = _capped_mean(first), _capped_mean(second)
+    return _between(value - other, low - other_high, high - other_low).clipped(-1.0, 1.0)
+
+
+def worst_quarter(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean of the lowest quarter, rounded up and capped at 1, of the values and of each of their ends."""
+    lowest = np.sort(estimates, axis=0)[: math.ceil(len(estimates) / 4)]
+    value, low, _ = np.minimum(lowest, 1).mean(axis=0).tolist()
+    return Estimate(value, low, min(float(lowest[:, 2].mean()), 1.0))
 
 
 def interquartile_mean(rates: Array | list[float]) -> float | None:

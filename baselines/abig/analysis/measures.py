@@ -5,17 +5,15 @@ the history of its builder's protocol, P(action | message), which shows the acti
 """
 
 import copy
-import random
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from buildworld import AgentError, Array, Batch, Problem, RandomAgent, Run, derive_seed
-from buildworld.extend import plays_batches
+from buildworld.extend import forked_generators, plays_batches
 
 from ...runs.recorder import Recorder, read_weights
 
@@ -48,27 +46,31 @@ def sample_scenes(problem: Problem, seed: int = 0, count: int = SCENES) -> Array
     return np.asarray(batch.observe("builder")["scene"])
 
 
-def _entropies(probs: Array) -> float:
-    """The sum of the entropies of all the distributions along the last axis."""
-    return -float((probs * np.log2(np.maximum(probs, 1e-30))).sum(dtype=np.float64))
+def entropy(probs: Array) -> Array:
+    """Of each distribution along the last axis."""
+    return np.asarray(-np.einsum("...a,...a->...", probs, np.log2(np.maximum(probs, 1e-30))), np.float64)
 
 
-def information(chunks: Iterable[Array]) -> Measures:
-    """The exact measures of a policy, from its probabilities [scenes, M, A] in one or more chunks."""
+def information(chunks: Iterable[Array], message_probs: Array | None = None) -> Measures:
+    """The exact measures of a policy, from its probabilities [scenes, M, A] in one or more chunks.
+
+    Messages are uniform unless their probabilities [M] are given.
+    """
     scenes, by_message, given_scene, given_both = 0, np.zeros(()), 0.0, 0.0
     for probs in chunks:
+        weights = np.full(probs.shape[1], 1 / probs.shape[1]) if message_probs is None else message_probs
         scenes += len(probs)
         by_message = by_message + probs.sum(axis=0, dtype=np.float64)
-        given_scene += _entropies(np.einsum("sma->sa", probs) / probs.shape[1])
-        given_both += _entropies(probs) / probs.shape[1]
+        given_scene += float(entropy(weights @ probs).sum())
+        given_both += float((entropy(probs) @ weights).sum())
     protocol = by_message / scenes
-    action, policy = _entropies(protocol.mean(axis=0)), given_both / scenes
-    left = _entropies(protocol) / len(protocol), given_scene / scenes, policy
-    bits = action, policy, *(action - entropy for entropy in left)
+    action, policy = float(entropy(weights @ protocol)), given_both / scenes
+    left = float(entropy(protocol) @ weights), given_scene / scenes, policy
+    bits = action, policy, *(action - each for each in left)
     return Measures(dict(zip(NAMES, bits, strict=True)), protocol.astype(np.float32))
 
 
-def sampled_information(draws: Array, actions: int) -> Measures:
+def sampled_information(draws: Array, actions: int, message_probs: Array | None = None) -> Measures:
     """The measures from sampled actions [draws, scenes, M].
 
     Frequencies understate an entropy, and so overstate information. The jackknife, which leaves out each
@@ -76,24 +78,13 @@ def sampled_information(draws: Array, actions: int) -> Measures:
     """
     taken, rounds = np.eye(actions, dtype=np.float32)[draws], len(draws)
     counts = taken.sum(axis=0)
-    whole = information([counts / rounds])
-    parts = [information([(counts - one) / (rounds - 1)]).bits for one in taken]
+    whole = information([counts / rounds], message_probs)
+    parts = [information([(counts - one) / (rounds - 1)], message_probs).bits for one in taken]
     bits = {
         name: rounds * value - (rounds - 1) * float(np.mean([part[name] for part in parts]))
         for name, value in whole.bits.items()
     }
     return Measures(bits, whole.protocol)
-
-
-@contextmanager
-def _forked_generators() -> Iterator[None]:
-    """A builder that draws from a global generator must train as if it had not been measured."""
-    with ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        if "torch" in sys.modules:
-            stack.enter_context(sys.modules["torch"].random.fork_rng())
-        yield
 
 
 def _ask(builder: Any, seen: dict[str, Array], seeds: Array) -> Array:
@@ -137,7 +128,13 @@ class UncopyableError(AgentError):
 
 
 def measure(
-    builder: Any, problem: Problem, scenes: Array, seed: int = 0, *, disposable: bool = False
+    builder: Any,
+    problem: Problem,
+    scenes: Array,
+    seed: int = 0,
+    *,
+    disposable: bool = False,
+    message_probs: Array | None = None,
 ) -> Measures:
     """Measure any builder, and leave it as it was.
 
@@ -149,7 +146,7 @@ def measure(
     if hasattr(builder, "action_probabilities"):
         size = max(1, CHUNK // messages)
         chunks = (scenes[first : first + size] for first in range(0, len(scenes), size))
-        return information(_offered(builder, chunk, (messages, actions)) for chunk in chunks)
+        return information((_offered(builder, chunk, (messages, actions)) for chunk in chunks), message_probs)
     try:
         double = builder if disposable else copy.deepcopy(builder)
     except Exception as error:
@@ -157,14 +154,14 @@ def measure(
             f"the builder cannot be measured: it has no action_probabilities(scenes), and no copy ({error})"
         ) from error
     scenes = scenes[: max(FEWEST_SCENES, ALL_DRAWS // DRAWS // messages)]
-    with _forked_generators():
+    with forked_generators():  # a builder that draws from them must train as if it had not been measured
         seeds = (derive_seed(seed, "draw", n) for n in range(DRAWS))
         draws = np.stack([_draw(double, scenes, messages, each) for each in seeds])
     if not 0 <= draws.min() <= draws.max() < actions:
         raise AgentError(
             f"while it was measured, the builder took an action that is not from 0 to {actions - 1}"
         )
-    return sampled_information(draws, actions)
+    return sampled_information(draws, actions, message_probs)
 
 
 PROTOCOLS = "protocols"

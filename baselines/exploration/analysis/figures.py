@@ -15,10 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from buildworld import Array, Estimate
-from buildworld.extend import bounded_interval
+from buildworld.extend import bounded_interval, charts
 
 from ...runs.reports.curves import Curve
-from ...runs.reports.figures import COLOURS, INK, MUTED, STYLE, WIDTH, draw_band, shortened
+from ...runs.reports.figures import draw_band, shortened
 from ..walks.walk import PEOPLE, Stage
 from .estimates import CELLS_TO_GOAL, Measure, arrivals, chance, consistency, middle
 from .scores import Score, by_part, by_protocol, by_walker, first_of, split
@@ -26,16 +26,16 @@ from .tables import CHILDREN, CHILDREN_CONSISTENCY, CHILDREN_COVERAGE, CHILDREN_
 
 _POINTS = 121
 _FILLS = ("full", "none", "left")
-_DASHED: dict[str, Any] = {"color": MUTED, "linestyle": (0, (4, 3)), "linewidth": 0.9}
+_DASHED: dict[str, Any] = {"color": charts.MUTED, "linestyle": (0, (4, 3)), "linewidth": 0.9}
 MAX_PANELS, COLUMNS, MAX_PATHS = 72, 6, 20
-_WALL, _CLOSED, _APPLE, _GUMMY = "#c5ccd6", INK, "#d55e00", "#e69f00"
+_WALL, _CLOSED, _APPLE, _GUMMY = "#c5ccd6", charts.INK, "#d55e00", "#e69f00"
 _PITCH = 1.08, 1.3  # of the panels, whose side is 1
 _HEAT = ScalarMappable(LogNorm(0.25, 16, clip=True), "YlOrRd")
 
 
 def colours_of(scores: Sequence[Score]) -> dict[str, str]:
-    hues = cycle(COLOURS)
-    return {walker: INK if walker == PEOPLE else next(hues) for walker in by_walker(scores)}
+    hues = cycle(charts.COLOURS)
+    return {walker: charts.INK if walker == PEOPLE else next(hues) for walker in by_walker(scores)}
 
 
 def _clock(score: Score, timed: bool) -> Array:
@@ -72,13 +72,15 @@ def _legend(figure: Figure, colours: Mapping[str, str], children: bool = False) 
     figure.legend(keys, labels, loc="outside upper left", ncols=across, columnspacing=1.2, handlelength=1.6)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def coverage_figure(scores: Sequence[Score], timed: bool = False) -> Figure:
     """A panel for each phase. With `timed`, only the walks that have times."""
     colours = colours_of(scores)
     parts = by_part([score for score in scores if not timed or score.walk.seconds is not None])
     columns, rows = min(3, len(parts)), math.ceil(len(parts) / 3)
-    figure = Figure((WIDTH if columns > 1 else 0.6 * WIDTH, 0.4 + 2.7 * rows), layout="constrained")
+    figure = Figure(
+        (charts.WIDTH if columns > 1 else 0.6 * charts.WIDTH, 0.4 + 2.7 * rows), layout="constrained"
+    )
     for at, (part, members) in enumerate(parts.items()):
         axes = figure.add_subplot(rows, columns, at + 1, title=shortened(str(part)))
         axes.set_ylabel("" if at % columns else "coverage")
@@ -95,7 +97,7 @@ def _dots(
     keys, series = [], dict(list(series.items())[: len(_FILLS)])
     spanned = list(CHILDREN_STEPS.values())
     for at, (members, fill) in enumerate(zip(series.values(), _FILLS, strict=False)):
-        keys.append(Line2D([], [], color=INK, marker="o", fillstyle=fill, linestyle=""))  # type: ignore[arg-type]
+        keys.append(Line2D([], [], color=charts.INK, marker="o", fillstyle=fill, linestyle=""))  # type: ignore[arg-type]
         for walker, own in by_walker(members).items():
             y = list(colours).index(walker) + 0.34 * (at - (len(series) - 1) / 2)
             value = measure.mean(own)
@@ -107,10 +109,14 @@ def _dots(
                 look: dict[str, Any] = {"fillstyle": fill, "markerfacecoloralt": "white", "markersize": 5}
                 axes.plot([x], [y], "o", color=colours[walker], **look)
             if measure is not CELLS_TO_GOAL:
-                axes.plot([middle(chance(paced=True).mean(own)) or np.nan], [y], "|", color=INK, markersize=6)
+                axes.plot(
+                    [middle(chance(paced=True).mean(own)) or np.nan], [y], "|", color=charts.INK, markersize=6
+                )
             elif not all(score.reached for score in own):
                 margin = axes.get_yaxis_transform()
-                axes.text(1.01, y, arrivals(own) or "", color=MUTED, transform=margin, va="center", size=7)
+                axes.text(
+                    1.01, y, arrivals(own) or "", color=charts.MUTED, transform=margin, va="center", size=7
+                )
     labels = [shortened(name, 20) for name in series]
     if measure is CELLS_TO_GOAL:
         axes.set(xscale="log", xlim=(max(min(spanned), 0.5) / 1.3, max(spanned) * 1.3))
@@ -118,7 +124,10 @@ def _dots(
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
-        keys, labels = [*keys, Line2D([], [], color=INK, marker="|", linestyle="")], [*labels, "chance"]
+        keys, labels = (
+            [*keys, Line2D([], [], color=charts.INK, marker="|", linestyle="")],
+            [*labels, "chance"],
+        )
     axes.set_yticks(range(len(colours)), [shortened(walker, 24) for walker in colours])
     axes.set_ylim(len(colours) - 0.4, -1.1)
     axes.grid(axis="x")
@@ -130,10 +139,10 @@ def _children(axes: Axes, figures: Mapping[str, float], labels: Sequence[tuple[f
     for value in figures.values():
         axes.axvline(value, **_DASHED)
     for x, label, side in labels:
-        axes.text(x, -0.8, f" {label} ", ha=side, va="center", color=MUTED, size=7.5)
+        axes.text(x, -0.8, f" {label} ", ha=side, va="center", color=charts.MUTED, size=7.5)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def study_figure(scores: Sequence[Score]) -> Figure:
     """The protocol with a free phase, or else the first, and dense against sparse where they are there."""
     colours, pairs = colours_of(scores), conditions(scores)
@@ -143,7 +152,7 @@ def study_figure(scores: Sequence[Score]) -> Figure:
     sought = {name: members for name, members in phases.items() if members[0].part.kind != "free"}
     panels = 2 + bool(sought) + bool(pairs)
     height = 0.5 + math.ceil(panels / 2) * max(2.8, 1.1 + 0.32 * len(colours))
-    figure = Figure((WIDTH, height), layout="constrained")
+    figure = Figure((charts.WIDTH, height), layout="constrained")
 
     def panel(title: str) -> Axes:
         return figure.add_subplot(math.ceil(panels / 2), 2, len(figure.axes) + 1, title=title)
@@ -153,7 +162,13 @@ def study_figure(scores: Sequence[Score]) -> Figure:
     for group, share in CHILDREN_COVERAGE.items() if explored[0].part.kind == "free" else ():
         axes.axhline(share, **_DASHED)
         axes.text(
-            1.01, share, group, transform=axes.get_yaxis_transform(), va="center", color=MUTED, size=7.5
+            1.01,
+            share,
+            group,
+            transform=axes.get_yaxis_transform(),
+            va="center",
+            color=charts.MUTED,
+            size=7.5,
         )
     axes, main = panel("DFS consistency"), [explored, first_of(same, "goal") or explored]
     _dots(axes, {each[0].part.phase: each for each in main}, consistency(paced=True), colours)
@@ -212,7 +227,7 @@ def _ground(panel: Panel, floor: Array | None) -> None:
         marks += [(list(stage.layout.apples) or stage.walked.shortest_way()[1:-1], "o", _APPLE, 2)]
     for cells, shape, colour, size in marks:
         panel.axes.plot(
-            *panel.points(np.array(cells)), shape, mfc=colour, mec=INK, mew=0.4, ms=size, zorder=3
+            *panel.points(np.array(cells)), shape, mfc=colour, mec=charts.INK, mew=0.4, ms=size, zorder=3
         )
 
 
@@ -245,7 +260,7 @@ def _mosaic(scores: Sequence[Score], mazes: Sequence[str], draw: Callable[[Panel
     ]
     columns = len(colours) * max(1, min(len(scenes), COLUMNS // len(colours)))
     rows = math.ceil(len(scenes) * len(colours) / columns)
-    inches = min(2.0, WIDTH / _PITCH[0] / min(columns, 10))
+    inches = min(2.0, charts.WIDTH / _PITCH[0] / min(columns, 10))
     figure = Figure((inches * _PITCH[0] * columns, inches * _PITCH[1] * rows + 0.1), layout="constrained")
     axes, room = figure.add_subplot(), int(inches * 17)
     for at, (scene, walker) in enumerate((scene, walker) for scene in scenes for walker in colours):
@@ -256,18 +271,18 @@ def _mosaic(scores: Sequence[Score], mazes: Sequence[str], draw: Callable[[Panel
             who = shortened(walker, room - 5) + f" ({len(paths)})" * (len(paths) > 1)
             axes.text(corner[0], corner[1] - 0.13, who, size=7.5, weight="bold")
             where = shortened(f"{stage.phase}, maze {stage.maze}", room)
-            axes.text(corner[0], corner[1] - 0.03, where, size=7, color=MUTED)
+            axes.text(corner[0], corner[1] - 0.03, where, size=7, color=charts.MUTED)
     axes.set(xlim=(0, columns * _PITCH[0]), ylim=(rows * _PITCH[1] - 0.26, -0.26))
     axes.set_axis_off()
     return figure
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def paths_figure(scores: Sequence[Score], mazes: Sequence[str]) -> Figure:
     return _mosaic(scores, mazes, _paths)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def heat_figure(scores: Sequence[Score], mazes: Sequence[str]) -> Figure:
     figure = _mosaic(scores, mazes, _heat)
     width, height = figure.get_size_inches()

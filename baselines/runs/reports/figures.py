@@ -14,39 +14,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from buildworld import Array
+from buildworld.extend import charts
 
 from .curves import Curve
 from .groups import Factor, Group, printable
 
-# Okabe and Ito's hues, each with a shape of its own for readers who cannot tell them apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#44348c", "#56b4e9", "#626c7c")
-MARKERS = "osD^vPX*"
-INK, MUTED, LINE = "#1e2533", "#626c7c", "#e3e7ed"
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a label is the user's text, whatever dollar signs it has
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-    "font.size": 9,
-    "text.color": INK,
-    "axes.titlesize": 10,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.labelcolor": MUTED,
-    "axes.edgecolor": MUTED,
-    "axes.linewidth": 0.6,
-    "axes.axisbelow": True,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
-    "figure.constrained_layout.wspace": 0.07,
-    "figure.constrained_layout.hspace": 0.07,
-    "grid.color": LINE,
-    "xtick.color": MUTED,
-    "ytick.color": MUTED,
-    "ytick.major.size": 0,
-    "legend.frameon": False,
-}
-WIDTH = 11  # inches
 MAX_COLUMNS = 4
 RATE_LIMITS = (-0.04, 1.04)
 _LETTERS_AN_INCH = 10
@@ -57,7 +29,7 @@ Panels = Mapping[str, Mapping[str, Curve]]
 """By the panel's title and the line's label. A curve's `episodes` are whatever lies along x."""
 
 
-@matplotlib.rc_context(STYLE | {"svg.fonttype": "none", "svg.hashsalt": "buildworld"})
+@matplotlib.rc_context(charts.STYLE | {"svg.fonttype": "none", "svg.hashsalt": "buildworld"})
 def as_svg(figure: Figure) -> bytes:
     drawing = io.BytesIO()
     with warnings.catch_warnings():
@@ -102,16 +74,20 @@ def _legend(figure: Figure, labels: Sequence[str], across: int) -> None:
 
 
 def _look(line: int) -> dict[str, Any]:
-    dashes = ("-", "--", ":")[line // len(COLOURS) % 3]
-    return {"color": COLOURS[line % len(COLOURS)], "marker": MARKERS[line % len(MARKERS)], "ls": dashes}
+    dashes = ("-", "--", ":")[line // len(charts.COLOURS) % 3]
+    return {
+        "color": charts.COLOURS[line % len(charts.COLOURS)],
+        "marker": charts.MARKERS[line % len(charts.MARKERS)],
+        "ls": dashes,
+    }
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def line_chart(panels: Panels, xlabel: str, ylabel: str, *, scale: str = "linear") -> Figure:
     """Means in their bands. A label has one colour in all panels."""
     lines = list(dict.fromkeys(label for curves in panels.values() for label in curves))
     rows, columns = _grid_shape(len(panels))
-    width = min(WIDTH, 2.4 + 3.6 * columns)
+    width = min(charts.WIDTH, 2.4 + 3.6 * columns)
     labels = [wrapped(label, width - 1) for label in lines]
     across = max(1, min(len(labels), int(width * 13 / (max(map(len, labels)) + 6))))
     figure = Figure((width, 2.9 * rows + 0.2 * math.ceil(len(labels) / across)), layout="constrained")
@@ -140,14 +116,14 @@ def shade(axes: Axes, shares: Array, *, written: bool = False, least: float = 0.
     """A heat map from 0 to 1. Where it is `written`, each share from `least` up stands in its cell."""
     image = axes.imshow(shares, SHADES, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelcolor=INK)
+    axes.tick_params(length=0, labelcolor=charts.INK)
     for row, column in np.argwhere(shares >= least) if written else ():
-        colour = "white" if shares[row, column] > 0.6 else INK
+        colour = "white" if shares[row, column] > 0.6 else charts.INK
         axes.text(column, row, f"{shares[row, column]:.2f}", ha="center", va="center", color=colour, size=8)
     return image
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def matrix_chart(shares: Array, rows: Sequence[str], columns: Sequence[str], xlabel: str) -> Figure:
     rows, columns = [wrapped(label, 4) for label in rows], [wrapped(label, 1.4) for label in columns]
     widest, longest = (max(map(len, "\n".join(labels).split("\n"))) for labels in (columns, rows))
@@ -172,7 +148,7 @@ def _line_factors(groups: Sequence[Group]) -> list[Factor]:
     first, trained = factors[:1], [factor for factor in factors if factor[0] == "config"]
     apart = [each for each in factors if _count(groups, [*first, each]) > _count(groups, first)]
     lines = trained or apart or factors
-    while _count(groups, lines) > len(COLOURS):
+    while _count(groups, lines) > len(charts.COLOURS):
         lines = lines[1:]
     return lines
 
@@ -194,7 +170,7 @@ class _Multiples:
     def figure(self, height: float, xlabel: str, ylabel: str = "") -> tuple[Figure, list[Axes]]:
         """`height` is a panel's, in inches."""
         rows, columns = _grid_shape(len(self.panels))
-        width = WIDTH if columns > 1 else 0.65 * WIDTH
+        width = charts.WIDTH if columns > 1 else 0.65 * charts.WIDTH
         titles = [wrapped(title, width / columns - 0.2) for title in self.panels]
         labels = [wrapped(line, width - 1) for line in self.lines]
         across = max(1, min(len(labels), int(width * _LETTERS_AN_INCH / (max(map(len, labels)) + 4))))
@@ -216,7 +192,9 @@ def _tallest(texts: Sequence[str]) -> int:
 
 
 def _mark(axes: Axes, line: int, x: float, y: float, **bar: Any) -> None:
-    axes.errorbar(x, y, color=COLOURS[line], marker=MARKERS[line], markersize=5, linewidth=1.4, **bar)
+    axes.errorbar(
+        x, y, color=charts.COLOURS[line], marker=charts.MARKERS[line], markersize=5, linewidth=1.4, **bar
+    )
 
 
 def _margins(group: Group) -> list[list[float]]:
@@ -224,7 +202,7 @@ def _margins(group: Group) -> list[list[float]]:
     return [[max(value - low, 0)], [max(high - value, 0)]]
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def scores_figure(groups: Sequence[Group]) -> Figure:
     """Each seed's final success as a dot, under the mean and its interval."""
     layout = _Multiples(groups)
@@ -233,7 +211,9 @@ def scores_figure(groups: Sequence[Group]) -> Figure:
         for group in members:
             line, rates = layout.line_of(group), group.scores()
             _mark(axes, line, group.success.value, line, xerr=_margins(group))
-            axes.plot(rates, np.full(len(rates), line + 0.28), ".", color=COLOURS[line], alpha=0.45, mew=0)
+            axes.plot(
+                rates, np.full(len(rates), line + 0.28), ".", color=charts.COLOURS[line], alpha=0.45, mew=0
+            )
         axes.set(xlim=RATE_LIMITS, ylim=(len(layout.lines) - 0.4, -0.5), yticks=[])
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
         axes.grid(axis="x")
@@ -252,10 +232,10 @@ def _draw_finals(axes: Axes, layout: _Multiples, members: Sequence[Group]) -> No
         line = layout.line_of(group)
         _mark(strip, line, line, group.success.value, yerr=_margins(group))
         if "success" not in group.curves:
-            axes.axhline(group.success.value, color=COLOURS[line], linestyle=":", linewidth=1.4)
+            axes.axhline(group.success.value, color=charts.COLOURS[line], linestyle=":", linewidth=1.4)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def curves_figure(groups: Sequence[Group], metric: str) -> Figure:
     layout = _Multiples(groups)
     figure, panels = layout.figure(2.5 if len(layout.panels) > 1 else 3.2, "episodes", metric)

@@ -7,6 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 from buildworld import Table, __version__
+from buildworld.extend import charts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,10 +77,10 @@ def html_page(
     details: Mapping[str, Table] | None = None,
 ) -> str:
     """`about` is a few facts under the title, and `details` are tables that are folded away at the end."""
-    from .figures import INK, LINE, MUTED, as_svg  # matplotlib is slow to import
+    from .figures import as_svg  # matplotlib is slow to import
 
     parts = [
-        _HEAD.format(ink=INK, muted=MUTED, line=LINE),
+        _HEAD.format(ink=charts.INK, muted=charts.MUTED, line=charts.LINE),
         f"<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>",
         f"<p>{escape(' · '.join(about))} · BuildWorld {__version__}</p>",
     ]

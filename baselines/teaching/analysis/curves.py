@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from buildworld.extend import charts
+
 from ...runs.folders import read_metrics
 from ...runs.reports.curves import curves_of
-from ...runs.reports.figures import COLOURS, MARKERS, MUTED, STYLE, WIDTH
 from ..config import NOBODY, SCHEDULES
 from .arms import NAIVE_PAIR, PEDAGOGICAL_PAIR, Arm, Study
 
@@ -17,14 +18,14 @@ _AXES = {"episodes": "signals and practice episodes", "lessons": "practice episo
 def _draw(axes: Axes, study: Study, arm: Arm, axis: str) -> None:
     rows = [[row | {"episodes": row[axis]} for row in read_metrics(run)] for run in study.groups[arm].runs]
     curve, line = curves_of(rows)["success"], list(SCHEDULES).index(arm.schedule)
-    colour, form, label = COLOURS[line], f"{MARKERS[line]}-", arm.schedule
+    colour, form, label = charts.COLOURS[line], f"{charts.MARKERS[line]}-", arm.schedule
     if arm.teacher == NOBODY:
-        colour, form, label = MUTED, "--", arm.pair
+        colour, form, label = charts.MUTED, "--", arm.pair
     axes.fill_between(curve.episodes, curve.low, curve.high, color=colour, alpha=0.14, linewidth=0)
     axes.plot(curve.episodes, curve.mean, form, color=colour, label=label, ms=3.5, markevery=0.15)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(charts.STYLE)
 def curves_figure(study: Study) -> Figure:
     alone = [arm for arm in study.groups if arm.teacher == NOBODY]
     taught = [arm for arm in study.main if arm.teacher != NOBODY]
@@ -32,7 +33,7 @@ def curves_figure(study: Study) -> Figure:
     taught.sort(key=lambda arm: (arm[:2] != NAIVE_PAIR, arm[:2] != PEDAGOGICAL_PAIR))
     pairs = list(dict.fromkeys(arm.pair for arm in taught or alone))
     budget = next(iter(study.groups.values())).runs[0].config["budget"]
-    figure = Figure((max(WIDTH, 2.7 * len(pairs)), 5.8), layout="constrained")
+    figure = Figure((max(charts.WIDTH, 2.7 * len(pairs)), 5.8), layout="constrained")
     panels = figure.subplots(len(_AXES), len(pairs), sharey=True, squeeze=False)
     for row, (axis, label) in zip(panels, _AXES.items(), strict=True):
         for axes, pair in zip(row, pairs, strict=True):

@@ -59,7 +59,7 @@ class Journal:
             stored = Header(**first.record)
             for line in lines:
                 self._keep(line.record["row"], line.record["pair"], line.record)
-        _refuse_other(path, stored, header)
+        refuse_other(path, KIND, replace(stored, plan=with_defaults(header.plan["id"], stored.plan)), header)
         self.stored_record = stored.record
         if self._counts:
             if (own_code := header.own_code or stored.own_code) and not resume:
@@ -113,12 +113,11 @@ def _write(log: LogWriter, row: str, pair: int, part: Mapping[str, Array]) -> Ma
     return log.flush()
 
 
-def _refuse_other(path: Path, stored: Header, header: Header) -> None:
+def refuse_other(path: Path, kind: str, stored: Header, header: Header) -> None:
     advice = "choose another --out, or pass --overwrite"
-    plan = with_defaults(header.plan["id"], stored.plan)
     for name, ours in header.plan.items():
-        if (theirs := plan.get(name)) != ours:
-            raise StoredDataError(f"{path} holds a comparison with {name}={theirs}, not {ours}: {advice}")
+        if (theirs := stored.plan.get(name)) != ours:
+            raise StoredDataError(f"{path} holds a {kind} with {name}={theirs}, not {ours}: {advice}")
     for agent, checksum in header.checksums.items():
         if stored.checksums.get(agent, checksum) != checksum:
             raise StoredDataError(

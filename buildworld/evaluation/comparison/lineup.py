@@ -84,7 +84,7 @@ def _as_specs(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _name_of(spec: Any) -> str:
+def name_of(spec: Any) -> str:
     if isinstance(spec, str | os.PathLike):
         return plain_spec(os.fspath(spec))
     if isinstance(spec, BatchAgent) and spec.origin:
@@ -116,7 +116,7 @@ def _refuse_unlike(specs: list[Any], players: list[Player]) -> None:
 def _players(specs: list[Any], problem: Problem, role: str, arguments: Mapping[str, Any]) -> list[Player]:
     ours, names = {*agent_names(), MUTED, SHUFFLED}, []
     for spec in specs:
-        name = _name_of(spec)
+        name = name_of(spec)
         is_ours = isinstance(spec, str) and spec in agent_names()
         names.append(f"{name} (yours)" if name in ours and not is_ours else name)
     names = [f"{name} #{at + 1}" if names.count(name) > 1 else name for at, name in enumerate(names)]
@@ -253,7 +253,7 @@ class Lineup:
 
     @property
     def given_names(self) -> dict[str, list[str]]:
-        return {role: [_name_of(spec) for spec in specs] for role, specs in self._specs.items()}
+        return {role: [name_of(spec) for spec in specs] for role, specs in self._specs.items()}
 
     @property
     def own_code(self) -> list[str]:

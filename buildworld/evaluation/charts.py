@@ -1,0 +1,33 @@
+"""The look of every chart. `STYLE` is for `matplotlib.rc_context`."""
+
+from typing import Any
+
+# Okabe and Ito's hues, each with a shape of its own for readers who cannot tell them apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#44348c", "#56b4e9", "#626c7c")
+MARKERS = "osD^vPX*"
+INK, MUTED, LINE = "#1e2533", "#626c7c", "#e3e7ed"
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a label is the user's text, whatever dollar signs it has
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "font.size": 9,
+    "text.color": INK,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "figure.constrained_layout.wspace": 0.07,
+    "figure.constrained_layout.hspace": 0.07,
+    "grid.color": LINE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+}
+WIDTH = 11  # inches
