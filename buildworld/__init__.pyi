@@ -1,8 +1,16 @@
 # The public names. Each is loaded on its first use.
-from . import extend as extend, grid as grid, maze as maze, stacking as stacking, testing as testing
+from . import (
+    conventions as conventions,
+    extend as extend,
+    grid as grid,
+    maze as maze,
+    stacking as stacking,
+    testing as testing,
+)
 from .agents.learning import Experience as Experience
 from .agents.loading import fresh_agent as fresh_agent, load_agent as load_agent
 from .agents.protocol import Agent as Agent, BatchAgent as BatchAgent, Shipped as Shipped
+from .agents.rulebook import Rulebook as Rulebook
 from .agents.runs import Run as Run
 from .agents.scripted import RandomAgent as RandomAgent
 from .core.arrays import Array as Array, Observation as Observation

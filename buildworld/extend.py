@@ -1,7 +1,7 @@
 """What only the authors of plug-ins need: of agents, algorithms and commands. The baselines are such."""
 
 from .agents.adapters import copied, has_batched, plays_batches
-from .agents.loading import construct, is_own_code, load_run, run_named_by
+from .agents.loading import construct, is_own_code, load_run, run_named_by, uses_rules
 from .agents.runs import MANIFEST, trainer, with_current_names
 from .core.assignments import assignments, load_typed, parse_toml, plain_value
 from .core.checks import check_memory
@@ -57,6 +57,7 @@ __all__ = [
     "trainer",
     "unstamped",
     "user_traceback",
+    "uses_rules",
     "widened",
     "with_current_names",
 ]

@@ -79,6 +79,11 @@ def _own_object(agent: Any) -> Any:
     return inner.__self__ if inspect.ismethod(inner) else inner
 
 
+def innermost(agent: Any) -> Any:
+    """The user's own object, beneath all our wrappers."""
+    return innermost(agent._agent) if isinstance(agent, Wrapper) else _own_object(agent)
+
+
 def is_stateless(agent: Any) -> bool:
     return getattr(_own_object(agent), "stateless", False) is True
 

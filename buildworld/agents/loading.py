@@ -14,9 +14,10 @@ import numpy as np
 from ..core.code import blaming, holds_code, is_ours, load_object, names_code, naming_extras, plugins
 from ..core.errors import AgentError, UnfitError, unknown
 from ..core.problem import Problem
-from .adapters import as_agent, copied, is_stateless
+from .adapters import as_agent, copied, innermost, is_stateless
 from .oracle import StateReadingOracle
 from .protocol import Agent, BatchAgent, Origin, Shipped
+from .rulebook import Rulebook
 from .runs import MANIFEST, Run, trainer
 from .scripted import SCRIPTED
 
@@ -126,8 +127,22 @@ def _parameters(kind: type) -> dict[str, inspect.Parameter]:
     return parameters
 
 
+def _asks_for_rules(kind: type) -> bool:
+    """A default such as rules="strict" shows that the parameter means something else."""
+    parameter = _parameters(kind).get("rules")
+    return parameter is not None and (parameter.default is None or parameter.default is parameter.empty)
+
+
+def uses_rules(agent: Any) -> bool:
+    """Whether an agent holds `rules`, or its constructor asks for them. Tables mark such builders."""
+    own = innermost(agent)
+    if any(isinstance(value, Rulebook) for value in getattr(own, "__dict__", {}).values()):
+        return True
+    return inspect.isfunction(type(own).__init__) and _asks_for_rules(type(own))
+
+
 def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> Any:
-    """An instance of a user's class, given whichever of its spaces and the model it asks for."""
+    """An instance of a user's class, given whichever of its spaces, the model and the rules it asks for."""
     asked = _parameters(kind)
     if "observation_space" in asked:
         arguments.setdefault("observation_space", problem.observation_space(role))
@@ -141,8 +156,11 @@ def construct(kind: type, problem: Problem, role: str, /, **arguments: Any) -> A
         elif default is inspect.Parameter.empty:
             raise AgentError(
                 f"{kind.__name__} asks for `model`, which only an architect is given, "
-                "or a builder that is told the goal"
+                "or a builder that is told the goal. Another builder may ask for `rules`"
             )
+    wants_rules = "rules" not in arguments and _asks_for_rules(kind)
+    if wants_rules and (Rulebook.fits(problem) or asked["rules"].default is not None):
+        arguments["rules"] = Rulebook(problem)
     with blaming(f"making {kind.__name__} failed"):
         return _call(kind, kind.__name__, (), arguments)
 

@@ -88,6 +88,8 @@ class Shipped:
     """The only environments that it plays, if it does not play them all."""
     pairs_with: str | None = None
     """For a builder, the named architect that it has in its row among the baselines."""
+    on_request: bool = False
+    """Whether `compare` leaves it out unless the user names it."""
 
     def plays(self, problem: Problem) -> bool:
         return not self.ids or problem.id in self.ids

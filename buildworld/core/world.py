@@ -221,6 +221,8 @@ class World:
     """Every goal, where there are few. With continuous actions the oracle architect spells an index here."""
     blind_goal: Array | None = None
     """The one goal that the `blind` builder builds. By default it tries goal after goal."""
+    holding: Callable[[Array], Array] | None = None
+    """Whether the builder holds something, in each of a batch of scenes. `contextual` needs it."""
     solo: Solo | None = None
     signal: Showing | Telling | None = None
     """A signalling phase and a building phase, in place of turns and messages."""

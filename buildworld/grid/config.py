@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,12 @@ class Config:
     blocks: int
     shapes: tuple[tuple[Cell, ...], ...]
     view: str
+    drawn_cells: int
+    """With no `shapes`, the target of `shape` is any so many cells."""
+
+    @property
+    def shape_cells(self) -> int:
+        return max(map(len, self.shapes), default=self.drawn_cells)
 
     @property
     def task_names(self) -> tuple[str, ...]:
@@ -47,11 +53,11 @@ class Config:
         """As published at the published size, and otherwise at least the oracle's longest possible plan."""
         has_shape = "shape" in self.tasks
         horizon, published_size = (100, ((6, 6), 6)) if has_shape else (40, ((5, 6), 3))
-        published = not self.custom_tasks and set(self.shapes) <= set(SHAPES.values())
+        published = not (self.custom_tasks or self.drawn_cells) and set(self.shapes) <= set(SHAPES.values())
         if published and (self.size, self.blocks) == published_size:
             return horizon
         carried = {"grasp": 1, "place": 1, "hline": self.blocks - 1, "vline": self.blocks - 1}
-        carried["shape"] = max(map(len, self.shapes), default=0)
+        carried["shape"] = self.shape_cells
         trips = 2 * max(carried.get(task, self.blocks) for task in self.tasks)
         # A trip ends in a toggle, and simultaneous timing loses the first move.
         return max(horizon, trips * (sum(self.size) - 1) + 1)
@@ -65,7 +71,7 @@ class Config:
             raise SettingError("target is empty: give its cells, or leave it out to have one drawn")
         return Setup(
             np.array([self.task_names.index(task) for task in tasks], np.int32),
-            np.array(self.shapes or np.empty((0, 0, 2)), np.int32),
+            np.array(self.shapes or np.empty((0, self.drawn_cells, 2)), np.int32),
             np.array([] if start is None else self._start_slots(start), np.int32).reshape(-1, 2),
             np.array(cells, np.int32).reshape(-1, 2),
         )
@@ -153,8 +159,8 @@ def _refuse_trivial_or_impossible(config: Config) -> None:
             raise SettingError(f"with blocks=1, {task} is always solved: use 2 or more")
         if blocks > {"hline": width, "vline": height}.get(task, blocks):
             raise SettingError(f"blocks={blocks} cannot form a {task} on {grid}: use fewer")
-    if any(len(shape) > blocks for shape in config.shapes):
-        raise SettingError(f"blocks={blocks} cannot cover a shape of {len(config.shapes[0])} cells: use more")
+    if config.shape_cells > blocks:
+        raise SettingError(f"blocks={blocks} cannot cover a shape of {config.shape_cells} cells: use more")
 
 
 def _call(task: Task, part: str, *arguments: Any) -> Any:
@@ -207,11 +213,12 @@ def checked(task: Any, size: Any, blocks: Any, shape: Any, view: Any) -> Config:
     if size is None:
         size = (6, 6) if has_shape else (5, 6)
     size = width_and_height("size", size, 2, MAX_SIDE)
-    shapes = _shapes(shape, size) if has_shape else ()
+    drawn_cells = whole_number("shape", shape, 1, MAX_BLOCKS) if isinstance(shape, Integral) else 0
+    shapes = _shapes(shape, size) if has_shape and not drawn_cells else ()
     if blocks is None:
-        blocks = max(6, len(shapes[0])) if has_shape else 3
+        blocks = max(6, drawn_cells or len(shapes[0])) if has_shape else 3
     blocks = whole_number("blocks", blocks, 1, MAX_BLOCKS)
-    config = Config(tasks, custom_tasks, size, blocks, shapes, one_of("view", view, VIEWS))
+    config = Config(tasks, custom_tasks, size, blocks, shapes, one_of("view", view, VIEWS), drawn_cells)
     _refuse_trivial_or_impossible(config)
     for custom in custom_tasks:
         _check_task(custom, config)

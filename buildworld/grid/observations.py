@@ -101,6 +101,11 @@ def read_goal(goal: Array, state: Array) -> None:
             add_target_cell(state, (entry - mask) % width, (entry - mask) // width)
 
 
+def holding(view: str, scenes: Array) -> Array:
+    flags = scenes[..., LOADED_GRIPPER] if view == "tiles" else scenes[:, HOLDING]
+    return np.asarray(flags.reshape(len(scenes), -1).any(axis=1))
+
+
 VIEWS: dict[str, tuple[Callable[[Array, Array], None], Callable[[Array, Array], None]]] = {
     "vector": (write_vector, read_vector),
     "tiles": (write_tiles, read_tiles),

@@ -34,7 +34,7 @@ class Setup(NamedTuple):
     tasks: Array
     """The tasks to sample from."""
     shapes: Array
-    """[shapes, cells, 2], to sample the target of `shape` from."""
+    """[shapes, cells, 2], to sample the target of `shape` from. With no shapes, any cells are drawn."""
     start: Array
     """The pinned slots from GRIPPER to the last block, or none."""
     target: Array
@@ -78,11 +78,14 @@ def _sample_board(state: Array, rng: Stream) -> None:
 def sample_target(task: int, state: Array, rng: Stream, shapes: Array) -> None:
     """For the published tasks."""
     board = board_of(state)
-    if task == SHAPE:
+    cells = 1 if task == PLACE else 0
+    if task == SHAPE and len(shapes):
         _add_target(state, shapes[rng.integers(len(shapes))])
-    while task == PLACE and state[TARGET_COUNT] == 0:
+    elif task == SHAPE:
+        cells = shapes.shape[1]
+    while state[TARGET_COUNT] < cells:
         x, y = rng.integers(board.width), rng.integers(board.height)
-        if block_at(board, x, y) == NOTHING:
+        if task == SHAPE or block_at(board, x, y) == NOTHING:
             add_target_cell(state, x, y)
 
 

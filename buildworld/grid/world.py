@@ -14,7 +14,7 @@ from ..core.world import Rules, World, call_by_name
 from . import goals, oracle
 from .config import checked
 from .goals import TASKS, Task
-from .observations import VIEWS, read_goal, write_goal
+from .observations import VIEWS, holding, read_goal, write_goal
 from .rules import ACTION_NAMES, move
 from .starts import make_start, sample_target
 from .state import TASK, Board, add_target_cell, board_of, state_space
@@ -113,12 +113,13 @@ def build_world(
             "task": config.tasks[0] if len(config.tasks) == 1 else config.tasks,
             "size": config.size,
             "blocks": config.blocks,
-            "shape": shape if shape is None or isinstance(shape, str) else config.shapes[0],
+            "shape": shape if isinstance(shape, str | None) else config.drawn_cells or config.shapes[0],
         },
         goal_settings=("task", "shape"),
         options=("start", "target"),
         setup=config.setup,
         no_oracle=f"the task {unguided[0]!r} has no moves_to_go" if unguided else None,
+        holding=partial(holding, config.view),
         draw=partial(call_by_name, "buildworld.grid.render:draw", config),
         draw_scene=partial(call_by_name, "buildworld.grid.render:draw_scene", config, states.low),
         text=partial(render_text, config),

@@ -22,6 +22,10 @@ def scene_space() -> Box:
     return Box(low, high)
 
 
+def holding(scenes: Array) -> Array:
+    return np.asarray(scenes[:, HELD_FLAGS:ACHIEVED].any(axis=1))
+
+
 @unchecked_rule
 def write_scene(state: Array, out: Array) -> None:
     achieved = achieved_in(state)

@@ -16,7 +16,7 @@ from .config import HORIZONS, Config, checked
 from .goals import CUBE_NAMES, GOALS
 from .language.english import instruction_from_english, instruction_to_english
 from .language.instructions import INSTRUCTION_LENGTH, WORDS
-from .observations import ACHIEVED, SCENE_SIZE, read, scene_space, write_goal, write_scene
+from .observations import ACHIEVED, SCENE_SIZE, holding, read, scene_space, write_goal, write_scene
 from .starts import start, start_both
 from .state import state_space, with_simulated_slots
 from .text import describe, describe_with_grammar, render_text
@@ -116,6 +116,7 @@ def _world(config: Config, goal: Any, solo: Solo | None = None) -> World:
         controller=partial(oracle.controller, config.control, config.physics),
         goals=GOALS,
         blind_goal=config.blind_goal,
+        holding=holding,
         draw=partial(call_by_name, "buildworld.stacking.render.frames:draw", config),
         draw_scene=partial(call_by_name, "buildworld.stacking.render.frames:draw_scene", states.low),
         buttons=BUTTONS[config.control],

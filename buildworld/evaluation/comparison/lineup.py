@@ -193,7 +193,8 @@ class Lineup:
             self._add(_pair(own[ARCHITECT], own[BUILDER]))
         elif any(own.values()):
             for name, each in sorted(built_in_agents().items(), key=lambda item: item[0] == "random"):
-                is_partner = each.partner and empty[0] in each.roles and each.plays(problem)
+                is_offered = name in self._specs[ARCHITECT] + self._specs[BUILDER] or not each.on_request
+                is_partner = is_offered and each.partner and empty[0] in each.roles and each.plays(problem)
                 if is_partner and (partner := self._built_in(name, empty[0])):
                     self._add(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
 
@@ -203,7 +204,7 @@ class Lineup:
         present = [[player.name for player in entry.architects + entry.builders] for entry in self.entries]
         for name, each in built_in_agents().items():
             is_wanted = controls if each.control else baselines
-            if not (is_wanted and BUILDER in each.roles and each.plays(problem)):
+            if each.on_request or not (is_wanted and BUILDER in each.roles and each.plays(problem)):
                 continue
             architect = name if ARCHITECT in each.roles and not problem.solo else each.pairs_with
             if ([architect, name] if architect else [name]) in present:

@@ -1,0 +1,18 @@
+"""Conventions, which are matched pairs with symbols dealt at random, and the suites that are made of them."""
+
+from .goal_filter import GoalFilter
+from .halves import Half
+from .progress import good_actions, is_good
+from .suites import SPLITS, SUITES, Scenario, Suite, TrialSeeds
+
+__all__ = [
+    "SPLITS",
+    "SUITES",
+    "GoalFilter",
+    "Half",
+    "Scenario",
+    "Suite",
+    "TrialSeeds",
+    "good_actions",
+    "is_good",
+]

@@ -1,0 +1,39 @@
+"""The conventions under their names, each a matched pair."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..agents.protocol import Shipped
+from ..core.problem import Problem
+from ..core.world import ARCHITECT, BUILDER
+from .commands import CommandArchitect, CommandBuilder
+from .feedback import FeedbackArchitect, FeedbackBuilder
+from .halves import ContextualCode, DriftingCode, Half
+from .novice import FrozenNovice
+
+
+def _pair(
+    summary: str, architect: Callable[..., Half], builder: Callable[..., Half], **style: Any
+) -> Shipped:
+    def load(problem: Problem, role: str, seed: int = 0) -> Half:
+        return (architect if role == ARCHITECT else builder)(problem, seed, **style)
+
+    return Shipped(load, f"a convention: {summary}", on_request=True)
+
+
+_COMMANDS, _FEEDBACK = (CommandArchitect, CommandBuilder), (FeedbackArchitect, FeedbackBuilder)
+
+COMMANDS = _pair("a symbol is the next action", *_COMMANDS)
+SYNONYMS = _pair("commands, with three symbols an action", *_COMMANDS, synonyms=3)
+DRIFT = _pair("commands, dealt again in the second or third episode", *_COMMANDS, code=DriftingCode)
+RELATIVE = _pair("a symbol is the next action's offset from the last", *_COMMANDS, relative=True)
+CONTEXTUAL = _pair("commands, in another code while something is held", *_COMMANDS, code=ContextualCode)
+FEEDBACK = _pair("a symbol says whether the last move was good", *_FEEDBACK)
+MIXED = _pair("a symbol says that the last move was good, or is a command", *_FEEDBACK, commands=True)
+LAGGING = _pair("feedback on the move before last", *_FEEDBACK, lag=1)
+FROZEN_NOVICE = Shipped(
+    lambda problem, role, seed=0: FrozenNovice(problem, seed),
+    "novice, as the first-contact suite has frozen it",
+    roles=(BUILDER,),
+    on_request=True,
+)
