@@ -8,6 +8,8 @@ from typing import Any
 from buildworld import Problem, Run, Shipped, UnfitError
 from buildworld.extend import load_run
 
+from .runs.folders import sole_role
+
 PRETRAINED = Path(__file__).with_name("pretrained")
 SCORES = "scores.json"
 
@@ -15,7 +17,7 @@ SCORES = "scores.json"
 def _best_fit(name: str, problem: Problem, role: str) -> Run:
     """The run that was trained on these very goals, or else on `place`, whose protocol transfers best."""
     runs = [Run.read(folder) for folder in sorted((PRETRAINED / name).glob("*/"))]
-    runs = [run for run in runs if run.config.get("role", role) == role]
+    runs = [run for run in runs if sole_role(run) in (None, role)]
     settings, goals = problem.settings, problem.world.goal_settings
 
     def distance(run: Run) -> tuple[bool, int, bool, bool]:
@@ -32,7 +34,7 @@ def load_pretrained(name: str, problem: Problem, role: str, /, **arguments: Any)
         agent: Any = load_run(run, problem, role, **arguments)
     except UnfitError as error:
         raise UnfitError(str(error).replace(str(run.path), f"the pretrained {name}")) from None
-    if not arguments and "role" not in run.config and problem.settings == run.settings:
+    if not arguments and sole_role(run) is None and problem.settings == run.settings:
         scores = json.loads((PRETRAINED / name / SCORES).read_bytes())[run.path.name]
         interval = {key: scores[key] for key in ("success", "low", "high")}
         agent.reference = interval | {"seeds": len(scores["by_seed"])}

@@ -20,10 +20,12 @@ from .evaluation.statistics import (
     mean_interval,
     widened,
 )
+from .interfaces.partner import Partner
 
 __all__ = [
     "MANIFEST",
     "PARTIAL",
+    "Partner",
     "assignments",
     "atomic_write",
     "borrowed",

@@ -7,11 +7,10 @@ from gymnasium.spaces import Box, Discrete
 
 from buildworld import Array, BatchAgent, Observation, Problem, Run, StoredDataError, UnfitError
 
+from ..mappo.features import centre_and_scale
 from ..nn.network import Network, sample
 from ..runs.recorder import read_weights
 from .config import Config
-
-SCENE_SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a fresh network to tell apart
 
 
 class Inputs:
@@ -27,10 +26,7 @@ class Inputs:
         symbols = space[self._symbol] if self._symbol else None
         self.features = sum(box.low.size for box in boxes.values())
         self.symbols = int(symbols.n) if isinstance(symbols, Discrete) else 1
-        low, high = boxes["scene"].low.astype(np.float32), boxes["scene"].high.astype(np.float32)
-        bounded = np.isfinite(low) & np.isfinite(high) & (low < high)
-        low, high = np.where(bounded, low, -SCENE_SPAN / 2), np.where(bounded, high, SCENE_SPAN / 2)
-        self._centre, self._scale = (low + high) / 2, SCENE_SPAN / (high - low)
+        self._centre, self._scale = centre_and_scale(boxes["scene"])
 
     def __call__(self, observations: Observation) -> tuple[Array, Array]:
         """The features [N, F] and the symbols [N]."""
@@ -59,6 +55,7 @@ class Policy(BatchAgent):
 
     def __init__(self, problem: Problem, role: str, units: int, weights: Mapping[str, Array]) -> None:
         self._inputs = inputs = Inputs(problem, role)
+        self.trained_with_reward = problem.is_guided(role)
         sizes = {"features": inputs.features, "symbols": inputs.symbols, "units": units}
         self._network = Network.load(weights, **sizes, logits=action_count(problem, role))
 

@@ -10,7 +10,7 @@ from buildworld import Episodes, Problem, Run, StoredDataError, episode_seeds, f
 from buildworld.extend import atomic_write, load_run, needs_resume, stamped, unstamped
 
 from ..withdrawal import withdrawn
-from .folders import plain_name
+from .folders import plain_name, sole_role
 
 EVALUATIONS = "evaluations"
 WITHDRAWN = "withdrawn"
@@ -85,8 +85,9 @@ def named_pair(pair: list[str], problem: Problem) -> dict[str, Any]:
 
 def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -> Any:
     """A stored name is never imported, so the user's own part or partner comes from the study's `config`."""
-    if run.config.get("role", role) != role:
-        return fresh_agent(config.get("partner", "oracle"), problem, role)
+    if sole_role(run) not in (None, role):
+        partner = config.get("partner", "oracle")
+        return fresh_agent(partner[0] if isinstance(partner, list | tuple) else partner, problem, role)
     parts = {name: config[name] for name in config.keys() & _OWN_PARTS[role]}
     own = {name: spec for name, spec in parts.items() if not str(spec).isidentifier()}  # ours have bare names
     return load_run(run, problem, role, **own)

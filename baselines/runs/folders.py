@@ -48,6 +48,10 @@ def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, 
     """The run that these arguments describe, with the plain values that its folder will hold."""
     derive_seed(seed)  # refuses a bad one
     values = {each.name: getattr(config, each.name) for each in dataclasses.fields(config)}
+    each_value = dict(values)
+    for name, value in values.items():
+        if isinstance(value, list | tuple):  # such as a population of partners
+            each_value |= {f"{name} {at + 1}": item for at, item in enumerate(value)}
     run = Run(
         path=Path(out).expanduser(),
         algorithm=algorithm,
@@ -55,10 +59,17 @@ def planned_run(out: str | Path, algorithm: str, problem: Problem, config: Any, 
         settings=problem.settings,
         config={name: stored_form(value) for name, value in values.items()},
         seed=int(seed),
-        inputs={name: used.files for name, value in values.items() if (used := run_named_by(value))},
+        inputs={name: used.files for name, value in each_value.items() if (used := run_named_by(value))},
     )
-    parts = [name for name, value in values.items() if is_own_code(value)]
+    parts = [name for name, value in each_value.items() if is_own_code(value)]
+    parts = list(dict.fromkeys(name.partition(" ")[0] for name in parts))
     return dataclasses.replace(run, own_code=[algorithm] * run.has_own_algorithm + problem.own_code + parts)
+
+
+def sole_role(run: Run) -> str | None:
+    """The role that learned, where the other was a fixed partner's."""
+    role: str | None = run.config.get("role")
+    return None if role == "both" else role
 
 
 def recipe(run: Run) -> str:

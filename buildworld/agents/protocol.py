@@ -49,6 +49,8 @@ class BatchAgent(ABC):
     """What a table should say beside this agent's name."""
     reference: dict[str, Any] | None = None
     """For a pretrained agent, how all its training seeds scored: `success`, `low`, `high`, `seeds`."""
+    trained_with_reward = False
+    """Whether it is a guided builder that was given the task's reward in training. Tables say so."""
     origin: Origin | None = None
 
     @abstractmethod

@@ -8,13 +8,10 @@ import numpy as np
 from buildworld import Array, kernel, unchecked_rule
 from buildworld.extend import borrowed
 
+from ...nn.adam import ZERO, AdamState, adam_step, views
 from ...nn.matmul import aligned_zeros, matmul, padded
 from ...nn.network import Network
 from .dataset import Dataset
-
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-NEGLIGIBLE = np.float32(1e-30)  # smaller numbers count as 0, before they turn denormal and slow
-ZERO = np.float32(0)
 
 
 class Layers(NamedTuple):
@@ -39,16 +36,6 @@ class Activations(NamedTuple):
     logits: Array  # [B, padded A], which the backward pass turns into their gradients
     hidden1_grads: Array  # [B, H]
     hidden2_grads: Array  # [B, H]
-
-
-class AdamState(NamedTuple):
-    """Adam's vectors, each with an entry for every weight."""
-
-    weights: Array
-    grads: Array
-    means: Array
-    squares: Array
-    rates: Array
 
 
 class Training(NamedTuple):
@@ -133,22 +120,6 @@ def _backward(training: Training, moves: Array) -> None:
             grads.bias1[unit] += symbol[unit]
 
 
-@unchecked_rule
-def _adam(adam: AdamState, step: int) -> None:
-    """Also clears the gradients."""
-    weights, grads, means, squares, rates = adam
-    unbias_mean = np.float32(1 / (1 - BETA1**step))
-    unbias_root = np.float32(1 / math.sqrt(1 - BETA2**step))
-    for at in range(len(weights)):
-        grad = grads[at]
-        mean = np.float32(BETA1) * means[at] + np.float32(1 - BETA1) * grad
-        square = np.float32(BETA2) * squares[at] + np.float32(1 - BETA2) * grad * grad
-        weights[at] -= rates[at] * unbias_mean * mean / (np.sqrt(square) * unbias_root + np.float32(EPSILON))
-        means[at] = mean if abs(mean) > NEGLIGIBLE else ZERO
-        squares[at] = square if square > NEGLIGIBLE else ZERO
-        grads[at] = ZERO
-
-
 @kernel("backprop")
 def _run(training: Training, moves: Array, step: int, out: Array) -> None:
     """Each batch of `moves` gives an update, from number `step` on, or its logits if `out` has room."""
@@ -163,7 +134,7 @@ def _run(training: Training, moves: Array, step: int, out: Array) -> None:
                     out[start + row, action] = training.activations.logits[row, action]
         else:
             _backward(training, batch)
-            _adam(training.adam, step + start // size)
+            adam_step(training.adam, step + start // size)
 
 
 class Backprop:
@@ -177,10 +148,9 @@ class Backprop:
         units = padded(len(fresh.bias1))
         shapes = [(scene, units), (symbols, units), (units,), (units, units), (units,), (actions, units)]
         shapes += [(actions,), (symbols, actions)]
-        ends = np.cumsum([math.prod(shape) for shape in shapes])
-        self._adam = AdamState(*(aligned_zeros(ends[-1]) for _ in AdamState._fields))
+        self._adam = AdamState.zeros(shapes)
         self._layers, grads, rates = (
-            Layers(*map(np.reshape, np.split(vector, ends[:-1]), shapes))
+            Layers(*views(vector, shapes))
             for vector in (self._adam.weights, self._adam.grads, self._adam.rates)
         )
         self._adam.rates[:], rates.table[:] = learning_rate, table_rate

@@ -10,20 +10,21 @@ from buildworld.extend import check_memory
 
 from ...runs.harness import train_function
 from ...runs.recorder import Recorder
-from .agent import FrameStack, Policy
+from .agent import ACTIONS, FrameStack, Policy
 from .config import Config
 
 ID = "Maze-v0"
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
-    from ...ppo.learner import ResumablePPO, isolated  # these need the [baselines] extra
-    from .curiosity import ICM, CuriousEnv
+    from ...nn.icm import ICM  # these need the [baselines] extra
+    from ...ppo.learner import ResumablePPO, isolated
+    from .curiosity import CuriousEnv
 
     plain = buildworld.make_sb3(problem.id, config.rows, **problem.given)
     frames = FrameStack(problem, config.frames)
     with isolated():
-        icm = ICM(frames, derive_seed(seed, "curiosity"))
+        icm = ICM(frames.scene, frames.features, ACTIONS, derive_seed(seed, "curiosity"))
         env = CuriousEnv(plain, frames, icm, config.curiosity)
         ppo = ResumablePPO(env, config.steps, config.of_ppo, derive_seed(seed, "weights"))
         if recorder.checkpoint:
@@ -54,7 +55,7 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     settings.setdefault("view", "cells")
     problem: Problem = buildworld.make(id, **settings).problem
     if problem.settings["view"] == "pixels":
-        raise SettingError("this explorer's network does not take pictures: set view=cells or view=rays")
+        raise SettingError("this explorer does not take pictures: set view=cells or rays, or use train mappo")
     if problem.settings["phase"] == "free":
         raise SettingError("an explorer is trained to find the gummy, and phase=free has none: leave it out")
     floats = config.rows * config.steps * FrameStack(problem, config.frames).features

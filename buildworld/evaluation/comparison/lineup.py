@@ -39,6 +39,8 @@ class Player:
         self.note = agent.note if isinstance(agent, BatchAgent) else None
         if self.learns:
             self.note = "learns between episodes"
+        if role == BUILDER and getattr(agent, "trained_with_reward", False) is True:
+            self.note = "; ".join(filter(None, ["builder had a reward", self.note]))
 
     def _new(self) -> Agent:
         agent = load(self._spec, self._problem, self.role, self._arguments, fresh=True)

@@ -93,9 +93,9 @@ def _by_episode(rows: list[dict[str, Any]]) -> dict[str, list[Cell]]:
 
 
 def _note(row: dict[str, Any]) -> str:
-    if reference := row["reference"]:
-        return f"mean of {reference['seeds']} seeds: {_success(reference):.2f}"
-    return row["note"] or ""
+    reference = row["reference"]
+    seeds = reference and f"mean of {reference['seeds']} seeds: {_success(reference):.2f}"
+    return "; ".join(filter(None, [seeds, row["note"]]))
 
 
 def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str, Array] | None:
