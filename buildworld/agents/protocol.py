@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Observation
 from ..core.errors import AgentError
 from ..core.problem import Problem
-from ..core.rng import seeded_streams
+from ..core.rng import agent_seeds, seeded_streams
 from ..core.world import ROLES
 from .runs import Run
 
@@ -39,6 +39,17 @@ def act_as_batch_of_one(agent: Any, observation: Observation) -> Any:
         agent.act_batch({key: np.asarray(value)[None] for key, value in observation.items()})
     )[0]
     return action if np.ndim(action) else np.asarray(action).item()
+
+
+def begin_trial(agent: Any, episode_seeds: Sequence[int] | Array) -> None:
+    """Start a trial in each row, from the seed of its first episode. Both roles get the same seeds."""
+    if hasattr(agent, "begin_trial"):
+        agent.begin_trial(agent_seeds(episode_seeds, "trial"))
+
+
+def remembers(agent: Any) -> bool:
+    """Whether an agent states that each episode depends on those before. A batch of it is one of trials."""
+    return getattr(agent, "remembers", False) is True
 
 
 class BatchAgent(ABC):

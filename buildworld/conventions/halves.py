@@ -57,6 +57,7 @@ class Code:
     """Deals a symbol to each meaning, once for a trial."""
 
     DEALS = 1
+    SPANS_EPISODES = False
 
     def __init__(self, problem: Problem, streams: Array) -> None:
         deals = [_shuffled(streams, problem.messages) for _ in range(self.DEALS)]
@@ -70,6 +71,7 @@ class DriftingCode(Code):
     """Is dealt again at some move of the second or third episode."""
 
     DEALS = 2
+    SPANS_EPISODES = True
 
     def __init__(self, problem: Problem, streams: Array) -> None:
         super().__init__(problem, streams)
@@ -112,6 +114,10 @@ class Half(BatchAgent):
         self._salt, self._code_type = np.uint64(derive_seed(seed, "convention")), code
         self._is_in_trial = False
         self._deal([0])
+
+    @property
+    def remembers(self) -> bool:
+        return self._code.SPANS_EPISODES
 
     @abstractmethod
     def _meaning_count(self) -> int:

@@ -13,6 +13,7 @@ class FrozenNovice(Listener):
     """Between episodes it imitates itself: it leans to the action with the highest P(message | action)."""
 
     note = "learns between episodes"
+    remembers = True
 
     def _meaning_count(self) -> int:
         return 1

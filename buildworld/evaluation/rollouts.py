@@ -8,7 +8,7 @@ import numpy as np
 
 from ..agents.adapters import plays_batches
 from ..agents.oracle import SCORED_GAME
-from ..agents.protocol import Agent
+from ..agents.protocol import Agent, remembers
 from ..core.arrays import Array
 from ..core.code import user_traceback
 from ..core.errors import ActionError, UserCodeError
@@ -262,7 +262,8 @@ def rollouts(
     heard = None if script is None else Script(script, seeds if script_seeds is None else script_seeds)
     rollout = Rollout(problem, keep_scenes)
     rollout.set_agents(architect, builder)
-    batched = all(agent is None or plays_batches(agent) for agent in (architect, builder))
+    agents = [agent for agent in (architect, builder) if agent is not None]
+    batched = all(plays_batches(agent) and not remembers(agent) for agent in agents)
 
     def play(rows: slice, on_error: OnError | None) -> Episodes:
         return rollout.play(seeds[rows], heard and heard.of(rows), batched, on_error)

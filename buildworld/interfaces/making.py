@@ -52,6 +52,8 @@ def make_batch(
 def _spec(inner: OneRole, **arguments: Any) -> EnvSpec:
     """What `gymnasium.make` or `make_vec` makes the same environment from."""
     spec = gymnasium.registry[registry.NAMESPACE + inner.problem.id]
+    if inner.trial_episodes:
+        arguments["trial_episodes"] = inner.trial_episodes
     return replace(spec, kwargs=spec.kwargs | arguments | {"render_mode": inner.render_mode})
 
 
@@ -62,10 +64,12 @@ def make_single(
     *,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
+    trial_episodes: int | None = None,
     **settings: Any,
 ) -> Single:
     """A `gymnasium.Env` for `role`. `partner` is a spec as for `load_agent`, and plays the other role."""
-    inner = OneRole(registry.problem_of(id, settings), None, role, partner, render_mode, 1, max_episode_steps)
+    problem = registry.problem_of(id, settings)
+    inner = OneRole(problem, None, role, partner, render_mode, 1, max_episode_steps, trial_episodes)
     env = Single(inner)
     env.spec = _spec(inner, role=role, partner=partner, **settings)
     return env
@@ -79,13 +83,14 @@ def make_vector(
     *,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
+    trial_episodes: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     threads: int = 1,
     **settings: Any,
 ) -> Vector:
     """`num_envs` of `make_single` in lock-step, as a Gymnasium `VectorEnv`."""
     problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps, trial_episodes)
     env = Vector(inner, rows, autoreset_mode)
     own = {"num_envs": rows, "autoreset_mode": env.autoreset_mode.value, "threads": threads}
     env.spec = _spec(inner, role=role, partner=partner, **own, **settings)
@@ -100,6 +105,7 @@ def make_sb3(
     *,
     render_mode: str | None = None,
     max_episode_steps: int | None = None,
+    trial_episodes: int | None = None,
     threads: int = 1,
     **settings: Any,
 ) -> "SB3":
@@ -107,7 +113,7 @@ def make_sb3(
     with naming_extras("make_sb3"):
         from .sb3 import SB3
     problem, rows = registry.problem_of(id, settings), whole_number("num_envs", num_envs, 1, MAX_ROWS)
-    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps)
+    inner = OneRole(problem, rows, role, partner, render_mode, threads, max_episode_steps, trial_episodes)
     env = SB3(inner, rows)
     env.spec = _spec(inner, role=role, partner=partner, **settings)
     return env

@@ -21,8 +21,9 @@ from ..core.world import ARCHITECT, BUILDER
 from .base import Interface
 from .partner import Partner
 
-_FIXED = ("role", "partner", "autoreset_mode", "max_episode_steps", "threads")
+_FIXED = ("role", "partner", "autoreset_mode", "max_episode_steps", "threads", "trial_episodes")
 """Beside the settings."""
+TRIAL_EPISODES, MAX_TRIAL_EPISODES = 4, 2**62
 
 
 class OneRole(Interface):
@@ -40,6 +41,7 @@ class OneRole(Interface):
         render_mode: str | None,
         threads: int = 1,
         max_episode_steps: int | None = None,
+        trial_episodes: int | None = None,
     ) -> None:
         if problem.solo and partner is not None:
             raise SettingError(f"{problem.id} has one agent, so it takes no partner")
@@ -71,13 +73,32 @@ class OneRole(Interface):
         self._other = BUILDER if role == ARCHITECT else ARCHITECT
         self._partner: Any = None if problem.solo else Partner(partner, problem, self._other, rows)
         self._sees_outcome = problem.is_rewarded(role)
+        self.trial_episodes = None
+        """With each stranger, where the partner has trials."""
+        if self._partner is not None and self._partner.has_trials:
+            count = TRIAL_EPISODES if trial_episodes is None else trial_episodes
+            self.trial_episodes = whole_number("trial_episodes", count, 1, MAX_TRIAL_EPISODES)
+        elif trial_episodes is not None:
+            raise SettingError("trial_episodes needs a partner that has begin_trial, such as 'commands'")
 
     def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None, rows: Any = None) -> None:
         game = self._game
         game.reset_masked(rows, seed, options)
         if self._partner is not None:
-            self._asking(self._partner.reset, self._episode_seeds(seed))
+            seeds = self._episode_seeds(seed)
+            if self.trial_episodes and self._starts_trial(seed):
+                self._asking(self._partner.begin_trial, seeds)
+            self._asking(self._partner.reset, seeds)
         self._hand_over()
+
+    def _starts_trial(self, seed: Any) -> bool:
+        """A seed must fix all that follows, and so the partner too."""
+        is_seeded = any(each is not None for each in np.ravel(seed))
+        return is_seeded or self._partner.episodes in (0, self.trial_episodes)
+
+    @property
+    def episode_in_trial(self) -> int | None:
+        return max(self._partner.episodes - 1, 0) if self.trial_episodes else None
 
     def _episode_seeds(self, seed: Any) -> Any:
         """An episode that follows another has no seed but its row's stream."""
@@ -138,10 +159,13 @@ class OneRole(Interface):
 
     def info(self) -> dict[str, Any]:
         """Success would tell a builder about the goal, so it comes only with the reward."""
-        game = self._game
-        if not self._sees_outcome:
-            return {}
-        return {"is_success": game.success if game.rows is None else game.success.copy(), **game.info()}
+        game, info = self._game, {}
+        if self._sees_outcome:
+            info = {"is_success": game.success if game.rows is None else game.success.copy(), **game.info()}
+        if self.trial_episodes:
+            episode = self.episode_in_trial
+            info["episode_in_trial"] = episode if game.rows is None else np.full(game.rows, episode)
+        return info
 
     def ends(self) -> tuple[Any, Any]:
         """Whether each episode has terminated, and whether it was truncated."""
@@ -272,6 +296,16 @@ class OneRoleAdapter:
     @property
     def horizon(self) -> int:
         return self._inner.horizon
+
+    @property
+    def trial_episodes(self) -> int | None:
+        """How many episodes each stranger stays for. None unless the partner has `begin_trial`."""
+        return self._inner.trial_episodes
+
+    @property
+    def episode_in_trial(self) -> int | None:
+        """0 in the first episode with each stranger. All sub-environments are in step."""
+        return self._inner.episode_in_trial
 
     @property
     def state_space(self) -> Box:

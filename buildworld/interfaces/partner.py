@@ -6,6 +6,7 @@ from typing import Any
 
 from ..agents.adapters import copied, plays_batches
 from ..agents.loading import fresh_agent
+from ..agents.protocol import begin_trial
 from ..core.arrays import Array, Observation
 from ..core.problem import Problem
 from ..core.rng import agent_seeds
@@ -27,9 +28,19 @@ class Partner:
         self._batched = rows is not None and plays_batches(first)
         others = 0 if rows is None or self._batched else rows - 1
         self._agents: list[Any] = [first, *(fresh_agent(spec, problem, role) for _ in range(others))]
+        self.has_trials = hasattr(first, "begin_trial")
+        self.episodes = 0
+        """Those that were begun in this trial."""
+
+    def begin_trial(self, episode_seeds: Array) -> None:
+        """Before the `reset` of a trial's first episode, with its seeds. A convention becomes a stranger."""
+        for row, agent in enumerate(self._agents):
+            begin_trial(agent, episode_seeds if self._batched else episode_seeds[row : row + 1])
+        self.episodes = 0
 
     def reset(self, episode_seeds: Array) -> None:
         seeds = agent_seeds(episode_seeds, self.role)
+        self.episodes += 1
         if not self._batched:
             for agent, seed in zip(self._agents, seeds.tolist(), strict=True):
                 agent.reset(seed)

@@ -9,6 +9,7 @@ import pygame
 
 from ..agents.learning import SelfImitating, learning
 from ..agents.loading import load
+from ..agents.protocol import begin_trial
 from ..core.assignments import assignments, plain_value
 from ..core.checks import whole_number
 from ..core.code import blaming
@@ -41,6 +42,10 @@ class Partner:
         self.role = role
         self._agent: Any = learning(load(spec, problem, role, arguments), problem, role)
         self.learns = isinstance(self._agent, SelfImitating)
+
+    def begin_trial(self, episode_seed: int) -> None:
+        with blaming(f"the {self.role} failed in begin_trial"):
+            begin_trial(self._agent, [episode_seed])
 
     def reset(self, episode_seed: int) -> None:
         with blaming(f"the {self.role} failed in reset"):
@@ -211,6 +216,7 @@ def play(id: str, settings: Mapping[str, Any], options: Options) -> None:
     if others:
         spec, words = options.partner or "oracle", [word for each in options.partner_args for word in each]
         partner = Partner(spec, problem, others[0], assignments(words, plain_value))
+        partner.begin_trial(seeds[0])
         metadata |= {"partner": spec, "partner_args": words}
     with (
         open_console(view, options.fullscreen) as console,

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from ..agents.loading import load_agent
+from ..agents.rulebook import Rulebook
 from ..core.arrays import Array
 from ..core.errors import UnfitError
 from ..core.games.teaching import TeachingGame
 from ..core.jit.compiler import kernel, rule
 from ..core.kernels import key_of, looking
+from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Rules
 from ..evaluation.rollouts import Episodes, rollouts
 from .subject import Subject, played, require, same
 
-ROWS, SIMULATED_ROWS = 256, 64
+ROWS, SIMULATED_ROWS, SUPPOSED_GOALS = 256, 64, 8
 
 
 @cache
@@ -29,6 +31,16 @@ def _reading(rules: Rules) -> Callable[[Array, Array, Array], None]:
         read(scene, goal, state)
 
     return read_one
+
+
+def _from_rules(problem: Problem, scene: Array, seed: int) -> list[Array]:
+    """What a builder that asks for `rules` can work out from its scene."""
+    if not Rulebook.fits(problem):
+        return []
+    rules = Rulebook(problem)
+    goals = rules.draw_goals(SUPPOSED_GOALS, seed)
+    states = rules.states(scene, goals)
+    return [goals, states, rules.model.moves_to_go(states)]
 
 
 def barrier(subject: Subject) -> None:
@@ -51,8 +63,9 @@ def barrier(subject: Subject) -> None:
             read(seen, goal, state)
         game.goal[...], scene = goal, np.zeros_like(game.scene[None])
         look(game.states[None], scene)
+        supposed = _from_rules(env.problem, scene[0], seed)
         steps = played(env, subject.script(seed))
-        return [scene, *([part[BUILDER] for part in step[:-1]] for step in steps)]
+        return [(scene, supposed), *([part[BUILDER] for part in step[:-1]] for step in steps)]
 
     for seed in range(4):
         first, *others = (builders_side(seed, goal) for goal in goals)

@@ -8,8 +8,16 @@ from typing import Any, Literal
 
 from ...agents.adapters import plays_batches
 from ...agents.learning import SelfImitating, learning
-from ...agents.loading import agent_names, built_in_agents, checksum_of, is_own_code, load, run_named_by
-from ...agents.protocol import Agent, BatchAgent, Origin
+from ...agents.loading import (
+    agent_names,
+    built_in_agents,
+    checksum_of,
+    is_own_code,
+    load,
+    run_named_by,
+    uses_rules,
+)
+from ...agents.protocol import Agent, BatchAgent, Origin, remembers
 from ...agents.runs import Run
 from ...core.code import plain_spec
 from ...core.errors import MissingExtraError, SettingError, UnfitError
@@ -30,17 +38,19 @@ class Player:
         self.name, self.role = name, role
         self._spec, self._problem, self._arguments = spec, problem, arguments
         self._unused = [agent := self._new()]
-        self.learns = isinstance(agent, SelfImitating)
+        self.learns = isinstance(agent, SelfImitating) or remembers(agent)
         self.plays_batches = plays_batches(agent)
         self.is_own_code = any(map(is_own_code, [spec, *arguments.values()]))
         self.checksum = checksum_of(agent, arguments)
         self.run = origin.run if isinstance(origin := getattr(agent, "origin", None), Origin) else None
         self.reference = agent.reference if isinstance(agent, BatchAgent) else None
         self.note = agent.note if isinstance(agent, BatchAgent) else None
-        if self.learns:
+        if isinstance(agent, SelfImitating):
             self.note = "learns between episodes"
         if role == BUILDER and getattr(agent, "trained_with_reward", False) is True:
             self.note = "; ".join(filter(None, ["builder had a reward", self.note]))
+        if problem.is_guided(role) and uses_rules(agent):
+            self.note = "; ".join(filter(None, [self.note, "the builder uses the rules"]))
 
     def _new(self) -> Agent:
         agent = load(self._spec, self._problem, self.role, self._arguments, fresh=True)
@@ -73,6 +83,10 @@ class Entry:
         if architect is None or not (self.architects or warms_up):
             return None, builder.fresh()
         return architect.fresh(), builder.fresh()
+
+    @property
+    def learns(self) -> bool:
+        return any(player.learns for player in self.architects + self.builders)
 
     @property
     def reference(self) -> dict[str, Any] | None:
@@ -173,11 +187,11 @@ class Lineup:
         entry = replace(entry, name=next(name for name in names if name not in taken))
         self.entries.insert(len(self.entries) if at is None else at, entry)
 
-    def _built_in(self, name: str, role: str) -> list[Player]:
+    def _built_in(self, name: str, role: str, arguments: Mapping[str, Any] | None = None) -> list[Player]:
         """Loaded once. If it cannot play, there is no player, and a note says why."""
         if (name, role) not in self._loaded:
             try:
-                self._loaded[name, role] = _players([name], self.problem, role, {})
+                self._loaded[name, role] = _players([name], self.problem, role, arguments or {})
             except (UnfitError, MissingExtraError) as reason:
                 self._loaded[name, role] = []
                 if (note := f"{name} is left out: {reason}") not in self.notes:
@@ -195,10 +209,19 @@ class Lineup:
             self._add(_pair(own[ARCHITECT], own[BUILDER]))
         elif any(own.values()):
             for name, each in sorted(built_in_agents().items(), key=lambda item: item[0] == "random"):
-                is_offered = name in self._specs[ARCHITECT] + self._specs[BUILDER] or not each.on_request
-                is_partner = is_offered and each.partner and empty[0] in each.roles and each.plays(problem)
-                if is_partner and (partner := self._built_in(name, empty[0])):
+                if not (each.partner and empty[0] in each.roles and each.plays(problem)):
+                    continue
+                partner = (
+                    self._other_half(name, empty[0]) if each.on_request else self._built_in(name, empty[0])
+                )
+                if partner:
                     self._add(_pair(own[ARCHITECT] or partner, own[BUILDER] or partner))
+
+    def _other_half(self, name: str, role: str) -> list[Player]:
+        """Where the user named a convention for one role, the half that matches it."""
+        given = BUILDER if role == ARCHITECT else ARCHITECT
+        is_named = self.given_names[given] == [name] and isinstance(self._specs[given][0], str)
+        return self._built_in(name, role, self._arguments[given]) if is_named else []
 
     def add_built_in(self, *, controls: bool, baselines: bool) -> None:
         """The built-in pairs that are not among the rows yet."""

@@ -114,8 +114,8 @@ def _scores(entry: Entry, journal: Journal, shape: tuple[int, ...]) -> dict[str,
 
 
 def _as_trials(entry: Entry, hits: Array) -> Array:
-    """The episodes of a builder that learns are not independent: with no --trials they are one trial."""
-    return hits[:, None] if hits.ndim == 2 and any(player.learns for player in entry.builders) else hits
+    """The episodes of an agent that learns are not independent: with no --trials they are one trial."""
+    return hits[:, None] if hits.ndim == 2 and entry.learns else hits
 
 
 def _difference(ours: Entry, first: Array, theirs: Entry, second: Array) -> Estimate:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ...agents.protocol import begin_trial
 from ...core.arrays import Array
 from ...core.checks import whole_number
 from ...core.errors import SettingError
@@ -144,6 +145,8 @@ class Runner:
 
         def play(chosen: slice, on_error: OnError | None) -> Episodes:
             architect, builder = entry.fresh_agents(seed_index, warms_up=warmup_seeds.size > 0)
+            for agent in architect, builder:
+                begin_trial(agent, self.schedule.seeds[chosen, 0])
             rollout.set_agents(architect, builder)
             for seeds in warmup_seeds[chosen].T:
                 rollout.play(seeds, None, batched, on_error)
@@ -177,7 +180,7 @@ class Runner:
                 on_error=on_error,
             )
 
-        # A builder that learns must have lived through the stored episodes to go on from them.
-        if entry.builders[seed_index].learns:
+        # An agent that learns must have lived through the stored episodes to go on from them.
+        if entry.learns:
             deque(played(slice(done)), maxlen=0)
         return played(slice(done, None))
