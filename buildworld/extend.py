@@ -6,7 +6,8 @@ from .agents.runs import MANIFEST, trainer, with_current_names
 from .core.assignments import assignments, load_typed, parse_toml, plain_value
 from .core.checks import check_memory
 from .core.code import naming_extras, plain_spec, printing_to_stderr, user_traceback
-from .core.jit.compiler import borrowed
+from .core.jit.compiler import borrowed, copy_into
+from .core.model import Dynamics
 from .core.rng import seeded_streams
 from .core.storage.files import PARTIAL, atomic_write, locked, slug
 from .core.storage.records import check_resume, needs_resume, stamped, unstamped
@@ -25,6 +26,7 @@ from .interfaces.partner import Partner
 __all__ = [
     "MANIFEST",
     "PARTIAL",
+    "Dynamics",
     "Partner",
     "assignments",
     "atomic_write",
@@ -36,6 +38,7 @@ __all__ = [
     "check_resume",
     "construct",
     "copied",
+    "copy_into",
     "count_interval",
     "difference_interval",
     "forked_generators",

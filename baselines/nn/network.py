@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from buildworld import Array, StoredDataError, Stream, kernel, unchecked_rule
-from buildworld.extend import borrowed
+from buildworld.extend import borrowed, copy_into
 
 Weight = TypeVar("Weight")
 
@@ -53,13 +53,6 @@ def under_prefix(prefix: str, weights: Mapping[str, Weight]) -> dict[str, Weight
     """The reverse of `with_prefix`. It leaves out the other networks."""
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in weights.items() if name.startswith(start)}
-
-
-@unchecked_rule
-def copy_into(target: Array, source: Array) -> None:
-    """Numba's own array assignment takes seconds to compile."""
-    for at in range(source.size):
-        target.flat[at] = source.flat[at]
 
 
 @unchecked_rule

@@ -11,8 +11,8 @@ from gymnasium.spaces import Discrete
 from ..core.arrays import Array, Observation
 from ..core.errors import AgentError, UnfitError
 from ..core.games.base import Game
-from ..core.jit.compiler import kernel
-from ..core.model import Model
+from ..core.jit.compiler import copy_into, kernel
+from ..core.model import Dynamics
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Telling
 from .protocol import BatchAgent
@@ -23,18 +23,21 @@ SCORED_GAME: ContextVar[Game | None] = ContextVar("SCORED_GAME", default=None)
 
 
 @cache
-def _greedy(model: Model) -> Callable[[Array, int], Array]:
-    step, moves_to_go = model.step, model.moves_to_go
+def _greedy(dynamics: Dynamics) -> Callable[[Array, int], Array]:
+    move, _, moves_to_go, key = dynamics
 
-    @kernel(model.key)
+    @kernel(key)
     def best_actions(states: Array, actions: int) -> Array:
         """The first of the actions that leave the fewest moves to go."""
-        best, fewest = np.zeros(len(states), np.int64), np.full(len(states), np.inf)
-        for action in range(actions):
-            moves = moves_to_go(step(states, np.full(len(states), action))[0])
-            for row in range(len(states)):
-                if moves[row] < fewest[row]:
-                    best[row], fewest[row] = action, moves[row]
+        best, following = np.empty(len(states), np.int64), np.empty(states.shape[1:], states.dtype)
+        for row in range(len(states)):
+            best[row], fewest = 0, np.float32(np.inf)
+            for action in range(actions):
+                copy_into(following, states[row])
+                move(following, action)
+                moves = np.float32(moves_to_go(following))
+                if moves < fewest:
+                    best[row], fewest = action, moves
         return best
 
     return best_actions
@@ -54,7 +57,7 @@ class PlanningOracle(BatchAgent):
         controller = self._problem.world.controller
         if controller is not None:
             return controller(states)
-        return _greedy(self._problem.model)(states, self._problem.no_action())
+        return _greedy(self._problem.model.dynamics)(states, self._problem.no_action())
 
     def act_batch(self, observations: Observation) -> Array:
         return self._best_actions(self._problem.model.from_observation(observations))

@@ -77,7 +77,7 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
     holds, scene, goal = rule(rules.holds), rule(rules.scene), rule(rules.goal)
     architect_scene = rule(rules.architect_scene or _nothing)
     draw_one = rule(rules.start)
-    draw = rule(start_both or (lambda state, own_state, rng, setup: draw_one(state, rng, setup)))
+    draw = rule(start_both or unchecked_rule(lambda state, _, rng, setup: draw_one(state, rng, setup)))
 
     @kernel(key_of(rules, start_both), nogil=True)
     def start(

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -14,11 +14,26 @@ from .actions import action_gate
 from .arrays import Array
 from .errors import ActionError, SettingError
 from .jit.cache import Key
-from .jit.compiler import kernel, rule, unchecked_rule
+from .jit.compiler import copy_into, kernel, rule, unchecked_rule
 from .kernels import advancing, key_of
 from .world import BUILDER, Rules, World
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Dynamics(NamedTuple):
+    """A model's rules for one state, for compiled planners. They do not check their arguments.
+
+    They are the same at every size of a world, so a planner that closes over them compiles once for all.
+    """
+
+    move: Callable[[Array, Any], None]
+    """`move(state, action)` carries out the builder's action in place."""
+    scene: Callable[[Array, Array], None]
+    """`scene(state, out)` writes what the builder would see."""
+    moves_to_go: Callable[[Array], float]
+    key: Key | None
+    """Names these rules for `buildworld.kernel`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +53,20 @@ class Model:
     """The builder's."""
     key: Key | None = field(default=None, init=False)
     """Names this model for `buildworld.kernel`. A model that is made with `replace` has none."""
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """A world's model has the world's own rules here. Any other goes through its batched functions."""
+        step, builder_scene, moves_to_go = self.step, self.builder_scene, self.moves_to_go
+
+        def move(state: Array, action: Any) -> None:
+            copy_into(state, step(state[None].copy(), np.full(1, action))[0])
+
+        def scene(state: Array, out: Array) -> None:
+            copy_into(out, builder_scene(state[None].copy()))
+
+        estimate = rule(lambda state: moves_to_go(state[None].copy())[0])
+        return Dynamics(rule(move), rule(scene), estimate, None)
 
     def __deepcopy__(self, memo: Any) -> "Model":
         """It never changes, and what is compiled over it serves every copy of a planner."""
@@ -89,9 +118,7 @@ def _loops(rules: Rules) -> tuple[Callable[..., Any], ...]:
             raise SettingError("the scene and goal do not have the shapes of this architect's observation")
         states = np.empty((len(scenes), *low.shape), low.dtype)
         for row in range(len(states)):
-            state = states[row].ravel()
-            for entry, value in enumerate(low.flat):
-                state[entry] = value
+            copy_into(states[row], low)
             read(scenes[row], goals[row], states[row])
         _check_states(states, low, high)
         return states
@@ -135,10 +162,12 @@ def model_of(world: World) -> Model:
     keys = world.solo and (world.solo.scene_keys, world.solo.goal_key)
     spaces = [(box.shape, box.dtype) for box in boxes], world.action_space, keys
     form = hashlib.sha256(bounds + repr(spaces).encode()).hexdigest()
-    if (world.rules, form) not in _models:
-        model = _models[world.rules, form] = _build(world, view)
-        object.__setattr__(model, "key", key_of(world.rules, form))
-    return _models[world.rules, form]
+    rules = world.rules
+    if (rules, form) not in _models:
+        model = _models[rules, form] = _build(world, view)
+        dynamics = Dynamics(rule(rules.move), rule(rules.scene), rule(rules.moves_to_go), key_of(rules))
+        vars(model).update(key=key_of(rules, form), dynamics=dynamics)
+    return _models[rules, form]
 
 
 def _build(world: World, view: Box) -> Model:

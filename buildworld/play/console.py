@@ -4,14 +4,15 @@ import math
 import time
 from collections import deque
 from collections.abc import Container, Hashable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple, Self
 
 import pygame
 from pygame import Rect, Surface
 
-from ..display.drawing import Size
-from ..display.palette import Colour
+from ..core.jit.compiler import COMPILING, between_passes
+from ..display.drawing import Size, blank, label, put
+from ..display.palette import INK, PAPER, Colour
 from ..display.window import InputWindow
 
 FRAMES_A_SECOND = 60
@@ -130,19 +131,36 @@ class Console:
         self._places: Mapping[str, Rect] = {}
         self._due = time.monotonic()
         pygame.key.stop_text_input()  # or a held letter may open the system's menu of accents
+        self._notice_of_compiling = label(COMPILING, 22, PAPER)
+        self._uncovered: Surface | None = None
+        """The picture on show, unless that notice covers it."""
+        self._stack = ExitStack()
+        self.show(blank(size, border))
 
     def __enter__(self) -> Self:
+        self._stack.enter_context(between_passes(self._while_compiling))
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stack.close()
         pygame.mouse.set_visible(True)
         self.window.close()
         pygame.joystick.quit()
 
     def show(self, picture: Surface, places: Mapping[str, Rect] | None = None) -> None:
         """A click in one of `places` is a press of its name."""
-        self._places = places or {}
+        self._places, self._uncovered = places or {}, picture
         self.window.present(picture)
+
+    def _while_compiling(self) -> None:
+        """Says so until the next picture. It draws with no kernel, as the compiler is at work."""
+        pygame.event.pump()  # or the system reports that the window is not responding
+        if self._uncovered is not None:
+            picture, self._uncovered = self._uncovered.copy(), None
+            centre, words = picture.get_rect().center, self._notice_of_compiling
+            picture.fill(INK, words.get_rect(center=centre).inflate(64, 40))
+            put(picture, words, center=centre)
+            self.window.present(picture)
 
     def take(self, wanted: Container[str], repeating: Container[str] = ()) -> Press | None:
         return self.presses.take(time.monotonic(), wanted, repeating)

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
+from numba.core import event
 
 import buildworld
 
@@ -54,3 +55,18 @@ def test_every_start_of_a_line_fits_the_default_horizon(task):
 def test_shapes_leave_a_wide_margin_in_the_default_horizon():
     batch, states = scattered(200_000, 0, 0, task="shape")
     assert batch.problem.model.moves_to_go(states).max() < 80
+
+
+def test_the_oracle_compiles_nothing_for_another_size():
+    def sent(**settings):
+        batch = buildworld.make_batch("BuildWorld-v0", 20, **settings)
+        batch.reset(seed=0)
+        seen = batch.observe("architect")
+        return batch.problem.model, seen, buildworld.load_agent("oracle", batch, "architect").act_batch(seen)
+
+    sent()
+    with event.install_recorder("numba:compile") as compiled:
+        model, seen, actions = sent(size=(11, 7), blocks=5)
+    assert compiled.buffer == []
+    states = model.from_observation(seen)
+    assert (model.moves_to_go(model.step(states, actions)[0]) < model.moves_to_go(states)).all()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from buildworld import Array, Model, Stream, kernel, unchecked_rule
-from buildworld.extend import borrowed
+from buildworld.extend import Dynamics, borrowed
 
 from ...nn.network import Network, draw
 from .transpositions import (
@@ -146,8 +146,8 @@ def best_message(forest: Forest, tree: int) -> int:
 
 
 @cache
-def _compiled(model: Model) -> Callable[..., Array]:
-    fill_entries = entry_filler(model)
+def _compiled(dynamics: Dynamics) -> Callable[..., Array]:
+    fill_entries = entry_filler(dynamics)
 
     @unchecked_rule
     def expand(
@@ -161,7 +161,7 @@ def _compiled(model: Model) -> Callable[..., Array]:
         forest.entries[tree, node] = table.next_entries[origin, action]
         forest.parents[tree, node], forest.action_from_parent[tree, node] = parent, action
 
-    @kernel(model.key)
+    @kernel(dynamics.key)
     def plan(
         states: Array,
         streams: Array,
@@ -209,7 +209,7 @@ class TreeSearch:
     def _allocated(self, states: Array, builder_model: Network) -> tuple[Forest, TranspositionTable]:
         nodes = self._config.simulations + 1
         if self._table is None:
-            self._table = empty_table(TABLE_BYTES, nodes, states[0], builder_model)
+            self._table = empty_table(TABLE_BYTES, nodes, self._model, states[0], builder_model)
         elif builder_model is not self._builder_model:
             clear(self._table)
         self._builder_model, (entries, actions, messages) = builder_model, self._table.probs.shape
@@ -220,7 +220,7 @@ class TreeSearch:
 
     def __call__(self, states: Array, builder_model: Network, streams: Array) -> Array:
         """A batch too large for the table is searched in several groups."""
-        plan, (forest, table) = _compiled(self._model), self._allocated(states, builder_model)
+        plan, (forest, table) = _compiled(self._model.dynamics), self._allocated(states, builder_model)
         trees, nodes = forest.entries.shape
         messages = np.empty(len(states), np.int64)
         for first in range(0, len(states), trees):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from buildworld import Array, Model, unchecked_rule
+from buildworld.extend import Dynamics, copy_into
 
-from ...nn.network import Network, copy_into, probabilities
+from ...nn.network import Network, probabilities
 
 UNKNOWN = -1
 
@@ -28,9 +29,12 @@ class TranspositionTable(NamedTuple):
     rewards: Array  # [E, A]
     values: Array  # [E, A], the reward plus the discounted estimate for the next state
     next_entries: Array  # [E, A], the entry of the next state, once it is known
+    scene: Array  # room for what the builder sees in one state
 
 
-def empty_table(max_bytes: int, min_entries: int, state: Array, builder_model: Network) -> TranspositionTable:
+def empty_table(
+    max_bytes: int, min_entries: int, model: Model, state: Array, builder_model: Network
+) -> TranspositionTable:
     actions, messages = len(builder_model.bias3), len(builder_model.symbols) - 1
     entry_bytes = (actions + 1) * state.nbytes + actions * (4 * messages + 16)
     entries = max(min_entries, max_bytes // entry_bytes)
@@ -43,6 +47,7 @@ def empty_table(max_bytes: int, min_entries: int, state: Array, builder_model: N
         rewards=np.empty((entries, actions), np.float32),
         values=np.empty((entries, actions), np.float64),
         next_entries=np.empty((entries, actions), np.int32),
+        scene=model.builder_scene(state[None])[0],
     )
 
 
@@ -87,31 +92,30 @@ class SearchConfig(NamedTuple):
 
 
 @cache
-def entry_filler(model: Model) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
-    step, builder_scene, moves_to_go = model.step, model.builder_scene, model.moves_to_go
+def entry_filler(dynamics: Dynamics) -> Callable[[TranspositionTable, int, Network, SearchConfig], None]:
+    move, scene, moves_to_go, _ = dynamics
 
     @unchecked_rule
     def fill_entries(
         table: TranspositionTable, first: int, builder_model: Network, config: SearchConfig
     ) -> None:
-        """Fill in the entries from `first` on, with one call of the world's model for each action."""
-        states = table.states[first : table.size[0]]
+        """Fill in the entries from `first` on."""
         actions, messages = table.probs.shape[1:]
-        for action in range(actions):
-            next_states = step(states, np.full(len(states), action))[0]
-            moves = moves_to_go(next_states)
-            for row in range(len(states)):
-                # 1 for each move after which the goal holds: an obedient builder earns it from `moves` on.
-                reward = moves[row] == 0
-                ahead = config.discount ** max(moves[row], 1) / (1 - config.discount)
-                table.values[first + row, action] = reward + config.leaf_weight * ahead
-                table.rewards[first + row, action] = reward
-                copy_into(table.next_states[first + row, action], next_states[row])
-        scenes = builder_scene(states).astype(np.float32)
-        for row in range(len(states)):
-            probs = probabilities(builder_model, scenes[row].ravel(), 0, messages)
+        features = np.empty(table.scene.size, np.float32)
+        for entry in range(first, table.size[0]):
+            scene(table.states[entry], table.scene)
+            copy_into(features, table.scene)
+            probs = probabilities(builder_model, features, 0, messages)
             for action in range(actions):
+                next_state = table.next_states[entry, action]
+                copy_into(next_state, table.states[entry])
+                move(next_state, action)
+                moves = np.float32(moves_to_go(next_state))
+                # 1 for each move after which the goal holds: an obedient builder earns it from `moves` on.
+                reward = table.rewards[entry, action] = moves == 0
+                ahead = config.discount ** max(moves, 1) / (1 - config.discount)  # type: ignore[call-overload]
+                table.values[entry, action] = reward + config.leaf_weight * ahead
                 for message in range(messages):
-                    table.probs[first + row, action, message] = probs[message, action]
+                    table.probs[entry, action, message] = probs[message, action]
 
     return fill_entries

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from buildworld import Array, Model, Stream, kernel, unchecked_rule
-from buildworld.extend import borrowed, check_memory
+from buildworld.extend import Dynamics, borrowed, check_memory, copy_into
 
-from ...nn.network import Network, copy_into, draw
+from ...nn.network import Network, draw
 from .transpositions import (
     UNKNOWN,
     SearchConfig,
@@ -159,8 +159,8 @@ def _with_room(forest: Forest, new_nodes: int) -> Forest:
 
 
 @cache
-def _compiled(model: Model) -> Callable[..., None]:
-    fill_entries = entry_filler(model)
+def _compiled(dynamics: Dynamics) -> Callable[..., None]:
+    fill_entries = entry_filler(dynamics)
 
     @unchecked_rule
     def filled_entry(
@@ -174,7 +174,7 @@ def _compiled(model: Model) -> Callable[..., None]:
             fill_entries(table, known, builder_model, config)
         return entry
 
-    @kernel(model.key)
+    @kernel(dynamics.key)
     def plan(
         states: Array,
         streams: Array,
@@ -222,11 +222,12 @@ class PlainUCT:
         if builder_model is not self._builder_model:
             self._builder_model, self._table, self.forest = builder_model, None, None
         if self._table is None:
-            self._table = empty_table(TABLE_BYTES, 1, states[0], builder_model)
+            self._table = empty_table(TABLE_BYTES, 1, self._model, states[0], builder_model)
         if self.forest is None or len(self.forest.sizes) != len(states):
             self.forest = _empty_forest(states)
         self.forest = _with_room(self.forest, self._config.simulations)
-        _compiled(self._model)(states, streams, self.forest, self._table, builder_model, self._config)
+        plan = _compiled(self._model.dynamics)
+        plan(states, streams, self.forest, self._table, builder_model, self._config)
         return self.forest.last_messages.copy()
 
     def __getstate__(self) -> dict[str, object]:

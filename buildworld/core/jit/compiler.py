@@ -4,12 +4,17 @@ A *rule* is a short function that compiled code calls. A *kernel* is what Python
 once, closed over one world's rules.
 """
 
+import gc
+import logging
+import multiprocessing
 import re
 import signal
+import sys
 import textwrap
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -18,14 +23,19 @@ from numba.core import config, event
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload
 
+from ..arrays import Array
 from ..errors import UserCodeError
 from .cache import Key, cache_for
 from .constants import OPTIONS, constants
+from .linking import LinkOnlyCompiler
+from .sources import PACKAGES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INTERPRETED = bool(config.DISABLE_JIT)  # type: ignore[attr-defined]
 """Under `NUMBA_DISABLE_JIT=1`, rules and kernels run as the Python that they are."""
+COMPILING = "BuildWorld is compiling for first use. This takes some seconds."
+_CALLED_BY_KERNELS = {"pipeline_class": LinkOnlyCompiler, "no_cfunc_wrapper": True}
 
 
 class _Mark:
@@ -47,7 +57,7 @@ def register(function: Function, options: dict[str, Any]) -> Function:
         OPTIONS[function] = options
         vars(function)["_mark"] = _Mark(function)
 
-        @overload(function, jit_options=cast(Any, options), strict=False)
+        @overload(function, jit_options=cast(Any, options | _CALLED_BY_KERNELS), strict=False)
         def implementation(*arguments: Any, **keywords: Any) -> Function:
             constants(function)  # noted, as every later caller gets this compilation
             return function
@@ -75,6 +85,13 @@ def rule(function: Function) -> Function:
 def unchecked_rule(function: Function) -> Function:
     """As `rule`, but faster: for code whose indices are known to be good."""
     return register(function, {"error_model": "numpy", "forceinline": True})
+
+
+@unchecked_rule
+def copy_into(target: Array, source: Array) -> None:
+    """Numba's own array assignment takes seconds to compile."""
+    for at in range(source.size):
+        target.flat[at] = source.flat[at]
 
 
 def _borrowed(typing_context: Any, value: Any) -> Any:
@@ -105,21 +122,25 @@ def _as_it_is(value: Any) -> Any:
 borrowed = _as_it_is if INTERPRETED else cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 
-class _HeldInterrupts(event.Listener):
-    def __init__(self, handler: Callable[..., Any]) -> None:
-        self._handler = handler
-        self._held: list[tuple[Any, ...]] = []
+class _OnStart(event.Listener):
+    def __init__(self, call: Callable[[Any], None]) -> None:
+        self._call = call
 
-    def hold(self, *arguments: Any) -> None:
-        self._held.append(arguments)
-
-    def on_start(self, event: Any = None) -> None:
-        if self._held and threading.current_thread() is threading.main_thread():
-            arguments, self._held = self._held[0], []
-            self._handler(*arguments)
+    def on_start(self, event: Any) -> None:
+        self._call(event)
 
     def on_end(self, event: Any) -> None:
         pass
+
+
+def between_passes(call: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Within this, `call` runs many times a second for as long as the main thread compiles."""
+
+    def in_main_thread(event: Any) -> None:
+        if threading.current_thread() is threading.main_thread():
+            call()
+
+    return event.install_listener("numba:run_pass", _OnStart(in_main_thread))
 
 
 @contextmanager
@@ -132,22 +153,63 @@ def _interruptible() -> Iterator[None]:
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield
         return
-    interrupts = _HeldInterrupts(handler)
-    signal.signal(signal.SIGINT, interrupts.hold)
+    held: list[tuple[Any, ...]] = []
+
+    def release() -> None:
+        if held:
+            arguments = held[0]
+            held.clear()
+            handler(*arguments)
+
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
     try:
-        with event.install_listener("numba:run_pass", interrupts):
+        with between_passes(release):
             yield
     finally:
         signal.signal(signal.SIGINT, handler)
-        interrupts.on_start()
+        release()
 
 
-def _explained(compile: Callable[[Any], Any]) -> Callable[[Any], Any]:
+@cache
+def _announce() -> None:
+    """Once in a process, and in no worker."""
+    from tqdm import tqdm  # it is slow to import
+
+    if multiprocessing.parent_process() is None:
+        with tqdm.external_write_mode(sys.stderr, nolock=True):
+            logging.getLogger(__name__).warning(COMPILING)
+
+
+def _announced(dispatcher: Any) -> AbstractContextManager[Any]:
+    """Speaks up if one of our kernels is not on the disk, which is when Numba sends this event for it."""
+    is_ours = dispatcher.py_func.__globals__.get("__name__", "").partition(".")[0] in PACKAGES
+
+    def on_compile(event: Any) -> None:
+        if is_ours and event.data["dispatcher"] is dispatcher:
+            _announce()
+
+    return event.install_listener("numba:compile", _OnStart(on_compile))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Searching the compiler's many objects for cycles takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _explained(dispatcher: Any) -> Callable[[Any], Any]:
     """Numba's complaint runs to hundreds of lines, one level for each rule. The innermost is the cause."""
+    compile = dispatcher.compile
 
     def compile_or_explain(signature: Any) -> Any:
         try:
-            with _interruptible():
+            with _interruptible(), _without_collection(), _announced(dispatcher):
                 return compile(signature)
         except NumbaError as error:
             text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
@@ -175,7 +237,7 @@ def kernel(key: Key | str | None, *, nogil: bool = False) -> Callable[[Function]
         if INTERPRETED:
             return function
         dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
-        dispatcher.compile = _explained(dispatcher.compile)
+        dispatcher.compile = _explained(dispatcher)
         dispatcher._cache = cache_for(function, key)
         return cast(Function, dispatcher)
 

@@ -345,3 +345,14 @@ def test_a_rule_that_calls_a_recursive_function_runs_in_a_second_process(tmp_pat
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     for _ in range(2):
         assert subprocess.run(command, cwd=repository, env=variables, capture_output=True).returncode == 0
+
+
+def test_compiling_is_announced_once_and_neither_by_workers_nor_for_a_load(tmp_path, capfd):
+    in_worker = "import multiprocessing as m; w = m.get_context('spawn').Process(target=exec, args=[{!r}])\n"
+    in_worker += "w.start(); w.join()"
+    heard = []
+    for code, folder in (in_worker.format(STREAMS), tmp_path / "a"), (STREAMS, tmp_path), (STREAMS, tmp_path):
+        folder.mkdir(exist_ok=True)
+        assert python(code, folder).startswith("[")
+        heard.append(capfd.readouterr().err.splitlines())
+    assert heard == [[], ["BuildWorld is compiling for first use. This takes some seconds."], []]

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from numba.core import event
 
 import buildworld
 from buildworld_baselines.abig.search import mcts
@@ -23,8 +26,8 @@ def obedient(stuck_in_column=None):
     return Network(*(np.ascontiguousarray(layer, np.float32) for layer in layers))
 
 
-def planned(builder, simulations, rows=1, options=None):
-    batch = buildworld.make_batch("BuildWorld-v0", rows, messages=6)
+def planned(builder, simulations, rows=1, options=None, **settings):
+    batch = buildworld.make_batch("BuildWorld-v0", rows, messages=6, **settings)
     batch.reset(seed=0, options=options)
     model = batch.problem.model
     states = model.from_observation(batch.observe("architect"))
@@ -37,6 +40,23 @@ def planned(builder, simulations, rows=1, options=None):
 def test_it_finds_the_message_for_the_best_action_in_a_code_of_the_builders_own():
     model, states, actions = planned(obedient(), 100, rows=200)
     assert np.array_equal(model.moves_to_go(model.step(states, actions)[0]), model.moves_to_go(states) - 1)
+
+
+def test_another_size_of_grid_compiles_nothing():
+    planned(obedient(), 10)
+    with event.install_recorder("numba:compile") as compiled:
+        model, states, actions = planned(obedient(), 100, rows=20, size=(9, 4))
+    assert compiled.buffer == []
+    assert np.array_equal(model.moves_to_go(model.step(states, actions)[0]), model.moves_to_go(states) - 1)
+
+
+def test_a_model_with_a_function_replaced_is_searched_through_that_function():
+    model, states, _ = planned(obedient(), 0, rows=50)
+    step = model.step
+    reversed_actions = replace(model, step=buildworld.rule(lambda states, actions: step(states, 5 - actions)))
+    search = TreeSearch(reversed_actions, SearchConfig(20, 1.0, 0.95))
+    messages = search(states, obedient(), buildworld.extend.seeded_streams(range(50)))
+    assert np.array_equal(model.moves_to_go(step(states, messages)[0]), model.moves_to_go(states) - 1)
 
 
 def test_deeper_search_avoids_a_place_where_the_builder_stops_listening():
