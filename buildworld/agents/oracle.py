@@ -1,6 +1,5 @@
 """The `oracle` pair, which shares a fixed code and knows how to reach every goal."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import cache
@@ -16,8 +15,8 @@ from ..core.model import Dynamics
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, Telling
 from .protocol import BatchAgent
+from .rulebook import Rulebook
 
-DIGITS = 2
 SCORED_GAME: ContextVar[Game | None] = ContextVar("SCORED_GAME", default=None)
 """The game that `rollouts` is playing. A `StateReadingOracle` reads it, even inside a user's agent."""
 
@@ -101,28 +100,43 @@ class SignalReadingBuilder(PlanningOracle):
         return super().act_batch({"scene": observations["scene"], "goal": signal.understand(observations)})
 
 
+def _actions_fit(problem: Problem) -> bool:
+    """Whether there is a message for every sequence of actions that lasts until the next message."""
+    space = problem.world.action_space
+    return isinstance(space, Discrete) and int(space.n) ** problem.message_every <= problem.messages
+
+
 class ActionSendingArchitect(PlanningOracle):
-    """An architect that sends the number of the best action."""
+    """An architect that sends the best actions until its next message as one number, the first lowest."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._actions = problem.no_action()
-        if problem.messages < self._actions:
-            raise UnfitError(
-                f"the oracle's code needs a message for each of {self._actions} actions, "
-                f"and messages={problem.messages}"
+        self._actions, every = problem.no_action(), problem.message_every
+        if not _actions_fit(problem):
+            what = (
+                f"{self._actions} actions" if every == 1 else f"{self._actions}^{every} sequences of actions"
             )
-        self._sent: Array | int = 0
+            raise UnfitError(
+                f"the oracle's code needs a message for each of {what}, and messages={problem.messages}"
+            )
+        self._last: Array | int = 0
 
     def act_batch(self, observations: Observation) -> Array:
+        if np.min(observations.get("countdown", 0)):
+            return np.zeros(len(observations["scene"]), np.int64)
         model = self._problem.model
         states = model.from_observation(observations)
         if self._problem.timing == "simultaneous":
-            # This message arrives a move late, when the builder has acted on the one before.
+            # This message arrives a move late, when the builder has finished with the one before.
             is_first = observations["builder_action"] == self._actions
-            states = model.step(states, np.where(is_first, 0, self._sent))[0]
-        self._sent = self._best_actions(states)
-        return self._sent.copy()
+            states = model.step(states, np.where(is_first, 0, self._last))[0]
+        self._last = self._best_actions(states)
+        messages = self._last.copy()
+        for place in range(1, self._problem.message_every):
+            states = model.step(states, self._last)[0]
+            self._last = self._best_actions(states)
+            messages += self._last * self._actions**place
+        return messages
 
 
 class ActionFollowingBuilder(BatchAgent):
@@ -136,19 +150,50 @@ class ActionFollowingBuilder(BatchAgent):
         return np.asarray(messages * (messages < self._known))
 
 
+class SequenceFollowingBuilder(BatchAgent):
+    """A builder that takes the digits of a message as its next actions, and action 0 when they run out."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._actions, self._left = problem.no_action(), np.empty(0, np.int64)
+        self._known = min(self._actions**problem.message_every, problem.messages)
+
+    def reset_batch(self, seeds: Sequence[int] | Array) -> None:
+        self._left = np.zeros(len(seeds), np.int64)
+
+    def act_batch(self, observations: Observation) -> Array:
+        messages = observations["message"]
+        if len(self._left) != len(messages):
+            self.reset_batch(messages)
+        self._left, actions = np.divmod(np.where(messages < self._known, messages, self._left), self._actions)
+        return np.asarray(actions)
+
+
+def _all_goals(problem: Problem) -> Array:
+    if not Rulebook.fits(problem):
+        raise UnfitError("the oracle needs discrete actions, or one scene for both roles")
+    if problem.world.goals is not None:
+        return problem.world.goals
+    goals, counts = Rulebook(problem).goal_counts()
+    if counts.min() == 1:  # by Good and Turing's estimate, the sample has then missed others
+        raise UnfitError("the oracle would have to spell the goal, and there are too many goals to list")
+    return goals
+
+
 class _GoalIndexCode(PlanningOracle):
-    """Continuous actions have no numbers, so the first two messages spell the goal's index instead."""
+    """Where a message cannot name the actions, those that arrive spell the goal's index, again and again."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        if problem.world.goals is None or problem.world.architect_scene_space is not None:
-            raise UnfitError("the oracle needs discrete actions, or a list of goals and one scene for both")
-        self._goals = problem.world.goals
-        if problem.messages**DIGITS < len(self._goals):
+        self._goals, every = _all_goals(problem), problem.message_every
+        # The builder waits for the last digit, and must have half of a usual episode left.
+        most = 1 + max(problem.horizon, problem.world.horizon) // 2 // every
+        fitting = (n for n in range(1, min(most, 64) + 1) if problem.messages**n >= len(self._goals))
+        if (digits := next(fitting, None)) is None:
             raise UnfitError(
-                f"the oracle's code needs {math.ceil(len(self._goals) ** (1 / DIGITS))} messages to spell "
-                f"{len(self._goals)} goals, and messages={problem.messages}"
+                f"the oracle cannot spell one of {len(self._goals)} goals in half an episode, with "
+                f"messages={problem.messages} and message_every={every}"
             )
+        self._digits = digits
         self.reset_batch([])
 
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
@@ -158,31 +203,47 @@ class _GoalIndexCode(PlanningOracle):
         self._moves += 1
         return (self._moves - 1) % self._problem.horizon
 
+    def _place(self, move: int) -> int:
+        """Of the digit that is sent in a move."""
+        return move // self._problem.message_every % self._digits
+
 
 class GoalSpellingArchitect(_GoalIndexCode):
     """An architect that sends the digits of the goal's index, the lowest first."""
 
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._indices = {goal.tobytes(): index for index, goal in enumerate(self._goals)}
+
     def act_batch(self, observations: Observation) -> Array:
-        index = (observations["goal"][:, None] == self._goals).all(axis=2).argmax(axis=1)
-        return np.asarray(
-            index // self._problem.messages ** (self._this_move() % DIGITS) % self._problem.messages
-        )
+        goals, base = np.asarray(observations["goal"], self._goals.dtype), self._problem.messages
+        try:
+            indices = np.array([self._indices[goal.tobytes()] for goal in goals])
+        except KeyError:
+            raise AgentError("the oracle can spell only the goals that these settings draw") from None
+        return np.asarray(indices // base ** self._place(self._this_move()) % base)
 
 
 class GoalDecodingBuilder(_GoalIndexCode):
-    """A builder that keeps still until it has heard the index, and then builds that goal."""
+    """A builder that keeps still until it has heard each digit, and then builds that goal.
 
-    _index: Array | int = 0
+    A digit is the message that it has heard most often in that place, which outvotes noise.
+    """
+
+    _votes = np.empty((0, 0, 0), np.int32)  # [rows, digits, messages]
 
     def act_batch(self, observations: Observation) -> Array:
-        problem, messages = self._problem, observations["message"]
-        digit = self._this_move() - (problem.timing == "simultaneous")
-        if digit < DIGITS:
-            self._index = messages if digit <= 0 else self._index + messages * problem.messages**digit
-        if digit < DIGITS - 1:
-            return np.stack([problem.no_action()] * len(messages))
-        goals = self._goals[self._index % len(self._goals)]
-        return super().act_batch({"scene": observations["scene"], "goal": goals})
+        problem, messages, move = self._problem, observations["message"], self._this_move()
+        if move == 0 or len(self._votes) != len(messages):
+            self._votes = np.zeros((len(messages), self._digits, problem.messages), np.int32)
+        hearing = np.flatnonzero(messages < problem.messages)
+        self._votes[hearing, self._place(move - (problem.timing == "simultaneous")), messages[hearing]] += 1
+        index = self._votes.argmax(axis=2) @ problem.messages ** np.arange(self._digits)
+        goals = self._goals[index % len(self._goals)]
+        actions = super().act_batch({"scene": observations["scene"], "goal": goals})
+        is_discrete = isinstance(problem.world.action_space, Discrete)
+        actions[~self._votes.any(axis=2).all(axis=1)] = 0 if is_discrete else problem.no_action()
+        return actions
 
 
 def load_oracle(problem: Problem, role: str) -> BatchAgent:
@@ -193,6 +254,9 @@ def load_oracle(problem: Problem, role: str) -> BatchAgent:
         return InstructingArchitect(signal) if isinstance(signal, Telling) else PlanningOracle(problem)
     if signal is not None:
         return SignalReadingBuilder(problem)
-    if isinstance(problem.world.action_space, Discrete):
-        return ActionSendingArchitect(problem) if role == ARCHITECT else ActionFollowingBuilder(problem)
-    return GoalSpellingArchitect(problem) if role == ARCHITECT else GoalDecodingBuilder(problem)
+    is_narrow, is_discrete = problem.message_every > 1, isinstance(problem.world.action_space, Discrete)
+    if not is_discrete or (is_narrow and not _actions_fit(problem) and Rulebook.fits(problem)):
+        return GoalSpellingArchitect(problem) if role == ARCHITECT else GoalDecodingBuilder(problem)
+    if role == ARCHITECT:
+        return ActionSendingArchitect(problem)
+    return SequenceFollowingBuilder(problem) if is_narrow else ActionFollowingBuilder(problem)
