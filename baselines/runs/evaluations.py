@@ -97,7 +97,9 @@ def pair_scores(problem: Problem, architect: Any, builder: Any, seed: int, count
     """Every pair of one seed plays the same episodes: the first of those that give a run its own score."""
     seeds = episode_seeds(seed, count, "evaluation")
     episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
-    return {"success": float(episodes.success.mean()), "success_last": float(episodes.held_last.mean())}
+    held = episodes.held / problem.horizon
+    scores = {"success": episodes.success, "success_last": episodes.held_last, "held": held}
+    return {name: float(each.mean()) for name, each in scores.items()}
 
 
 def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping[str, Any]) -> None:

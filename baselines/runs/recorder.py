@@ -167,6 +167,8 @@ class Recorder:
         success, low, high = success_interval([played["success"]], EVALUATION_EPISODES)
         result = {"success": success, "low": low, "high": high, "episodes": EVALUATION_EPISODES}
         result["success_last"] = played["success_last"]
+        if problem.has_channel:  # elsewhere an episode may end at its goal
+            result["held"] = played["held"]
         result |= scores or {}
         result |= self._spent()
         self.begin()

@@ -21,7 +21,7 @@ Factor = tuple[str, str]
 ALGORITHM = ("config", "algorithm")
 _CODE = ("config", "own code")
 _RANGES: dict[str, Any] = {
-    **dict.fromkeys(("success", "low", "high", "success_last"), (0, 1)),
+    **dict.fromkeys(("success", "low", "high", "success_last", "held"), (0, 1)),
     **dict.fromkeys(("seconds", "processor_seconds"), (0, 1e12)),
     "episodes": (1, 1e12),
 }
@@ -61,6 +61,14 @@ class Group:
         return success_interval(self.scores(), min(self.scores("episodes")))
 
     @property
+    def held(self) -> Estimate | None:
+        """The share of moves after which the goal held, if every run has stored it."""
+        shares = self.scores("held")
+        return (
+            success_interval(shares, min(self.scores("episodes"))) if len(shares) == len(self.runs) else None
+        )
+
+    @property
     def summary(self) -> dict[str, Any]:
         rates, last, seconds = self.scores(), self.scores("success_last"), self.scores("seconds")
         seconds = self.scores("processor_seconds") or seconds
@@ -70,6 +78,7 @@ class Group:
             "worst": float(min(rates)),
             "iqm": interquartile_mean(rates),
             "success_last": float(np.mean(last)) if last else None,
+            "held": self.held,
             "seconds": round(np.mean(seconds)) if seconds else None,
         }
 

@@ -39,6 +39,7 @@ def _record(group: Group) -> dict[str, Any]:
         "runs": [str(run.path) for run in group.runs],
         "by_seed": group.scores(),
         **group.summary | {"success": success, "low": low, "high": high},
+        "held": group.held and dict(zip(("mean", "low", "high"), group.held, strict=True)),
         "curves": {
             metric: {name: values.tolist() for name, values in curve._asdict().items()}
             for metric, curve in group.curves.items()
