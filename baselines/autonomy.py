@@ -15,8 +15,9 @@ from .abig import findings, trainable_problem
 from .abig.agents import Builder as PlainBuilder
 from .abig.cloning.clone import clone
 from .abig.train import train_function_of
+from .abig_plus.agents import Builder as PlusBuilder
 from .abig_plus.config import Config as PlusConfig
-from .abig_plus.variant import PLUS, Builder as PlusBuilder
+from .abig_plus.variant import PLUS
 from .limits import Below, Whole
 from .nn.network import sample, under_prefix, with_prefix
 

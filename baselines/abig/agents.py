@@ -103,7 +103,12 @@ class Architect(_Cloner):
         return predict(self.network, scenes)[:, :-1]
 
     def act_batch(self, observations: Observation) -> Array:
+        if np.min(observations.get("countdown", 0)):  # this message will be lost, so it is worth no search
+            return np.zeros(len(observations["scene"]), np.int64)
         states = self._model.from_observation(observations)
         if self._planner is not None:
             return np.asarray(self._planner(states, self._model, self.builder_model))
+        return self._plan(states)
+
+    def _plan(self, states: Array) -> Array:
         return self._search(states, self.network, self.streams(len(states)))

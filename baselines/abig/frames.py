@@ -10,7 +10,10 @@ from .config import Config
 class Frame(NamedTuple):
     seen_by_builder: Experience
     seen_by_architect: Experience
-    """With the messages as they were sent. A noisy channel delivers others."""
+    """With the messages as they were sent. A noisy channel delivers others.
+
+    Those that a narrow channel dropped are none here too, as the architect knows which they were.
+    """
     success: float
 
 
@@ -19,6 +22,7 @@ def play(problem: Problem, architect: Agent, builder: Agent, seeds: Array) -> Fr
     episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds, keep_scenes=True)))
     scenes = episodes.scenes.reshape(-1, *episodes.scenes.shape[2:])
     heard, sent = (messages.astype("int64").ravel() for messages in (episodes.heard, episodes.messages))
+    sent[heard == problem.messages] = problem.messages
     actions, success = episodes.actions.ravel(), float(episodes.success.mean())
     return Frame(Experience(scenes, heard, actions), Experience(scenes, sent, actions), success)
 

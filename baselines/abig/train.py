@@ -77,6 +77,7 @@ def learn(variant: Variant, problem: Problem, config: Config, seed: int, recorde
 
         check_device(config.device)
 
+    variant = variant.for_channel(problem.message_every)
     architect = variant.make_architect(problem, config)
     guide: Agent = variant.guide(architect, problem.messages, config)
     if config.control == "no-intent":

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from buildworld import AgentError, Array, BatchAgent, Problem, Run, StoredDataError, load_agent
@@ -22,10 +23,20 @@ class Variant(NamedTuple):
 
     name: str
     config: type[Config]
-    architect: type[Architect]
-    builder: type[Builder]
+    architect: Callable[..., Architect]
+    builder: Callable[..., Builder]
     guide: Callable[[BatchAgent, int, Any], BatchAgent] = lambda architect, messages, config: architect
     """Who speaks in the guiding frames."""
+    narrow: tuple[Callable[..., Architect], Callable[..., Builder]] | None = None
+    """The agents that train where `message_every` is above 1. They take that number first."""
+
+    def for_channel(self, message_every: int) -> "Variant":
+        if self.narrow is None or message_every == 1:
+            return self
+        architect, builder = self.narrow
+        return self._replace(
+            architect=partial(architect, message_every), builder=partial(builder, message_every)
+        )
 
     def make_architect(self, problem: Problem, config: Config) -> Architect:
         planner = None if _is_ours(config.planner) else fresh_part(config.planner)
@@ -59,7 +70,9 @@ class Variant(NamedTuple):
             raise needs_naming(run, part, role)
         known = {each.name for each in dataclasses.fields(self.config)}
         config = self.config(**{name: value for name, value in run.config.items() if name in known} | changes)
-        agent = (self.make_architect if role == "architect" else self.make_builder)(problem, config)
+        is_the_channels = "message_every" in problem.transfer_settings  # and not a world's own setting
+        trained = self.for_channel(run.settings["message_every"] if is_the_channels else 1)
+        agent = (trained.make_architect if role == "architect" else trained.make_builder)(problem, config)
         if not restore(role, agent, read_weights(run)):
             raise StoredDataError(
                 f"{run.path} holds no weights for its {role}, which had no weights() method"

@@ -13,7 +13,8 @@ from ..abig.cloning.clone import with_table
 from ..abig.cloning.dataset import Dataset, Weigh
 from ..abig.frames import Frame
 from ..abig.variants import ABIG, restore, weights_of
-from ..abig_plus.variant import BALANCES, PLUS, sharpened
+from ..abig_plus.agents import BALANCES, sharpened
+from ..abig_plus.variant import PLUS
 from ..nn.network import Network
 from .config import Config
 

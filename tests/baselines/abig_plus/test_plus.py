@@ -8,7 +8,7 @@ from buildworld import SettingError, load_agent
 from buildworld_baselines import abig, abig_plus
 from buildworld_baselines.abig.agents import initial_network
 from buildworld_baselines.abig.cloning.clone import clone
-from buildworld_baselines.abig_plus.variant import Builder, by_actions, by_both
+from buildworld_baselines.abig_plus.agents import Builder, by_actions, by_both
 from buildworld_baselines.nn.network import predict
 
 ID = "BuildWorld-v0"
