@@ -52,6 +52,8 @@ from .evaluation.rollouts import (
     episode_seeds as episode_seeds,
     rollouts as rollouts,
 )
+from .evaluation.scoring.score import read_score as read_score, score as score, verify_score as verify_score
+from .evaluation.scoring.summary import Score as Score
 from .evaluation.statistics import (
     Estimate as Estimate,
     interquartile_mean as interquartile_mean,

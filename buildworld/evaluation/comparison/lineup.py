@@ -36,8 +36,8 @@ class Player:
         self, name: str, spec: Any, problem: Problem, role: str, arguments: Mapping[str, Any]
     ) -> None:
         self.name, self.role = name, role
-        self._spec, self._problem, self._arguments = spec, problem, arguments
-        self._unused = [agent := self._new()]
+        self._spec, self.problem, self._arguments = spec, problem, arguments
+        self._unused = [agent := self.new()]
         self.learns = isinstance(agent, SelfImitating) or remembers(agent)
         self.plays_batches = plays_batches(agent)
         self.is_own_code = any(map(is_own_code, [spec, *arguments.values()]))
@@ -52,12 +52,12 @@ class Player:
         if problem.is_guided(role) and uses_rules(agent):
             self.note = "; ".join(filter(None, [self.note, "the builder uses the rules"]))
 
-    def _new(self) -> Agent:
-        agent = load(self._spec, self._problem, self.role, self._arguments, fresh=True)
-        return learning(agent, self._problem, self.role)
+    def new(self) -> Agent:
+        agent = load(self._spec, self.problem, self.role, self._arguments, fresh=True)
+        return learning(agent, self.problem, self.role)
 
     def fresh(self) -> Agent:
-        return self._unused.pop() if self._unused else self._new()
+        return self._unused.pop() if self._unused else self.new()
 
 
 @dataclass(frozen=True)

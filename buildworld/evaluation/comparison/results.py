@@ -180,7 +180,7 @@ def _rows(
     return rows
 
 
-def _gist(error: Exception) -> str:
+def gist(error: object) -> str:
     """Who failed and when, the innermost place, and what was raised."""
     first, *rest = str(error).splitlines()
     places = [line.strip() for line in rest if line.startswith("  File ")]
@@ -199,7 +199,7 @@ def summarise(runner: Runner, cross_play: bool) -> Comparison:
     """Of the episodes that have finished."""
     lineup, schedule = runner.lineup, runner.schedule
     rows = _rows(lineup.entries, runner.journal, schedule.seeds.shape, paired=not cross_play)
-    errors = [f"The first error in {name}: {_gist(error)}" for name, error in runner.first_errors.items()]
+    errors = [f"The first error in {name}: {gist(error)}" for name, error in runner.first_errors.items()]
     return Comparison(
         rows=rows,
         notes=lineup.notes + errors,

@@ -1,0 +1,1 @@
+"""`buildworld score`: one agent with the strangers of a first-contact suite."""

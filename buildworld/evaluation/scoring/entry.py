@@ -1,0 +1,90 @@
+"""The agent under test, made for each scenario's spaces and told nothing else of it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ...agents.loading import uses_rules
+from ...conventions import Scenario
+from ...core.code import load_object, names_code
+from ...core.errors import BuildWorldError, SettingError, UnfitError, UserCodeError, unknown
+from ...core.problem import Problem
+from ...core.registry import NAMESPACE
+from ...core.world import BUILDER
+from ..comparison.lineup import Player, name_of
+from .plan import Plan
+
+RULES, REWARD = "uses rules", "had a reward in training"
+
+
+def _disguised(scenario: Scenario, role: str) -> Problem:
+    """The scenario's problem with a clear channel, as far as the role's spaces allow."""
+    problem = scenario.problem
+    for name, value in scenario.problem.impairments.items():
+        clearer = problem.changed(**{name: value})
+        if clearer.observation_space(role) == problem.observation_space(role):
+            problem = clearer
+    return problem
+
+
+def _by_world(spec: Any, plan: Plan) -> tuple[str, dict[str, Any]]:
+    """The entry's name, and its spec for each environment."""
+    worlds = list(dict.fromkeys(scenario.id for scenario in plan.suite.scenarios))
+    if isinstance(spec, list | tuple):
+        raise SettingError("score takes one agent, or a mapping from world to agent: score a list one by one")
+    found = load_object(spec) if isinstance(spec, str) and names_code(spec) else spec
+    if not isinstance(found, Mapping):
+        return name_of(spec), dict.fromkeys(worlds, spec)
+    specs = {str(id).removeprefix(NAMESPACE): each for id, each in found.items()}
+    for id in specs:
+        if id not in worlds:
+            raise SettingError(unknown("world", id, worlds))
+    name = ", ".join(f"{id}={name_of(specs[id])}" for id in sorted(specs))
+    return name if found is spec else name_of(spec), specs
+
+
+class Entry:
+    """Scenarios that differ only in their partners, or in what the agent cannot see, share a `Player`."""
+
+    def __init__(self, spec: Any, arguments: Mapping[str, Any], plan: Plan) -> None:
+        self.spec, self.arguments, self._role = spec, arguments, plan.role
+        self.name, self._specs = _by_world(spec, plan)
+        self.players: dict[str, Player] = {}
+        self.unfit: dict[str, BuildWorldError] = {}
+        """Both are by the scenario's name."""
+        made: dict[str, Player | BuildWorldError] = {}
+        for name, scenario in plan.scenarios.items():
+            problem = _disguised(scenario, plan.role)
+            key = json.dumps([problem.id, problem.settings])
+            player = made.get(key) or made.setdefault(key, self._player(problem))
+            if isinstance(player, Player):
+                self.players[name] = player
+            else:
+                self.unfit[name] = player
+        if not self.players:
+            raise next(iter(self.unfit.values()))
+
+    def _player(self, problem: Problem) -> Player | BuildWorldError:
+        if problem.id not in self._specs:
+            return UnfitError(f"the mapping has no agent for {problem.id}")
+        spec = self._specs[problem.id]
+        try:
+            return Player(name_of(spec), spec, problem, self._role, self.arguments)
+        except (UnfitError, UserCodeError) as refusal:
+            return refusal
+
+    @property
+    def marks(self) -> list[str]:
+        """What a builder had, beyond what the protocol gives to all."""
+        agents = [player.fresh() for player in set(self.players.values()) if self._role == BUILDER]
+        rewarded = any(getattr(agent, "trained_with_reward", False) is True for agent in agents)
+        return [RULES] * any(map(uses_rules, agents)) + [REWARD] * rewarded
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {f"{self._role} in {name}": player.checksum for name, player in self.players.items()}
+
+    @property
+    def own_code(self) -> list[str]:
+        is_own = isinstance(self.spec, str) and names_code(self.spec)
+        return [self.name] if is_own or any(player.is_own_code for player in self.players.values()) else []

@@ -1,0 +1,45 @@
+"""A score as a picture."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from .. import charts
+
+MAX_LABEL = 60
+
+
+@matplotlib.rc_context(charts.STYLE)
+def profile_figure(title: str, summaries: Sequence[Mapping[str, Any]]) -> Figure:
+    """The first summary is drawn boldly, and the others are its baselines."""
+    tags = ["overall", *(each["name"] for each in summaries[0]["tags"])]
+    figure = Figure((charts.WIDTH, 4.6), layout="constrained")
+    figure.suptitle(title, x=0.005, ha="left", weight="bold", wrap=True)
+    profile, course = figure.subplots(1, 2, width_ratios=[1.7, 1])
+    episodes = np.arange(1, len(summaries[0]["by_episode"]) + 1)
+    course.plot(
+        episodes, summaries[0]["matched_by_episode"], "--", color=charts.MUTED, lw=1, label="matched pairs"
+    )
+    for at, summary in enumerate(summaries):
+        colour = charts.COLOURS[(at - 1) % len(charts.COLOURS)] if at else charts.INK
+        look = {"color": colour, "marker": charts.MARKERS[at % len(charts.MARKERS)], "ms": 4 if at else 7}
+        score, low, high = (
+            [row[key] for row in (summary, *summary["tags"])] for key in ("score", "low", "high")
+        )
+        places = np.arange(len(tags)) + 0.7 * ((at + 0.5) / len(summaries) - 0.5)
+        profile.vlines(places, low, high, color=colour, lw=1.2)
+        profile.plot(places, score, ls="", **look)
+        label = " · ".join([summary["agent"][-MAX_LABEL:], *summary["marks"]])
+        course.plot(episodes, summary["by_episode"], lw=1.1 if at else 2.4, label=f" {label}", **look)
+    profile.set(title="Score by tag, with 95% intervals", ylim=(-0.03, 1.03), xlim=(-0.5, len(tags) - 0.5))
+    profile.set_xticks(range(len(tags)), tags)
+    for at in range(0, len(tags), 2):
+        profile.axvspan(at - 0.5, at + 0.5, color=charts.LINE, alpha=0.35, lw=0, zorder=0)
+    course.set(title="Held by episode", xlabel="episode of the trial", xticks=episodes, ylim=(-0.03, 1.03))
+    for axes in profile, course:
+        axes.grid(axis="y")
+    figure.legend(loc="outside lower left", ncols=4)
+    return figure

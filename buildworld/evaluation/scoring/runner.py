@@ -1,0 +1,171 @@
+"""Playing an entry's trials, here or in worker processes, and keeping each as it finishes."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector.utils import CloudpickleWrapper
+
+from ...core.arrays import Array
+from ...core.errors import AgentError, UserCodeError
+from ...core.storage.files import replacing
+from ...core.storage.log import LogWriter, read_log
+from ...core.storage.records import needs_resume
+from ..comparison.journal import Header, refuse_other
+from ..comparison.lineup import Player
+from ..global_generators import forked_generators, seed_generators
+from ..rollouts import AgentFailedError
+from .entry import Entry
+from .plan import Plan, Trial, sealed
+from .trials import held_in, moves_in, play_trials
+
+KIND = "scoring run"
+BATCH = 128
+"""Trials. It does not depend on the number of workers, so that no score can."""
+
+
+class Outcome(NamedTuple):
+    """Of some trials that were played together. If the entry failed, it has that `error` and no numbers."""
+
+    trials: Sequence[Trial]
+    held: Array = np.empty(0)
+    moves: Array = np.empty(0)
+    error: str | None = None
+
+
+def batches(entry: Entry, trials: Sequence[Trial]) -> list[list[Trial]]:
+    """In the order of `trials`. An entry that does not play batches ends one before it begins the next."""
+    found: list[list[Trial]] = []
+    filling: dict[Player, list[Trial]] = {}
+    for trial in trials:
+        player = entry.players[trial.scenario]
+        if player not in filling or len(filling[player]) == (BATCH if player.plays_batches else 1):
+            filling[player] = []
+            found.append(filling[player])
+        filling[player].append(trial)
+    return found
+
+
+def _play(plan: Plan, entry: Entry, trials: Sequence[Trial]) -> Outcome:
+    """A batch that fails is not played again row by row: the entry would meet its episodes twice."""
+    name, number = trials[0]
+    player = entry.players[name]
+    seed_generators(int(sealed(plan.seeds[name].episodes[number], "global generators")[0]))
+    try:
+        episodes = play_trials(plan, trials, player.new(), player.problem, player.plays_batches)
+    except UserCodeError as error:
+        if isinstance(error, AgentFailedError) and error.role != plan.role:
+            raise
+        return Outcome(trials, error=str(error))
+    return Outcome(trials, held_in(episodes), moves_in(episodes, plan.role))
+
+
+def _end_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)
+
+
+class _Worker:
+    """What a worker process holds."""
+
+    parcel: CloudpickleWrapper
+    plan: Plan
+    entry: Entry | None = None
+
+    @classmethod
+    def start(cls, plan: Plan, parcel: CloudpickleWrapper) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and silently
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        cls.plan, cls.parcel = plan, parcel
+
+    @classmethod
+    def play(cls, trials: Sequence[Trial]) -> Outcome:
+        cls.entry = cls.entry or Entry(*cls.parcel.fn, cls.plan)  # type: ignore[misc]
+        return _play(cls.plan, cls.entry, trials)
+
+
+def _in_workers(plan: Plan, entry: Entry, work: Sequence[Sequence[Trial]], jobs: int) -> Iterator[Outcome]:
+    parcel = CloudpickleWrapper((entry.spec, entry.arguments))  # type: ignore[arg-type]
+    try:
+        parcel.__getstate__()
+    except Exception as error:  # an object may raise anything here
+        raise AgentError(
+            f"{entry.name} cannot be sent to workers ({error}): name it as file.py:name, or use one job"
+        ) from error
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _Worker.start, (plan, parcel))
+    try:
+        for future in as_completed([pool.submit(_Worker.play, trials) for trials in work]):
+            yield future.result()
+    except BrokenProcessPool:
+        raise UserCodeError(
+            "a worker process died. In a script, call score under `if __name__ == '__main__':`. "
+            "Otherwise the agent crashed or ran out of memory: try one job"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def outcomes(plan: Plan, entry: Entry, trials: Sequence[Trial], jobs: int) -> Generator[Outcome]:
+    """Each as it finishes. One job means this process, where a debugger works."""
+    work = batches(entry, trials)
+    if min(jobs, len(work)) > 1:
+        yield from _in_workers(plan, entry, work, min(jobs, len(work)))
+        return
+    with forked_generators():
+        yield from (_play(plan, entry, each) for each in work)
+
+
+class Journal:
+    """The trials that the entry has played through. They are only in memory until `store_in`."""
+
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        self._log: LogWriter | None = None
+        self.played: dict[Trial, tuple[Array, Array]] = {}
+        """Each trial's held [episodes], and the entry's moves [episodes, moves]."""
+
+    def load(self, path: Path, resume: bool) -> None:
+        """Read what an earlier run left, unless it was another or may have been."""
+        first, lines = read_log(path, KIND)
+        with closing(lines):
+            stored = Header(**first.record)
+            refuse_other(path, KIND, stored, self._header)
+            records: list[Mapping[str, Any]] = [line.record for line in lines]
+        if records and (own_code := self._header.own_code or stored.own_code) and not resume:
+            raise needs_resume(path, own_code)
+        self._header = replace(self._header, checksums=stored.checksums | self._header.checksums)
+        for each in records:
+            self.played[Trial(each["scenario"], each["trial"])] = (
+                np.array(each["held"]),
+                np.array(each["moves"]),
+            )
+
+    def store_in(self, path: Path) -> LogWriter:
+        """Write the file anew with what was loaded, and add to it until the caller closes the log."""
+        header = asdict(self._header)
+        with replacing(path) as temporary, closing(LogWriter.create(temporary, KIND, header, True)) as log:
+            for trial in self.played:
+                self._write(log, trial)
+            mark = log.flush()
+        self._log = LogWriter(path, "rb+", mark)
+        return self._log
+
+    def _write(self, log: LogWriter, trial: Trial) -> None:
+        held, moves = (each.tolist() for each in self.played[trial])
+        log.add("trial", scenario=trial.scenario, trial=trial.number, held=held, moves=moves)
+
+    def add(self, outcome: Outcome) -> None:
+        self.played |= zip(outcome.trials, zip(outcome.held, outcome.moves, strict=True), strict=True)
+        if self._log is not None:
+            for trial in outcome.trials:
+                self._write(self._log, trial)
+            self._log.flush()
