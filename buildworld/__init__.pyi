@@ -46,6 +46,11 @@ from .core.world import (
 from .display.icons import glyph as glyph
 from .evaluation.comparison.compare import compare as compare
 from .evaluation.comparison.results import Comparison as Comparison
+from .evaluation.meanings.reading import (
+    Meanings as Meanings,
+    meanings_in_result as meanings_in_result,
+    meanings_in_trajectory as meanings_in_trajectory,
+)
 from .evaluation.rollouts import (
     AgentFailedError as AgentFailedError,
     Episodes as Episodes,

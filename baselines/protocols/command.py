@@ -1,6 +1,5 @@
 """`buildworld protocol`"""
 
-import io
 import sys
 from dataclasses import dataclass
 from itertools import chain
@@ -9,12 +8,10 @@ from typing import Annotated, Literal
 
 import tyro
 
-from buildworld import SettingError, StoredDataError
-from buildworld.extend import assignments, atomic_write, load_typed, plain_value, printing_to_stderr
+from buildworld.extend import assignments, charts, load_typed, plain_value, printing_to_stderr
 
 from .view import protocol
 
-PICTURES = ".png", ".svg", ".pdf"
 Assignments = Annotated[
     tuple[list[str], ...],
     tyro.conf.UseAppendAction,
@@ -49,15 +46,9 @@ class ShowProtocol:
     json: bool = False
     """Short for --format json, which holds every probability."""
 
-    def _check_out(self, out: Path) -> None:
-        if out.suffix.lower() not in PICTURES:
-            raise SettingError(f"--out must end in {', '.join(PICTURES)}, and {out} does not")
-        if out.exists() and not self.overwrite:
-            raise StoredDataError(f"{out} exists already: choose another --out, or pass --overwrite")
-
     def run(self) -> None:
         if self.out is not None:
-            self._check_out(self.out)
+            charts.check_picture(self.out, self.overwrite)
         with printing_to_stderr():
             id, settings = load_typed(self.id, assignments(chain.from_iterable(self.set)))
             arguments = {
@@ -72,7 +63,5 @@ class ShowProtocol:
         for warning in view.warnings if form in ("json", "csv") else ():
             print(warning, file=sys.stderr)
         if self.out is not None:
-            picture = io.BytesIO()
-            view.figure().savefig(picture, format=self.out.suffix[1:].lower(), dpi=120)
-            atomic_write(self.out, picture.getvalue())
+            charts.save_picture(view.figure(), self.out)
             print(f"the picture is in {self.out}", file=sys.stderr)

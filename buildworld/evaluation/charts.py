@@ -1,6 +1,16 @@
-"""The look of every chart. `STYLE` is for `matplotlib.rc_context`."""
+"""The look of every chart, and saving one. `STYLE` is for `matplotlib.rc_context`."""
 
-from typing import Any
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import SettingError, StoredDataError
+from ..core.storage.files import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURES = ".png", ".svg", ".pdf"
 
 # Okabe and Ito's hues, each with a shape of its own for readers who cannot tell them apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#44348c", "#56b4e9", "#626c7c")
@@ -31,3 +41,16 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 WIDTH = 11  # inches
+
+
+def check_picture(out: Path, overwrite: bool) -> None:
+    if out.suffix.lower() not in PICTURES:
+        raise SettingError(f"--out must end in {', '.join(PICTURES)}, and {out} does not")
+    if out.exists() and not overwrite:
+        raise StoredDataError(f"{out} exists already: choose another --out, or pass --overwrite")
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
+    atomic_write(path, picture.getvalue())

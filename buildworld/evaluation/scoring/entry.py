@@ -9,7 +9,7 @@ from ...conventions import Scenario
 from ...core.code import load_object, names_code
 from ...core.errors import BuildWorldError, SettingError, UnfitError, UserCodeError, unknown
 from ...core.problem import Problem
-from ...core.registry import NAMESPACE
+from ...core.registry import NAMESPACE, problem_of
 from ...core.world import BUILDER
 from ..comparison.lineup import Player, name_of
 from .plan import Plan
@@ -20,8 +20,8 @@ RULES, REWARD = "uses rules", "had a reward in training"
 def _disguised(scenario: Scenario, role: str) -> Problem:
     """The scenario's problem with a clear channel, as far as the role's spaces allow."""
     problem = scenario.problem
-    for name, value in scenario.problem.impairments.items():
-        clearer = problem.changed(**{name: value})
+    for name in scenario.problem.impairments:
+        clearer = problem_of(problem.id, {key: value for key, value in problem.given.items() if key != name})
         if clearer.observation_space(role) == problem.observation_space(role):
             problem = clearer
     return problem
@@ -55,7 +55,7 @@ class Entry:
         made: dict[str, Player | BuildWorldError] = {}
         for name, scenario in plan.scenarios.items():
             problem = _disguised(scenario, plan.role)
-            key = json.dumps([problem.id, problem.settings])
+            key = json.dumps([problem.id, problem.settings], sort_keys=True)
             player = made.get(key) or made.setdefault(key, self._player(problem))
             if isinstance(player, Player):
                 self.players[name] = player

@@ -1,6 +1,5 @@
 """Scoring an agent with the strangers of a suite, and checking a stored score."""
 
-import io
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -15,6 +14,7 @@ from ...core.errors import SettingError, StoredDataError, UserCodeError
 from ...core.storage.files import atomic_write, locked
 from ...core.storage.records import __version__, check_resume
 from ...core.world import ARCHITECT, BUILDER
+from ..charts import save_picture
 from ..comparison.journal import Header
 from ..comparison.results import gist
 from .entry import REWARD, Entry
@@ -96,9 +96,7 @@ def score(
         found = Score.of(result, _notes(entry, failures), baselines)
         if folder is not None:
             atomic_write(folder / FILE, result.encoded(trajectories=True))
-            picture = io.BytesIO()
-            found.figure().savefig(picture, format="png", dpi=120)
-            atomic_write(folder / PICTURE, picture.getvalue())
+            save_picture(found.figure(), folder / PICTURE)
     return found
 
 

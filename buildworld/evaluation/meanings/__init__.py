@@ -1,0 +1,1 @@
+"""`buildworld meanings`: why a pair failed, or how it came to work."""
