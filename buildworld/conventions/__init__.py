@@ -2,8 +2,9 @@
 
 from .goal_filter import GoalFilter
 from .halves import Half
+from .learned import SPLITS
 from .progress import good_actions, is_good
-from .suites import SPLITS, SUITES, Scenario, Suite, TrialSeeds
+from .suites import SUITES, Scenario, Suite, TrialSeeds
 
 __all__ = [
     "SPLITS",

@@ -17,8 +17,8 @@ from ..core.rng import agent_seeds, derive_seed
 from ..core.world import ARCHITECT, BUILDER, ROLES
 from . import named
 from .halves import Half
+from .learned import SPLITS
 
-SPLITS = ("practice", "test")
 MAX_TRIALS = 1_000_000
 
 
@@ -142,9 +142,13 @@ _SCENARIOS = (
     Scenario("relative", ("unseen",), named.RELATIVE),
     Scenario("contextual", ("unseen",), named.CONTEXTUAL),
     Scenario("lagging", ("unseen",), named.LAGGING),
+    Scenario("abig", ("learned",), named.FROZEN_ABIG),
+    Scenario("abig-plus", ("learned",), named.FROZEN_ABIG_PLUS),
+    Scenario("mappo", ("learned",), named.FROZEN_MAPPO),
     Scenario("learner", ("unseen",), named.FROZEN_NOVICE, matched_as=named.COMMANDS),
 )
-_MINI = ("commands", "synonyms", "feedback", "mixed", "noisy-commands", "drift", "table", "maze", "relative")
+_MINI = {"commands", "feedback", "mixed", "noisy-commands", "drift"}
+_MINI |= {"patterns", "table", "maze", "relative", "abig-plus"}
 
 SUITES = {
     suite.name: suite
