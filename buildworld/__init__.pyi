@@ -46,7 +46,7 @@ from .core.world import (
 from .display.icons import glyph as glyph
 from .evaluation.comparison.compare import compare as compare
 from .evaluation.comparison.results import Comparison as Comparison
-from .evaluation.meanings.reading import (
+from .evaluation.meanings import (
     Meanings as Meanings,
     meanings_in_result as meanings_in_result,
     meanings_in_trajectory as meanings_in_trajectory,

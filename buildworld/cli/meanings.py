@@ -10,8 +10,8 @@ import tyro
 
 from ..core.assignments import load_typed
 from ..core.errors import SettingError
+from ..evaluation import meanings
 from ..evaluation.charts import check_picture, save_picture
-from ..evaluation.meanings import reading
 from ..evaluation.trajectories.trajectory import read_trajectory
 from .arguments import Assignments, parse, typed_values
 
@@ -40,25 +40,25 @@ class Meanings:
     """How to print it."""
 
 
-def _read(command: Meanings) -> reading.Meanings:
+def _read(command: Meanings) -> meanings.Meanings:
     file = command.file.expanduser()
     if file.is_dir() or file.suffix == ".json":
-        return reading.meanings_in_result(file, command.scenario, command.trial)
+        return meanings.meanings_in_result(file, command.scenario, command.trial)
     if command.scenario is not None:
         raise SettingError(
             f"--scenario is for a result of buildworld score, and {file} is no folder or .json"
         )
     _, settings = load_typed(command.env, typed_values(command.set))
     trajectory = read_trajectory(file, **settings)
-    return reading.meanings_in_trajectory(trajectory, command.trial or 0, command.episodes)
+    return meanings.meanings_in_trajectory(trajectory, command.trial or 0, command.episodes)
 
 
 def main(words: Sequence[str]) -> None:
     command = parse(Meanings, "meanings", words)
     if out := command.out and command.out.expanduser():
         check_picture(out, command.overwrite)
-    meanings = _read(command)
-    print(meanings.table.formatted(command.format))
+    found = _read(command)
+    print(found.table.formatted(command.format))
     if out:
-        save_picture(meanings.figure(), out)
+        save_picture(found.figure(), out)
         print(f"the picture is in {out}", file=sys.stderr)

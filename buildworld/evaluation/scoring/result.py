@@ -53,8 +53,8 @@ class Result:
         found = {}
         for name, trials in self.scenarios.items():
             horizon = self.plan.scenarios[name].problem.horizon
-            shares = (each.mean(axis=1) / horizon for each in (trials.held, trials.matched))
-            found[name] = Ratio(*shares, seed=derive_seed(0, "bootstrap", name))
+            held, matched = (each.mean(axis=1) / horizon for each in (trials.held, trials.matched))
+            found[name] = Ratio(held, matched, derive_seed(0, "bootstrap", name))
         return found
 
     @property

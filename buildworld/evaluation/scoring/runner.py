@@ -77,7 +77,8 @@ def _end_with_parent() -> None:
 class _Worker:
     """What a worker process holds."""
 
-    parcel: CloudpickleWrapper
+    given: Any
+    """The entry's spec and arguments."""
     plan: Plan
     entry: Entry | None = None
 
@@ -85,11 +86,12 @@ class _Worker:
     def start(cls, plan: Plan, parcel: CloudpickleWrapper) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and silently
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        cls.plan, cls.parcel = plan, parcel
+        cls.plan, cls.given = plan, parcel.fn
 
     @classmethod
     def play(cls, trials: Sequence[Trial]) -> Outcome:
-        cls.entry = cls.entry or Entry(*cls.parcel.fn, cls.plan)  # type: ignore[misc]
+        spec, arguments = cls.given
+        cls.entry = cls.entry or Entry(spec, arguments, cls.plan)
         return _play(cls.plan, cls.entry, trials)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ...core.arrays import Array
 from ...core.checks import whole_number
 from ...core.errors import SettingError, StoredDataError, UserCodeError
 from ...core.storage.files import atomic_write, locked
@@ -77,7 +78,7 @@ def score(
         folder = None if out is None else Path(out).expanduser()
         if folder is not None:
             files.enter_context(locked(folder))
-            _prepare(folder, journal, overwrite, resume)
+            _prepare(folder, plan, journal, overwrite, resume)
             files.enter_context(closing(journal.store_in(folder / JOURNAL)))
         bar = tqdm(
             desc="matched pairs",
@@ -100,10 +101,16 @@ def score(
     return found
 
 
-def _prepare(folder: Path, journal: Journal, overwrite: bool, resume: bool) -> None:
-    """A result is written again only from a journal that holds all its trials."""
+def _prepare(folder: Path, plan: Plan, journal: Journal, overwrite: bool, resume: bool) -> None:
+    """Unasked, a result is replaced only by one that holds all its trials."""
     if not overwrite and (folder / JOURNAL).exists():
         journal.load(folder / JOURNAL, resume)
+        stored = read_result(folder).plan if (folder / FILE).exists() else plan
+        if stored.trials > plan.trials or not set(stored.names) <= set(plan.names):
+            raise StoredDataError(
+                f"{folder / FILE} holds trials that this run leaves out: "
+                "choose another --out, or pass --overwrite"
+            )
         print(f"reused {len(journal.played):,} trials from {folder}", file=sys.stderr)
         return
     for path in folder / FILE, folder / PICTURE:
@@ -125,13 +132,15 @@ def _play(plan: Plan, entry: Entry, journal: Journal, jobs: int, bar: Any) -> li
             if outcome.error is None:
                 journal.add(outcome)
             else:
+                if not failures and not bar.disable:  # whoever watches need not wait to learn the cause
+                    bar.write(f"{_place(outcome)}, {outcome.error}", sys.stderr)
                 failures[outcome.trials[0]] = outcome
                 bar.set_postfix_str(f"{sum(len(each.trials) for each in failures.values())} failed", False)
             bar.update(len(outcome.trials))
     return [failures[trial] for trial in waiting if trial in failures]
 
 
-def _gathered(plan: Plan, journal: Journal, name: str, matched: Any) -> Trials:
+def _gathered(plan: Plan, journal: Journal, name: str, matched: Array) -> Trials:
     played = np.array([trial in journal.played for trial in plan.trials_of(name)])
     held = np.zeros_like(matched)
     moves = np.zeros((*held.shape, plan.scenarios[name].problem.horizon), np.int64)
@@ -142,11 +151,8 @@ def _gathered(plan: Plan, journal: Journal, name: str, matched: Any) -> Trials:
 
 def _place(outcome: Outcome) -> str:
     name, number = outcome.trials[0]
-    return (
-        f"in {name}, trial {number}"
-        if len(outcome.trials) == 1
-        else f"in a batch of {len(outcome.trials)} trials"
-    )
+    count = len(outcome.trials)
+    return f"in {name}, trial {number}" if count == 1 else f"in a batch of {count} trials"
 
 
 def _notes(entry: Entry, failures: Sequence[Outcome]) -> list[str]:

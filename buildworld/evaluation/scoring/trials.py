@@ -60,7 +60,7 @@ class Replayer(BatchAgent):
         self._moves = iter(moves.reshape(len(moves), -1).T.astype(np.int64))
 
     def act_batch(self, observations: Observation) -> Array:
-        return next(self._moves)  # type: ignore[no-any-return]
+        return next(self._moves)
 
 
 @cache

@@ -281,6 +281,8 @@ def test_an_interrupted_run_resumes_to_the_same_result_and_nothing_is_replaced_u
     budget[0] = 6 * 4
     assert resumed.result.encoded(True) == scored(**options).result.encoded(True)
     assert (tmp_path / "out/result.json").read_bytes() == resumed.result.encoded(True)
+    with pytest.raises(StoredDataError, match="holds trials that this run leaves out"):
+        scored(**options | {"trials": 2}, out="out", resume=True)
     (tmp_path / "out/trials.jsonl").unlink()
     with pytest.raises(StoredDataError, match=r"result\.json exists"):
         scored(builder="random", out="out")

@@ -1,1 +1,0 @@
-"""`buildworld meanings`: why a pair failed, or how it came to work."""
