@@ -46,6 +46,7 @@ CASES += [
     if registry.problem_of(id, {}).has_channel
 ]
 CASES += [("BuildWorld-v0", {"message_every": 4, "horizon": 10})]
+CASES += [("BuildWorld-v0", {"task": "shape", "shape": 3, "size": (5, 6), "blocks": 3, "horizon": 10})]
 # Apart from VARIANTS, since a golden digest of these would pin MuJoCo's version.
 CASES += [
     ("FetchStack-v0", {"physics": "mujoco", "horizon": 4}),

@@ -19,13 +19,13 @@ RULED_OUT = 2**30
 
 
 @kernel("conventions")
-def _due(errors: Array, tested: Array, verdicts: Array, rows: Array) -> tuple[Array, Array]:
+def _due(errors: Array, tested: Array, heard: Array, rows: Array) -> tuple[Array, Array]:
     """Within `rows`, the goals that have the fewest errors so far and a verdict still to meet."""
     due, count = np.empty((2, MAX_DUE), np.int64), 0
     for row in rows:
         fewest = errors[row].min()
         for goal in range(errors.shape[1]):
-            if errors[row, goal] == fewest and tested[row, goal] < verdicts[row] and count < MAX_DUE:
+            if errors[row, goal] == fewest and tested[row, goal] < heard[row] and count < MAX_DUE:
                 due[0, count], due[1, count] = row, goal
                 count += 1
     return due[0, :count], due[1, :count]
@@ -67,28 +67,37 @@ class GoalFilter:
 
     def begin(self, scenes: Array) -> None:
         """From the first scenes, which never meet their goals."""
-        met = np.stack([self._moves_to_go(scene, self.goals) == 0 for scene in scenes])
-        self.errors = np.where(met, RULED_OUT, 0).astype(np.int32)
+        self._moves = np.stack([self._moves_to_go(scene, self.goals) for scene in scenes])
+        """[N, G], the moves to go after the last move on which each goal was tested."""
+        self.errors = np.where(self._moves == 0, RULED_OUT, 0).astype(np.int32)
         """[N, G]. Each row's least values are exact, and the others are lower bounds."""
-        self._tested = np.zeros_like(self.errors)
-        self._verdicts = np.zeros(len(scenes), np.int64)
-        self._before, self._after = np.zeros((2, len(scenes), 1, *scenes.shape[1:]), scenes.dtype)
-        self._was_good = np.zeros((len(scenes), 1), np.bool_)
+        self._tested, self._heard = np.zeros_like(self.errors), np.zeros(len(scenes), np.int64)
+        scene = scenes.dtype, scenes.shape[1:]
+        verdict = [("before", *scene), ("after", *scene), ("was_good", np.bool_), ("follows", np.bool_)]
+        self._verdicts, self._last_scenes = np.zeros((len(scenes), 1), verdict), scenes.copy()
 
     def hear(self, rows: Array, before: Array, after: Array, was_good: Array) -> None:
         """In the given rows, a verdict on the move between two scenes. The arrays have all N rows."""
-        if self._verdicts.max() == self._was_good.shape[1]:
-            logs = self._before, self._after, self._was_good
-            self._before, self._after, self._was_good = (np.hstack([log, log]) for log in logs)
-        latest = rows, self._verdicts[rows]
-        self._before[latest], self._after[latest] = before[rows], after[rows]
-        self._was_good[latest] = was_good[rows]
-        self._verdicts[rows] += 1
-        while len((due := _due(self.errors, self._tested, self._verdicts, rows))[0]):
-            verdict, goals = (due[0], self._tested[due]), self.goals[due[1]]
-            moves = (self._moves_to_go(log[verdict], goals) for log in (self._before, self._after))
-            self.errors[due] += is_good(*moves) != self._was_good[verdict]
-            self._tested[due] += 1
+        if self._heard.max() == self._verdicts.shape[1]:
+            self._verdicts = np.hstack([self._verdicts, self._verdicts])
+        follows = (before == self._last_scenes).reshape(len(before), -1).all(axis=1)
+        verdict = {"before": before, "after": after, "was_good": was_good, "follows": follows}
+        for name, values in verdict.items():
+            self._verdicts[name][rows, self._heard[rows]] = values[rows]
+        self._last_scenes[rows] = after[rows]
+        self._heard[rows] += 1
+        while len((due := _due(self.errors, self._tested, self._heard, rows))[0]):
+            self._test(*due)
+
+    def _test(self, rows: Array, columns: Array) -> None:
+        """Put each of these goals to its next verdict."""
+        due, goals = (rows, columns), self.goals[columns]
+        verdicts, before = self._verdicts[rows, self._tested[due]], self._moves[due]
+        if (skips := ~verdicts["follows"]).any():
+            before[skips] = self._moves_to_go(verdicts["before"][skips], goals[skips])
+        self._moves[due] = after = self._moves_to_go(verdicts["after"], goals)
+        self.errors[due] += is_good(before, after) != verdicts["was_good"]
+        self._tested[due] += 1
 
     def favoured_actions(self, scenes: Array, streams: Array) -> Array:
         """A mask [N, A] of the actions that are good for most of the best goals."""
