@@ -1,9 +1,11 @@
 """Moves a second through each interface, as ratios to a peer in the same run, on one core.
 
-Resets are included, and random actions are drawn beforehand for us and for the peers.
+Resets are included, and random actions are drawn beforehand for us and for the peers. Words on the command
+line choose the rows whose names hold them, as in `python benchmarks/environments.py "4096, default"`.
 """
 
 import os
+import sys
 import time
 import tracemalloc
 
@@ -69,18 +71,24 @@ def speaker_listener():
     return run
 
 
-def batch(rows=ROWS, **settings):
+def buffers(env, role):
+    spaces = env.observation_space(role)
+    return {key: np.empty((env.num_envs, *space.shape), space.dtype) for key, space in spaces.items()}
+
+
+def batch(rows=ROWS, into_buffers=False, **settings):
     env = buildworld.make_batch("BuildWorld-v0", rows, **settings)
     shape, episodes = (env.horizon, rows), max(1, min(200, 800_000 // (env.horizon * rows)))
     messages, actions = rng.integers(18, size=shape), rng.integers(6, size=shape)
+    out = {role: buffers(env, role) if into_buffers else None for role in env.possible_agents}
 
     def run():
         for _ in range(episodes):
             env.reset()
             for message, action in zip(messages, actions, strict=True):
-                env.observe("architect")
+                env.observe("architect", out["architect"])
                 env.step(message)
-                env.observe("builder")
+                env.observe("builder", out["builder"])
                 env.step(action)
         return episodes * env.horizon * rows
 
@@ -101,12 +109,12 @@ def cliff_walking(rows=ROWS):
 
 
 def rate(run):
-    began = time.perf_counter()
-    return run() / (time.perf_counter() - began)
+    began = time.process_time()
+    return run() / (time.process_time() - began)
 
 
 def line(name, ours, peer_name, peer):
-    """The two take turns, so that a busy moment slows both. The figures are medians."""
+    """The two take turns, so that a busy moment slows both. The figures are medians, in processor time."""
     ours(), peer()
     rates = np.array([(rate(ours), rate(peer)) for _ in range(REPEATS)])
     tracemalloc.start()
@@ -122,15 +130,14 @@ if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     mpe, pool = ("mpe2 speaker-listener", speaker_listener()), ("EnvPool CliffWalking", cliff_walking())
-    lines = [line(f"make, {name}", parallel(**settings), *mpe) for name, settings in CASES.items()]
-    lines.append(line("make_aec, default", aec(), *mpe))
-    lines += [
-        line(f"make_batch {ROWS}, {name}", batch(**settings), *pool) for name, settings in CASES.items()
+    cases = [(f"make, {name}", parallel(**settings), *mpe) for name, settings in CASES.items()]
+    cases.append(("make_aec, default", aec(), *mpe))
+    cases.append((f"make_batch {ROWS}, default, into buffers", batch(into_buffers=True), *pool))
+    cases += [(f"make_batch {ROWS}, {name}", batch(**settings), *pool) for name, settings in CASES.items()]
+    cases += [
+        (f"make_batch {rows}, default", batch(rows), pool[0], cliff_walking(rows)) for rows in (64, 10 * ROWS)
     ]
-    lines += [
-        line(f"make_batch {rows}, default", batch(rows), pool[0], cliff_walking(rows))
-        for rows in (64, 10 * ROWS)
-    ]
+    lines = [line(*case) for case in cases if any(words in case[0] for words in sys.argv[1:] or [""])]
     print(
         buildworld.Table(["ours", "moves/s", "peak MiB", "peer", "steps/s", "ratio"], lines).formatted(
             "markdown"

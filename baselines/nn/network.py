@@ -64,11 +64,18 @@ def _add_bias_relu(units: Array, bias: Array) -> None:
 
 @unchecked_rule
 def _unbiased_logits(network: Network, features: Array, first: int, last: int) -> Array:
-    units = network.symbols[first:last].copy()
-    _add_bias_relu(units, np.dot(features, network.features) + network.bias1)
-    units = np.dot(units, network.hidden)
-    _add_bias_relu(units, network.bias2)
-    logits: Array = np.dot(units, network.output)
+    """`np.dot` compiles in a quarter of the time if it is given its `out`."""
+    rows, width = last - first, len(network.bias1)
+    hidden1, hidden2 = np.empty((rows, width), np.float32), np.empty((rows, width), np.float32)
+    logits, shared = np.empty((rows, len(network.bias3)), np.float32), hidden2[0]
+    np.dot(features, network.features, shared)
+    for unit in range(width):
+        shared[unit] += network.bias1[unit]
+    copy_into(hidden1, network.symbols[first:last])
+    _add_bias_relu(hidden1, shared)
+    np.dot(hidden1, network.hidden, hidden2)
+    _add_bias_relu(hidden2, network.bias2)
+    np.dot(hidden2, network.output, logits)
     return logits
 
 

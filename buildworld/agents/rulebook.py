@@ -53,7 +53,7 @@ class Rulebook:
         check_memory(f"{count} goals", count * problem.row_bytes, "draw fewer")
         world = problem.world if problem.world.simulator is None else problem.world.simulator.planned_as
         streams = seeded_streams(derive_seed(seed, "supposed goals") + np.arange(count))
-        return Engine(world, count, 1).draw(streams, world.setup({})).goal
+        return Engine(world, 1).draw(streams, world.setup({})).goal
 
     def goal_counts(self) -> tuple[Array, Array]:
         """The distinct goals of a large fixed sample, in the order of their first draws, and their counts."""

@@ -5,6 +5,8 @@ from dataclasses import fields, replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .arrays import Array
 from .jit.cache import Key
 from .jit.compiler import borrowed, kernel, rule, unchecked_rule
@@ -14,6 +16,11 @@ from .rng import Stream, next_bits
 from .world import Rules, Showing, World
 
 _FUNCTIONS = [field.name for field in fields(Rules) if field.name != "success"]
+_CACHED_ROWS = 256  # their states and scenes stay in the nearest cache
+SHORTCUTS: dict[Rules, Callable[[Array, Array, Any], bool]] = {}
+"""For a batch, `shortcut(state, scene, action)` plays a move that cannot meet or undo a goal, and mends the
+scene. Given another move, it changes nothing and returns False. It serves rules with no `reward` or
+`architect_scene`, and is kept apart from them so that rules made with `replace` have none."""
 
 
 def _functions(rules: Rules, *more: Any) -> tuple[Any, ...]:
@@ -77,7 +84,8 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
     holds, scene, goal = rule(rules.holds), rule(rules.scene), rule(rules.goal)
     architect_scene = rule(rules.architect_scene or _nothing)
     draw_one = rule(rules.start)
-    draw = rule(start_both or unchecked_rule(lambda state, _, rng, setup: draw_one(state, rng, setup)))
+    alone: Any = unchecked_rule(lambda state, own_state, rng, setup: draw_one(state, rng, setup))
+    draw = rule(start_both or alone)
 
     @kernel(key_of(rules, start_both), nogil=True)
     def start(
@@ -112,7 +120,7 @@ def starting(rules: Rules, start_both: Callable[..., None] | None) -> Callable[.
 def moving(rules: Rules, width: int) -> Kernels:
     """`width` is the last axis of a state that has several, or 0. As a constant it makes moves quicker."""
     scene, architect_scene = rule(rules.scene), rule(rules.architect_scene or _nothing)
-    advance = advancing(rules)
+    advance, shortcut = advancing(rules), SHORTCUTS.get(rules)
 
     @unchecked_rule
     def move_and_look(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
@@ -125,15 +133,29 @@ def moving(rules: Rules, width: int) -> Kernels:
     def move_one(state: Array, seen: Array, view: Array, action: Any) -> tuple[float, bool]:
         return move_and_look(borrowed(state), borrowed(seen), borrowed(view), action)
 
-    @kernel(key_of(rules, width), nogil=True)
+    @kernel(key_of(rules, width, shortcut), nogil=True)
     def move_all(
         states: Array, scenes: Array, views: Array, actions: Array, rewards: Array, met: Array
     ) -> None:
+        """`met` arrives with whether each goal held before."""
         states, scenes, views, actions = borrowed((states, scenes, views, actions))
         if width and states.shape[-1] != width:
             raise ValueError("these states are not this world's")
+        if shortcut is None:
+            for row in range(len(states)):
+                rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
+            return
+        # Listing the rows that need a whole move spares a branch that cannot be predicted.
+        listed = np.empty(_CACHED_ROWS, np.uint64)
+        for first in range(0, len(states), _CACHED_ROWS):
+            count = np.uint64(0)
+            for at in range(first, min(first + _CACHED_ROWS, len(states))):
+                listed[count] = each = np.uint64(at)
+                count += np.uint64(not shortcut(states[each], scenes[each], actions[each]))
+            for each in listed[:count]:
+                met[each] = move_and_look(states[each], scenes[each], views[each], actions[each])[1]
         for row in range(len(states)):
-            rewards[row], met[row] = move_and_look(states[row], scenes[row], views[row], actions[row])
+            rewards[row] = met[row]
 
     @kernel(key_of(rules), nogil=True)
     def move_some(

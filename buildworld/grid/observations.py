@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import SettingError
 from ..core.jit.compiler import unchecked_rule
+from .rules import walk
 from .state import (
     BLOCK_COUNT,
     FIRST_BLOCK,
@@ -26,10 +27,14 @@ FLOOR_BLOCKS, EMPTY_GRIPPER, LOADED_GRIPPER = range(3)  # the channels of the ti
 
 
 @unchecked_rule
+def _scales(state: Array) -> tuple[float, float]:
+    """Doubles are exact enough that products with these round to the same float32 as the quotients."""
+    return 1.0 / (state[SIZE, X] - 1), 1.0 / (state[SIZE, Y] - 1)
+
+
+@unchecked_rule
 def write_vector(state: Array, out: Array) -> None:
-    blocks, held = state[BLOCK_COUNT], state[HELD]
-    # Doubles are exact enough that the products round to the same float32 as the quotients.
-    per_x, per_y = 1.0 / (state[SIZE, X] - 1), 1.0 / (state[SIZE, Y] - 1)
+    blocks, held, (per_x, per_y) = state[BLOCK_COUNT], state[HELD], _scales(state)
     out[GRIPPER_X], out[GRIPPER_Y] = state[GRIPPER, X] * per_x, state[GRIPPER, Y] * per_y
     out[HOLDING] = held != NOTHING
     # Unsigned indices spare the test for a negative one, which is a third of this loop's time.
@@ -37,6 +42,16 @@ def write_vector(state: Array, out: Array) -> None:
         slot, cell = np.uint64(FIRST_BLOCK + block), BLOCK_CELLS + 2 * block
         out[np.uint64(cell)], out[np.uint64(cell + 1)] = state[slot, X] * per_x, state[slot, Y] * per_y
         out[np.uint64(BLOCK_CELLS + 2 * blocks + block)] = block == held
+
+
+@unchecked_rule
+def walk_in_vector(state: Array, out: Array, action: int) -> None:
+    """Walks, and rewrites only what that changes in the scene."""
+    held, (per_x, per_y) = state[HELD], _scales(state)
+    x, y = walk(state, action)
+    carried = np.uint64((held != NOTHING) * (BLOCK_CELLS + 2 * held))  # or else the gripper again
+    out[GRIPPER_X] = out[carried] = x * per_x
+    out[GRIPPER_Y] = out[carried + np.uint64(1)] = y * per_y
 
 
 @unchecked_rule
@@ -60,6 +75,15 @@ def write_tiles(state: Array, out: Array) -> None:
         if block != board.held:
             out[board.blocks[block, Y], board.blocks[block, X], FLOOR_BLOCKS] = 1
     out[board.gripper[Y], board.gripper[X], EMPTY_GRIPPER if board.held == NOTHING else LOADED_GRIPPER] = 1
+
+
+@unchecked_rule
+def walk_in_tiles(state: Array, out: Array, action: int) -> None:
+    """As `walk_in_vector`."""
+    channel = EMPTY_GRIPPER if state[HELD] == NOTHING else LOADED_GRIPPER
+    out[state[GRIPPER, Y], state[GRIPPER, X], channel] = 0
+    x, y = walk(state, action)
+    out[y, x, channel] = 1
 
 
 @unchecked_rule
@@ -110,3 +134,4 @@ VIEWS: dict[str, tuple[Callable[[Array, Array], None], Callable[[Array, Array], 
     "vector": (write_vector, read_vector),
     "tiles": (write_tiles, read_tiles),
 }
+WALKS = {"vector": walk_in_vector, "tiles": walk_in_tiles}

@@ -9,13 +9,14 @@ from gymnasium.spaces import Box, Discrete
 
 from ..core.arrays import Array
 from ..core.jit.compiler import rule, unchecked_rule
+from ..core.kernels import SHORTCUTS
 from ..core.rng import Stream
 from ..core.world import Rules, World, call_by_name
 from . import goals, oracle
 from .config import checked
 from .goals import TASKS, Task
-from .observations import VIEWS, holding, read_goal, write_goal
-from .rules import ACTION_NAMES, move
+from .observations import VIEWS, WALKS, holding, read_goal, write_goal
+from .rules import ACTION_NAMES, TOGGLE, move
 from .starts import make_start, sample_target
 from .state import TASK, Board, add_target_cell, board_of, state_space
 from .text import describe, render_text
@@ -78,7 +79,14 @@ def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
         read_scene(scene, state)
         read_goal(goal, state)
 
-    return Rules(
+    walk = WALKS[view]
+
+    @unchecked_rule
+    def shortcut(state: Array, scene: Array, action: int) -> bool:
+        walk(state, scene, action)  # a toggle goes nowhere
+        return action != TOGGLE
+
+    rules = Rules(
         start=make_start(holds, task_target),
         move=move,
         holds=holds,
@@ -87,6 +95,9 @@ def _rules(view: str, custom_tasks: tuple[Task, ...]) -> Rules:
         read=read,
         moves_to_go=moves_to_go,
     )
+    if not custom_tasks:  # only a toggle meets or undoes a published task
+        SHORTCUTS[rules] = shortcut
+    return rules
 
 
 def build_world(

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
 import buildworld
+from buildworld.core.problem import Problem
 from buildworld.grid import SHAPES
+from buildworld.interfaces.batch import Batch
 
 STAY, LEFT, RIGHT, UP, DOWN, TOGGLE = range(6)
 BLOCKS = [[0, 0], [1, 0], [4, 5]]
@@ -147,3 +151,29 @@ def test_every_task_target_and_shape_is_drawn_about_equally():
     assert goal_shares() == pytest.approx([1 / 30] * 30, rel=0.15)
     assert goal_shares(task="shape") == pytest.approx([1 / len(SHAPES)] * 8, rel=0.1)
     assert goal_shares(task=["grasp", "hline"]) == pytest.approx([0.5, 0.5], rel=0.05)
+
+
+@pytest.mark.parametrize("view", ["vector", "tiles"])
+def test_a_batchs_shortcut_plays_as_the_rules_do(view):
+    """In a small grid, where random moves meet and undo every kind of goal."""
+    settings = {"task": ["grasp", "place", "hline", "vline", "shape"], "shape": [[0, 0], [1, 2]]}
+    batch = buildworld.make_batch("BuildWorld-v0", 600, size=(3, 4), blocks=2, view=view, **settings)
+    batch.reset(seed=0)
+    model, states, paid = batch.problem.model, batch.world_state(), []
+    for actions in np.random.default_rng(0).integers(6, size=(batch.horizon, 600)):
+        batch.step(actions)
+        states, rewards = model.step(states, actions)
+        assert np.array_equal(batch.step(actions)["architect"], rewards)
+        assert np.array_equal(batch.world_state(), states)
+        assert np.array_equal(batch.observe("builder")["scene"], model.builder_scene(states))
+        paid.append(rewards)
+    assert {-1, 1} <= set(np.diff(paid, axis=0).flat)
+
+
+def test_rules_that_are_made_from_the_grids_take_no_shortcut():
+    world = buildworld.make("BuildWorld-v0").problem.world
+    at_left_edge = replace(world.rules, holds=lambda state: state[1, 0] == 0)
+    batch = Batch(Problem("Edge-v0", lambda: replace(world, rules=at_left_edge), {}), 4)
+    batch.reset(options={"start": {"gripper": [1, 0], "blocks": [[2, 2], [3, 3], [4, 4]]}})
+    batch.step([0] * 4)
+    assert batch.step([0, 1, 2, 3])["architect"].tolist() == [0, 1, 0, 0]

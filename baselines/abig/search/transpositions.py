@@ -113,7 +113,7 @@ def entry_filler(dynamics: Dynamics) -> Callable[[TranspositionTable, int, Netwo
                 moves = np.float32(moves_to_go(next_state))
                 # 1 for each move after which the goal holds: an obedient builder earns it from `moves` on.
                 reward = table.rewards[entry, action] = moves == 0
-                ahead = config.discount ** max(moves, 1) / (1 - config.discount)  # type: ignore[call-overload]
+                ahead = config.discount ** max(np.float64(moves), 1.0) / (1 - config.discount)
                 table.values[entry, action] = reward + config.leaf_weight * ahead
                 for message in range(messages):
                     table.probs[entry, action, message] = probs[message, action]

@@ -61,8 +61,8 @@ class Game(ABC):
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
         if rows is not None:
             check_memory(f"num_envs={rows}", rows * problem.row_bytes, "use fewer sub-environments", MAX_GIB)
-        self._engine = Engine(world, rows, self.threads)
-        self._move = self._engine.move
+        self._engine = Engine(world, self.threads)
+        self._move = self._engine.move_one
         self.check = {role: action_gate(role, problem.action_space(role), rows) for role in problem.roles}
         """For each role, a function that gives back its action as a value of our own, or raises."""
         self._check_action = self.check[BUILDER]
@@ -146,7 +146,12 @@ class Game(ABC):
 
     def _build(self, action: Any) -> Any:
         """The builder's move."""
-        reward, holds = self._move(self.states, self.scene, self.view, action)
+        reward: Any
+        holds: Any
+        if self.rows is None:
+            reward, holds = self._move(self.states, self.scene, self.view, action)
+        else:
+            reward, holds = self._engine.move_all(self.states, self.scene, self.view, action, self.holds)
         self.holds = holds
         self.success = self.success | holds if self._success_lasts else holds
         self.builder_action = action

@@ -38,17 +38,15 @@ def _zeros(rows: int, space: Box) -> Array:
 
 
 class Engine:
-    """`move(states, scene, view, actions)` works in place, and gives the rewards and whether goals hold."""
+    """`move_one` and `move_all` work in place, and give the rewards and whether the goals hold."""
 
-    def __init__(self, world: World, rows: int | None, threads: int) -> None:
+    def __init__(self, world: World, threads: int) -> None:
         self._world, self._simulator, self._threads = world, world.simulator, threads
         shape = world.state_space.shape
         self._kernels = moving(world.rules, shape[-1] * (len(shape) > 1))
         self._shows = world.start_both is not None
         self._start = starting(world.rules, world.start_both)
-        self.move: Callable[[Array, Array, Array, Any], tuple[Any, Any]] = self._move_all
-        if rows is None:
-            self.move = self._kernels.move_one if world.simulator is None else self._simulate_one
+        self.move_one = self._kernels.move_one if world.simulator is None else self._simulate_one
 
     def _over_rows(self, work: Callable[..., None], arrays: tuple[Array, ...], *shared: Any) -> None:
         """Rows do not depend on each other, so any split of them gives the same results."""
@@ -94,15 +92,18 @@ class Engine:
         self._simulate(state[None], np.asarray(action)[None])
         return self._kernels.move_one(state, scene, view, action)
 
-    def _move_all(self, states: Array, scenes: Array, views: Array, actions: Array) -> tuple[Array, Array]:
+    def move_all(
+        self, states: Array, scenes: Array, views: Array, actions: Array, holds: Array
+    ) -> tuple[Array, Array]:
+        """`holds` is from before the move."""
         if self._simulator is not None:
             self._simulate(states, actions)
-        rewards, met = np.empty(len(states), np.float32), np.empty(len(states), np.bool_)
+        rewards, met = np.empty(len(states), np.float32), holds.copy()
         self._over_rows(self._kernels.move_all, (states, scenes, views, actions, rewards, met))
         return rewards, met
 
     def move_some(self, states: Array, scenes: Array, going: Array, actions: Array, holds: Array) -> Array:
-        """As `move`, for the rows that are `going` in a world with no architect. It updates `holds`."""
+        """As `move_all`, for the rows that are `going` in a world with no architect. It updates `holds`."""
         if self._simulator is not None:
             self._simulate(states, actions, going)
         rewards = np.zeros(len(states), np.float32)

@@ -51,7 +51,7 @@ class SymbolGame(Game):
             raise self._refusal(actions)
 
         if action is None:
-            reward = +self._no_reward
+            reward = 0.0 if self.rows is None else self._no_reward.copy()
             self.turn = BUILDER
         else:
             reward = self._build(action)
@@ -86,21 +86,23 @@ class SymbolGame(Game):
         return self._each(-self.moves % self.problem.message_every)
 
     def architect_observation(self, take: Take = np.ndarray.copy) -> Observation:
+        action, turn = self.builder_action, self._no if self.turn == BUILDER else self._yes
         observation = {
             "scene": take(self.view),
             "goal": take(self.goal),
-            "builder_action": +self.builder_action,
-            "turn": +(self._no if self.turn == BUILDER else self._yes),
+            "builder_action": take(action) if self.rows else +action,
+            "turn": take(turn) if self.rows else turn,
         }
         if self._is_narrow:
             observation["countdown"] = self.countdown
         return observation
 
     def builder_observation(self, take: Take = np.ndarray.copy) -> Observation:
+        turn = self._no if self.turn == ARCHITECT else self._yes
         return {
             "scene": take(self.scene),
-            "message": +self.message,
-            "turn": +(self._no if self.turn == ARCHITECT else self._yes),
+            "message": take(self.message) if self.rows else +self.message,
+            "turn": take(turn) if self.rows else turn,
         }
 
     def moment(self, row: int = 0) -> Moment:

@@ -117,7 +117,11 @@ class ShowingGame(TeachingGame):
         flat[..., at * values.shape[-1] : (at + 1) * values.shape[-1]] = values
 
     def _signal(self, action: Any) -> None:
-        self._move(self.own_states, self.own_scene, self.own_scene, action)
+        move = self.own_states, self.own_scene, self.own_scene, action  # its outcome counts for nothing
+        if self.rows is None:
+            self._move(*move)
+        else:
+            self._engine.move_all(*move, self.holds)
         self._write(self.demo_actions, self.steps, action)
         self._write(self.demo_scenes, self.steps + 1, self.own_scene)
 

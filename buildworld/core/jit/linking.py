@@ -10,6 +10,8 @@ from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+_compiled: dict[tuple[Any, ...], Any] = {}
+
 
 class _LinkOnlyLibrary(JITCodeLibrary):
     """Gives its code to its callers, and leaves optimising across functions and machine code to them."""
@@ -33,5 +35,10 @@ class LinkOnlyCompiler(Compiler):
     """For `pipeline_class`."""
 
     def compile_extra(self: Any, function: Any) -> Any:
-        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        """Numba asks again for each set of options among the callers, though few of them reach the callee."""
+        state = self.state
+        key = function, state.args, state.flags.copy()
+        if key not in _compiled:
+            state.library = _LinkOnlyLibrary(state.targetctx.codegen(), function.__qualname__)
+            _compiled[key] = super().compile_extra(function)  # type: ignore[no-untyped-call]
+        return _compiled[key]._replace(metadata=None)  # as from the disk: its timings are not written twice
