@@ -31,6 +31,7 @@ nav:
   - Your agent:
       - Bring your own agent: agents.md
       - Compare agents: compare.md
+      - Conventions: conventions.md
       - Train with your own library: training.md
       - Interfaces: interfaces.md
   - Worlds:

@@ -42,7 +42,8 @@ def entry(module, name):
 
 def reference():
     parts = []
-    for module in buildworld, buildworld.grid, buildworld.stacking, buildworld.maze, buildworld.extend:
+    worlds = buildworld.grid, buildworld.stacking, buildworld.maze
+    for module in buildworld, *worlds, buildworld.conventions, buildworld.extend:
         parts += [
             f"## {module.__name__}",
             *(entry(module, name) for name in sorted(module.__all__, key=str.lower)),

@@ -158,7 +158,7 @@ class PlanningArchitect(_Learned, Speaker):
         values = self._message_values(network, states, self._depth)
         best = values.max(axis=1, keepdims=True)
         tied = values >= best - best // 10**6
-        # At the goal ABIG's tree search scatters over the ties, as its rounding errors add up along a path.
+        # At the goal ABIG's tree search scatters over the ties, where its one-step lookahead does not.
         scatters = (self._problem.model.moves_to_go(states) == 0) & (self._depth > 1)
         return np.where(scatters, draw_among(tied, streams), tied.argmax(axis=1))
 

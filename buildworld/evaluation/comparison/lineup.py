@@ -18,6 +18,7 @@ from ...agents.loading import (
     uses_rules,
 )
 from ...agents.protocol import Agent, BatchAgent, Origin, remembers
+from ...agents.rulebook import Rulebook
 from ...agents.runs import Run
 from ...core.code import plain_spec
 from ...core.errors import MissingExtraError, SettingError, UnfitError
@@ -49,7 +50,7 @@ class Player:
             self.note = "learns between episodes"
         if role == BUILDER and getattr(agent, "trained_with_reward", False) is True:
             self.note = "; ".join(filter(None, ["builder had a reward", self.note]))
-        if problem.is_guided(role) and uses_rules(agent):
+        if problem.is_guided(role) and Rulebook.fits(problem) and uses_rules(agent):
             self.note = "; ".join(filter(None, [self.note, "the builder uses the rules"]))
 
     def new(self) -> Agent:
