@@ -71,7 +71,7 @@ def _exponentials() -> Array:
 def _leaf_values() -> Array:
     """By moves to go, the discounted return of a builder that obeys from then on."""
     kept, whole = DISCOUNT
-    return _powers(kept, whole, MAX_MOVES) * whole // (whole - kept)
+    return np.asarray(_powers(kept, whole, MAX_MOVES) * whole // (whole - kept))
 
 
 @cache

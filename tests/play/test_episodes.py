@@ -367,6 +367,15 @@ def test_a_novice_learns_from_a_handful_of_episodes(desk):
     assert err.count("the goal is met") >= 3
 
 
+def test_the_sessions_seed_deals_a_conventions_code(desk):
+    for seed in 0, 0, 1:
+        desk.play(
+            pressing(desk, *"012345", "escape"), GRID, *ARCHITECT, "--partner", "synonyms", "--seed", seed
+        )
+    codes = {(log.metadata["seed"], *(move.action for move in log[0].moves)) for log in desk.logs()}
+    assert len(codes) == len({code[1:] for code in codes}) == 2
+
+
 def test_a_learner_gets_scenes_messages_and_actions_and_nothing_else(desk, monkeypatch):
     lessons = []
 

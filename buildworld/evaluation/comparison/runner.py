@@ -13,8 +13,10 @@ from tqdm import tqdm
 from ...agents.protocol import begin_trial
 from ...core.arrays import Array
 from ...core.checks import whole_number
+from ...core.code import blaming
 from ...core.errors import SettingError
 from ...core.problem import Problem
+from ...core.world import ROLES
 from ..rollouts import (
     AgentFailedError,
     Episodes,
@@ -145,8 +147,9 @@ class Runner:
 
         def play(chosen: slice, on_error: OnError | None) -> Episodes:
             architect, builder = entry.fresh_agents(seed_index, warms_up=warmup_seeds.size > 0)
-            for agent in architect, builder:
-                begin_trial(agent, self.schedule.seeds[chosen, 0])
+            for role, agent in zip(ROLES, (architect, builder), strict=True):
+                with blaming(f"the {role} failed in begin_trial"):
+                    begin_trial(agent, self.schedule.seeds[chosen, 0])
             rollout.set_agents(architect, builder)
             for seeds in warmup_seeds[chosen].T:
                 rollout.play(seeds, None, batched, on_error)
