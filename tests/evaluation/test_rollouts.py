@@ -31,12 +31,10 @@ def test_a_built_in_agent_plays_the_same_batched_or_not(name):
     shipped = built_in_agents()[name]
     id = (*shipped.ids, "BuildWorld-v0")[0]
     problem = buildworld.make(id, **{"view": "cells", "horizon": 40} if id == "Maze-v0" else {}).problem
-    pair = {
-        role: load_agent(name if role in shipped.roles else "random", problem, role) for role in problem.roles
-    }
-    architect, builder = pair.get("architect"), pair["builder"]
-    batched = play(problem, architect, builder, keep_scenes=True)
-    single = play(problem, architect and OneByOne(architect), OneByOne(builder), keep_scenes=True)
+    specs = {role: name if role in shipped.roles else "random" for role in problem.roles}
+    batched = play(problem, specs.get("architect"), specs["builder"], keep_scenes=True)
+    pair = {role: OneByOne(load_agent(spec, problem, role)) for role, spec in specs.items()}
+    single = play(problem, pair.get("architect"), pair["builder"], keep_scenes=True)
     np.testing.assert_equal(dataclasses.asdict(batched), dataclasses.asdict(single))
 
 

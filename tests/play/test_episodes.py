@@ -372,7 +372,7 @@ def test_the_sessions_seed_deals_a_conventions_code(desk):
         desk.play(
             pressing(desk, *"012345", "escape"), GRID, *ARCHITECT, "--partner", "synonyms", "--seed", seed
         )
-    codes = {(log.metadata["seed"], *(move.action for move in log[0].moves)) for log in desk.logs()}
+    codes = {(log.metadata["seed"], *(move.action for move in next(iter(log)).moves)) for log in desk.logs()}
     assert len(codes) == len({code[1:] for code in codes}) == 2
 
 
