@@ -63,7 +63,7 @@ def compare(
         if controls and not problem.solo:
             lineup.add_controls(shuffle=schedule.episodes > 1, warmed_up=schedule.warmup > 0)
     if trials is None and lineup.learns:
-        lineup.notes.append("A builder that learns had one trial, so its intervals are wide: pass --trials.")
+        lineup.notes.append("An agent with memory had one trial, so its intervals are wide: pass --trials.")
 
     journal = Journal(_header(lineup, schedule, errors_fail, cross_play, record))
     runner = Runner(lineup, schedule, journal, errors_fail)
