@@ -30,6 +30,8 @@ nav:
   - Glossary: glossary.md
   - Your agent:
       - Bring your own agent: agents.md
+      - First contact: first-contact.md
+      - Scoreboard: scoreboard.md
       - Compare agents: compare.md
       - Conventions: conventions.md
       - Train with your own library: training.md

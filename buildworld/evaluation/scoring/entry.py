@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...agents.loading import uses_rules
+from ...agents.scripted import BlindBuilder
 from ...conventions import Scenario
 from ...core.code import load_object, names_code
 from ...core.errors import BuildWorldError, SettingError, UnfitError, UserCodeError, unknown
@@ -78,7 +79,8 @@ class Entry:
         """What a builder had, beyond what the protocol gives to all."""
         agents = [player.fresh() for player in set(self.players.values()) if self._role == BUILDER]
         rewarded = any(getattr(agent, "trained_with_reward", False) is True for agent in agents)
-        return [RULES] * any(map(uses_rules, agents)) + [REWARD] * rewarded
+        plans = any(uses_rules(agent) or isinstance(agent, BlindBuilder) for agent in agents)
+        return [RULES] * plans + [REWARD] * rewarded
 
     @property
     def checksums(self) -> dict[str, str]:

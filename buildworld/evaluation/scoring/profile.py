@@ -21,11 +21,11 @@ def profile_figure(title: str, summaries: Sequence[Mapping[str, Any]]) -> Figure
     profile, course = figure.subplots(1, 2, width_ratios=[1.7, 1])
     episodes = np.arange(1, len(summaries[0]["by_episode"]) + 1)
     course.plot(
-        episodes, summaries[0]["matched_by_episode"], "--", color=charts.MUTED, lw=1, label="matched pairs"
+        episodes, summaries[0]["matched_by_episode"], "--", color=charts.MUTED, lw=1, label=" matched pairs"
     )
     for at, summary in enumerate(summaries):
         colour = charts.COLOURS[(at - 1) % len(charts.COLOURS)] if at else charts.INK
-        look = {"color": colour, "marker": charts.MARKERS[at % len(charts.MARKERS)], "ms": 4 if at else 7}
+        look = {"color": colour, "marker": charts.MARKERS[at % len(charts.MARKERS)], "ms": 4 if at else 5.5}
         score, low, high = (
             [row[key] for row in (summary, *summary["tags"])] for key in ("score", "low", "high")
         )

@@ -203,7 +203,7 @@ def test_builders_that_use_the_rules_or_had_a_reward_are_marked():
     def marks(**options):
         return scored(**options, scenarios=["commands"], trials=1)["marks"]
 
-    assert marks(builder=Planner) == ["uses rules"]
+    assert marks(builder=Planner) == marks(builder="blind") == ["uses rules"]
     assert marks(builder=Trained) == marks(builder="random", rewarded=True) == ["had a reward in training"]
     assert marks(builder="random") == marks(architect=Planner) == []
 
