@@ -47,6 +47,7 @@ nav:
       - ABIG: abig.md
       - ABIG's studies: abig-studies.md
       - abig-plus: abig-plus.md
+      - A narrow channel: narrow-channel.md
       - Goal-conditioned RL: gcrl.md
       - Teachers and learners: teaching.md
       - Explorers: explore.md

@@ -52,11 +52,13 @@ def converse(problem: Problem, architect: Agent, builder: Agent, seed: int) -> C
     seeds = episode_seeds(seed, max(1, moves // problem.horizon), "signalling")
     played = Episodes.joined(list(rollouts(problem, architect, builder, seeds, keep_scenes=True)))
     lag = int(problem.timing == "simultaneous" and problem.horizon > 1)  # there a message arrives a move late
-    sent = played.messages[:, : problem.horizon - lag]
+    every = problem.message_every  # a message that is dropped says nothing of the code
+    sent, heard_in = played.messages[:, : problem.horizon - lag : every], slice(lag, None, every)
     bits = {
-        "speaker_consistency": mutual_information(sent, _wanted_actions(problem, played)[:, lag:]),
-        "instantaneous_coordination": mutual_information(sent, played.actions[:, lag:]),
+        "speaker_consistency": mutual_information(sent, _wanted_actions(problem, played)[:, heard_in]),
+        "instantaneous_coordination": mutual_information(sent, played.actions[:, heard_in]),
     }
-    scenes = np.random.default_rng(derive_seed(seed, "signalling")).permutation(np.concatenate(played.scenes))
+    met = np.concatenate(played.scenes[:, lag % every :: every])
+    scenes = np.random.default_rng(derive_seed(seed, "signalling")).permutation(met)
     message_probs = np.bincount(sent.ravel(), minlength=problem.messages) / sent.size
     return Conversation(bits, scenes[:SCENES], message_probs)

@@ -8,7 +8,6 @@ from gymnasium.spaces import Box, Discrete
 from ..agents.loading import problem_of_env
 from ..core.arrays import Array, Observation
 from ..core.errors import SettingError
-from ..core.games.symbols import arrival_in_words
 from ..core.problem import Problem
 from ..core.world import ARCHITECT, BUILDER, Telling
 
@@ -32,6 +31,12 @@ def _ask_for_action(problem: Problem) -> str:
     return f"Choose an action: {choices}."
 
 
+def _arrival(every: int, countdown: int) -> str:
+    if countdown == 0:
+        return f"This message arrives, and the next to do so is in {every} moves."
+    return f"This message is lost: the next to arrive is in {countdown} move{'s' * (countdown > 1)}."
+
+
 def _guiding(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
     """What the role has last had from the other, and what it is asked for."""
     every = problem.message_every
@@ -42,7 +47,7 @@ def _guiding(problem: Problem, role: str, seen: Observation) -> tuple[str, str]:
         return f"The architect's message is {seen['message']}.", _ask_for_action(problem)
     action, ask = seen["builder_action"], f"Send a message: a number from 0 to {problem.messages - 1}."
     if every > 1:
-        ask = f"{arrival_in_words(every, int(seen['countdown']))} {ask}"
+        ask = f"{_arrival(every, int(seen['countdown']))} {ask}"
     if isinstance(problem.world.action_space, Discrete) and action == problem.no_action():
         return "The builder has not acted yet.", ask
     return f"The builder's last action was {_action_name(problem, action)}.", ask

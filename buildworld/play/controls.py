@@ -1,4 +1,4 @@
-"""The three ways in which a person acts: by an action's key, by a symbol, or in typed words."""
+"""The ways in which a person acts: by an action's key, by a symbol, or in typed words."""
 
 import math
 from abc import ABC, abstractmethod
@@ -146,6 +146,21 @@ class SymbolControls(Controls):
         tiles = [Tile(key, self.responses.get(each, ""), glyph(each, 38)) for key, each in on_page]
         screen.tiles(tiles, SYMBOLS_A_PAGE // 2)
         return {} if self._pages == 1 else {"left": "", "right": f"page {self._page + 1} of {self._pages}"}
+
+
+class WaitingControls(Controls):
+    """For an architect in a move whose message is lost. It sends message 0."""
+
+    def __init__(self, countdown: int) -> None:
+        self._note = f"You can send the next in {countdown} move{'s' * (countdown > 1)}."
+        self.repeating = self.keys = ["space"]
+
+    def answer(self, press: Press) -> Any:
+        return 0
+
+    def draw(self, screen: Screen) -> dict[str, str]:
+        screen.banner("No message arrives in this move", self._note)
+        return {"space": "let the builder move"}
 
 
 class TextControls(Controls):

@@ -127,7 +127,7 @@ class EpisodeLoop:
         return actions
 
     def _choice(self) -> Any:
-        controls = self._view.controls
+        controls = self._view.controls_now(self._game)
         leaving = "end the episode" if controls.idle is None else "keep still to the end"
 
         def draw(screen: Screen) -> dict[str, str]:
@@ -158,7 +158,7 @@ class EpisodeLoop:
         view = self._view
         screen = Screen(view.picture(self._game), view.colour)
         hints = view.hints | draw(screen) | {ESCAPE: "stop"}
-        screen.hints(f"Episode {self._episode}", view.status_line(self._game), hints)
+        screen.hints(f"Episode {self._episode}", view.status, hints)
         self._console.show(screen.surface, screen.places)
 
     def _await(

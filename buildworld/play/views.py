@@ -12,14 +12,14 @@ from pygame import Rect, Surface
 
 from ..core.arrays import Array, Observation
 from ..core.games.base import Game
-from ..core.games.symbols import SymbolGame, arrival_in_words
+from ..core.games.symbols import SymbolGame
 from ..core.problem import Problem
 from ..core.rng import derive_seed
 from ..core.world import ARCHITECT, BUILDER, Moment, Telling
 from ..display import icons, palette
 from ..display.drawing import blank, label, paragraph, plate, put, to_array
 from ..display.panel import MARGIN, draw_counter, stage_card
-from .controls import ActionControls, Controls, SymbolControls, TextControls, action_in_words
+from .controls import ActionControls, Controls, SymbolControls, TextControls, WaitingControls, action_in_words
 from .screen import PICTURE_SIZE, WIDEST, fitted
 
 _CARDS = Rect(MARGIN, 64, PICTURE_SIZE[0] - 2 * MARGIN, 498)
@@ -47,8 +47,8 @@ class View(ABC):
     @abstractmethod
     def picture(self, game: Game) -> Surface: ...
 
-    def status_line(self, game: Game) -> str:
-        return self.status
+    def controls_now(self, game: Game) -> Controls:
+        return self.controls
 
     def known_success(self, game: Game) -> bool | None:
         """Whether the episode is a success so far, or None for a person who is not to know."""
@@ -94,11 +94,9 @@ class SenderView(GoalView):
     def reset(self) -> None:
         self.status = ""
 
-    def status_line(self, game: Game) -> str:
-        every = self.problem.message_every
-        if every == 1 or not game.running:
-            return self.status
-        return arrival_in_words(every, cast(SymbolGame, game).countdown)
+    def controls_now(self, game: Game) -> Controls:
+        countdown = cast(SymbolGame, game).countdown
+        return WaitingControls(countdown) if countdown else self.controls
 
     def note_action(self, game: Game, action: Any) -> None:
         if game.moment().message is not None:

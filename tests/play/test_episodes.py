@@ -21,7 +21,7 @@ GRID = "BuildWorld-v0"
 SKILLS, CONTINUOUS = "control=skills", "control=continuous"
 TWO_AGENTS = [
     (GRID, ()),
-    (GRID, ("view=tiles", "timing=simultaneous", "noise=0.5", "message_every=2")),
+    (GRID, ("view=tiles", "timing=simultaneous", "noise=0.5")),
     ("FetchStack-v0", (SKILLS,)),
     ("FetchStack-v0", (CONTINUOUS,)),
     ("GuidedMaze-v0", ()),
@@ -282,6 +282,13 @@ def test_an_architect_sends_symbols_by_key(desk, id, settings):
     desk.play(pressing(desk, "3", "p", "q", "0", "return"), *words)
     (episode,) = desk.episodes()
     assert ([move.message for move in episode.moves], episode.ending) == ([3, 10, 0], "early")
+
+
+@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+def test_an_architect_is_offered_symbols_only_in_the_moves_that_count(desk, timing):
+    words = GRID, *ARCHITECT, "--partner", "random", "--set", "message_every=3", f"timing={timing}"
+    desk.play(pressing(desk, "3", "4", "space", "space", "space", "5", "space", "return"), *words)
+    assert [move.message for move in desk.episodes()[0].moves] == [3, 0, 0, 5, 0]
 
 
 def test_an_architect_reaches_every_symbol_of_the_largest_vocabulary_by_mouse(desk):

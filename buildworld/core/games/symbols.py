@@ -14,13 +14,6 @@ from .base import Game
 from .engine import Drawn
 
 
-def arrival_in_words(message_every: int, countdown: int) -> str:
-    """For an architect on a narrow channel."""
-    if countdown == 0:
-        return f"This message arrives, and the next to do so is in {message_every} moves."
-    return f"This message is lost: the next to arrive is in {countdown} move{'s' * (countdown > 1)}."
-
-
 class SymbolGame(Game):
     """In each move the architect sends a symbol and the builder acts."""
 

@@ -91,3 +91,10 @@ def test_with_no_architect_the_influence_is_that_of_uniform_messages(command):
         "speaker consistency = 0.00, instantaneous coordination = 2.58, causal influence = 2.58"
         in command(*words)[1]
     )
+
+
+@pytest.mark.parametrize("timing", ["turns", "simultaneous"])
+def test_on_a_narrow_channel_only_the_messages_that_arrive_are_measured(timing):
+    """Of 36 messages, each names two actions, so it settles the first of the six."""
+    bits = protocol(GRID, "oracle", architect="random", messages=36, message_every=2, timing=timing).bits
+    assert bits["instantaneous_coordination"] == pytest.approx(np.log2(6), abs=0.02)
