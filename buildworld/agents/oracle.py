@@ -242,7 +242,7 @@ class GoalDecodingBuilder(_GoalIndexCode):
         goals = self._goals[index % len(self._goals)]
         actions = super().act_batch({"scene": observations["scene"], "goal": goals})
         is_discrete = isinstance(problem.world.action_space, Discrete)
-        actions[~self._votes.any(axis=2).all(axis=1)] = 0 if is_discrete else problem.no_action()
+        actions[self._votes.max(axis=2).min(axis=1) == 0] = 0 if is_discrete else problem.no_action()
         return actions
 
 

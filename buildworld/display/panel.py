@@ -87,7 +87,8 @@ def finish_frame(
     else:
         panel.blit(_architect_card(goal, turn == ARCHITECT), _ARCHITECT)
         symbol = None if moment.message is None else Caption(str(moment.message), glyph(moment.message, 64))
-        _message(panel.subsurface(_MESSAGE), *(signal or ("MESSAGE", symbol)), 24 if signal is None else 17)
+        size, absent = 24 if signal is None else 17, "none" if moment.move else "none yet"
+        _message(panel.subsurface(_MESSAGE), *(signal or ("MESSAGE", symbol)), size, absent)
     panel.blit(_builder_card(action, status, turn == BUILDER), _BUILDER)
     is_won = moment.success and (moment.success_lasts or not is_running)
     panel.blit(_outcome(moment.holds, is_won, is_running), _OUTCOME)
@@ -179,10 +180,10 @@ def _builder_card(action: Caption | None, status: str, has_turn: bool) -> Surfac
     return card
 
 
-def _message(area: Surface, heading: str, sent: Caption | None, size: int) -> None:
+def _message(area: Surface, heading: str, sent: Caption | None, size: int, absent: str) -> None:
     for top in (0, area.height - 14):
         area.fill(LINE, (_ICON_X - 1, top, 3, 14))
-    caption = sent or Caption("none yet", icons.ring(64, LINE))
+    caption = sent or Caption(absent, icons.ring(64, LINE))
     _captioned(
         area, Rect(0, 0, _WIDTH - _PADDING, area.height), heading, caption, size, INK if sent else MUTED
     )
