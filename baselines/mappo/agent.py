@@ -1,5 +1,6 @@
 """An actor as an agent. Training and play share it, and it needs no torch."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,16 +25,25 @@ class Policy(BatchAgent):
 
     def __init__(self, problem: Problem, role: str, config: Config, actor: Actor | None = None) -> None:
         distribution, recurrent = distribution_of(problem.action_space(role)), config.memory != "none"
-        self.encoder = Encoder(problem, role, config.lookahead, extra=recurrent * (distribution.width + 1))
+        self.encoder = Encoder(
+            problem, role, config.lookahead, extra=recurrent * (distribution.action_width + 1)
+        )
         sizes = self.encoder.picture_width, self.encoder.width
         self.actor = actor or Actor(*sizes, distribution, config.units, recurrent)
         self.trained_with_reward = problem.is_guided(role)
-        self._outlasts_episodes = config.memory == "trial"
-        self.begin_trial([])
+        self.remembers = config.memory == "trial"
+        self.forget(0)
 
-    def begin_trial(self, seeds: Sequence[int] | Array) -> None:
-        """Forget everything."""
-        rows, like = len(seeds), self.actor.distribution.actions
+    def amplify_signals(self) -> None:
+        """Scale fresh weights: the one-hot inputs' as an embedding's, and the later layers' as He's."""
+        weights = self.actor.parameters.weights
+        first = weights["hidden1.weight"]
+        first[self.encoder.one_hot_columns - self.encoder.width] *= 2 * math.sqrt(len(first))
+        weights["hidden2.weight"] *= math.sqrt(6)
+        weights["output.weight"] *= math.sqrt(6)
+
+    def forget(self, rows: int) -> None:
+        like = self.actor.distribution.actions
         self.memory = np.zeros((rows, self.actor.memory_units), np.float32)
         self.actions = np.zeros((rows, *like.shape), like.dtype)
         self.kept = np.zeros(rows, np.bool_)
@@ -42,12 +52,12 @@ class Policy(BatchAgent):
 
     def begin_episodes(self, rows: Array, new_trial: Array | bool = False) -> None:
         self._is_first |= rows
-        self.kept &= ~(rows & new_trial if self._outlasts_episodes else rows)
+        self.kept &= ~(rows & new_trial if self.remembers else rows)
 
     def reset_batch(self, seeds: Sequence[int] | Array) -> None:
         super().reset_batch(seeds)
         if len(seeds) != len(self.memory):
-            self.begin_trial(seeds)
+            self.forget(len(seeds))
         self.begin_episodes(np.ones(len(seeds), np.bool_))
 
     def begin_phase(self, briefing: object = None) -> None:
@@ -59,7 +69,7 @@ class Policy(BatchAgent):
         actor, vectors = self.actor, features.vectors
         self.encoder.write(observations, features)
         if actor.memory_units:
-            actor.distribution.write(self.actions, last := vectors[:, -actor.distribution.width - 1 : -1])
+            actor.distribution.write(self.actions, last := vectors[:, -self.encoder.extra : -1])
             last[self._is_first], vectors[:, -1] = 0, self._is_first
         outputs, self.memory = actor.forward(features, self.memory, self.kept[None])
         self.kept, self._is_first = np.ones_like(self.kept), np.zeros_like(self.kept)
@@ -69,7 +79,7 @@ class Policy(BatchAgent):
         self.encoder.check(observations)
         streams, distribution = self.streams(len(next(iter(observations.values())))), self.actor.distribution
         if len(streams) != len(self.memory):  # it was never reset
-            self.begin_trial(streams)
+            self.forget(len(streams))
         distribution.play(self.outputs(observations, self.encoder.empty(len(streams))), streams, self.actions)
         return distribution.for_environment(self.actions)
 

@@ -26,6 +26,9 @@ class Config(Checked):
     """The episodes of a trial. Each trial has a fresh partner."""
     lookahead: bool = False
     """Whether the architect is given what each of the builder's actions would gain, by the public model."""
+    responsive: bool = False
+    """Whether the builder starts with large weights from the message to its action, so that a code can begin
+    where pictures would drown the message."""
     units: Annotated[int, Whole(WIDTH, 4096)] = 128
     """In each hidden layer of an actor: a multiple of 32."""
     critic_units: Annotated[int, Whole(WIDTH, 4096)] = 64
@@ -52,14 +55,20 @@ class Config(Checked):
     """The lambda of generalised advantage estimation."""
     clip: Annotated[float, AtMost(10)] = 0.3
     """The clip range: how far an update may move the ratio of an action's probabilities."""
-    entropy: Annotated[float, AtMost(1000)] = 0.02
+    entropy: Annotated[float, AtMost(1000)] = 0.0
     """The weight of the entropy bonus."""
     marginal_entropy: Annotated[float, AtMost(1000)] = 0.3
     """The weight of the entropy of a minibatch's mean policy, which keeps every symbol and action in use."""
+    log_barrier: Annotated[float, AtMost(1000)] = 0.02
+    """The weight of KL(uniform ‖ policy). Unlike entropy, it brings back a choice that has almost gone."""
     value_weight: Annotated[float, AtMost(1000)] = 0.1
     """The weight of the value loss in an actor with memory or pictures, which has a value head."""
     shaping: Annotated[float, AtMost(1000)] = 1.0
     """What a move earns, on top of the reward, for each move-to-go fewer. Maze-v0 has none."""
+    shaping_clip: Annotated[float, AtMost(1e6)] = 1e6
+    """The most moves-to-go that one move counts for, either way."""
+    new_cell_bonus: Annotated[float, AtMost(1000)] = 0.0
+    """What a walker in Maze-v0 earns for a cell that is new in the episode. It is never told its cell."""
     curiosity: Annotated[float, AtMost(1000)] = 0.0
     """The mean bonus for a move, shared out by an ICM's prediction error. It needs torch."""
 

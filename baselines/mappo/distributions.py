@@ -9,13 +9,14 @@ from gymnasium.spaces import Box
 from buildworld import Array, Stream, kernel, unchecked_rule
 from buildworld.extend import borrowed
 
-from ..nn.layers import Layer
 from ..nn.network import draw
+from .config import Config
 from .features import sizes_of
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
-INITIAL_STD = 0.5
-"""As a share of the way from the middle of the action space to its edge."""
+BOUNDS_LOSS = 0.2
+LOG_STD_OFFSET, LOG_STD_BOUNDS = -0.75, (-5.0, 1.0)
+"""A fresh network's noise is about half the way from the middle of the action space to its edge."""
 
 
 @unchecked_rule
@@ -53,35 +54,37 @@ def _categorical(logits: Array, bounds: Array, probs: Array, actions: Array, str
 def _categorical_backward(
     log_probs: Array, bounds: Array, probs: Array, actions: Array, weights: Array, marginal_grads: Array
 ) -> None:
-    """Turns `log_probs` into the logits' gradients. `weights` [N, 3] are the loss's gradients for a row's
-    log-probability, for its entropy, and for its share in the mean policy."""
+    """Turns `log_probs` into the logits' gradients. `weights` [N, 4] are the loss's gradients for a row's
+    log-probability, its entropy, its share in the mean policy, and its mean negative log-probability."""
     log_probs, bounds, probs, actions, weights = borrowed((log_probs, bounds, probs, actions, weights))
     for row in range(len(log_probs)):
-        chosen, entropy, share = weights[row, 0], weights[row, 1], weights[row, 2]
+        chosen, entropy, share, barrier = weights[row, 0], weights[row, 1], weights[row, 2], weights[row, 3]
         for group in range(len(bounds) - 1):
             grads, own = log_probs[row, bounds[group] : bounds[group + 1]], probs[row, bounds[group] :]
-            marginal, expected = marginal_grads[bounds[group] :], chosen
+            marginal, expected = marginal_grads[bounds[group] :], chosen - barrier
             for at in range(len(grads)):
                 grads[at] = share * marginal[at] - entropy * grads[at]
                 expected += own[at] * grads[at]
             for at in range(len(grads)):
-                grads[at] = own[at] * (grads[at] - expected)
+                grads[at] = own[at] * (grads[at] - expected) - barrier / np.float32(len(grads))
             grads[actions[row, group]] += chosen
 
 
-class Categorical(Layer):
+class Categorical:
     """One choice, or one for each token of an instruction. Actions are [N, G]."""
 
     def __init__(self, space: Any) -> None:
-        super().__init__()
         sizes = sizes_of(space)
         self._bounds, self._shape = np.concatenate([[0], np.cumsum(sizes)]), space.shape
-        self.width, self.actions = int(sizes.sum()), np.zeros(len(sizes), np.int64)
+        self.actions = np.zeros(len(sizes), np.int64)
+        """One row's."""
+        self.width = self.action_width = int(sizes.sum())
+        """Of the network's outputs, and of an action as its inputs."""
 
     def sample(self, outputs: Array, streams: Array, actions: Array) -> Array:
         """Draws into `actions`, and returns their log-probabilities."""
         self._outputs, self._actions = outputs, actions
-        self._probs = self._buffer("probs", len(outputs), self.width)
+        self._probs = np.empty((len(outputs), self.width), np.float32)
         return _categorical(outputs, self._bounds, self._probs, actions, streams)
 
     play = sample
@@ -90,10 +93,13 @@ class Categorical(Layer):
     def log_probs(self, outputs: Array, actions: Array) -> Array:
         return self.sample(outputs, np.empty(0, np.uint64), actions)
 
-    def backward(self, log_prob_grads: Array, shares: Array, entropy: float, marginal_entropy: float) -> None:
+    def backward(self, log_prob_grads: Array, shares: Array, config: Config) -> None:
         """Turns the outputs into their gradients. The bonuses are means over the rows, by their `shares`."""
         marginal = np.einsum("n,na->a", shares, self._probs)
-        weights = np.stack([log_prob_grads, -entropy * shares, marginal_entropy * shares], axis=1)
+        weights = shares[:, None] * np.float32(
+            [0, -config.entropy, config.marginal_entropy, config.log_barrier]
+        )
+        weights[:, 0] = log_prob_grads
         grads = np.log(marginal + np.float32(1e-8))
         _categorical_backward(self._outputs, self._bounds, self._probs, self._actions, weights, grads)
 
@@ -114,39 +120,48 @@ def _standard_normal(streams: Array, out: Array) -> None:
             out[row, at] = math.sqrt(-2 * math.log(1 - rng.random())) * math.cos(2 * math.pi * rng.random())
 
 
-class Gaussian(Layer):
-    """A diagonal one, whose `log_std` does not depend on the observation. Actions [N, A] span [-1, 1]."""
+class Gaussian:
+    """A diagonal one. The outputs are its means and then its `log_std`. Actions [N, A] span [-1, 1]."""
 
     def __init__(self, space: Box) -> None:
-        self.width, self.actions = space.low.size, np.zeros(space.low.size, np.float32)
-        super().__init__(log_std=(self.width,))
+        self.actions, self.action_width = np.zeros(space.low.size, np.float32), space.low.size
+        self.width = 2 * space.low.size
         bounded = np.isfinite(space.low) & np.isfinite(space.high)
         self._space, low, high = space, np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
         self._centre, self._reach = (high + low) / 2, (high - low) / 2
 
-    def _log_std(self) -> Array:
-        return self.weights["log_std"] + np.float32(math.log(INITIAL_STD))
+    def _read(self, outputs: Array) -> tuple[Array, Array]:
+        self._outputs = outputs[:, : self.width]
+        means, raw = np.split(self._outputs, 2, axis=1)
+        return means, np.clip(raw + LOG_STD_OFFSET, *LOG_STD_BOUNDS)
 
     def sample(self, outputs: Array, streams: Array, actions: Array) -> Array:
+        means, log_std = self._read(outputs)
         _standard_normal(streams, actions)
-        actions[:] = outputs[:, : self.width] + actions * np.exp(self._log_std())
+        actions[:] = means + actions * np.exp(log_std)
         return self.log_probs(outputs, actions)
 
     def play(self, outputs: Array, streams: Array, actions: Array) -> None:
         """The mean action."""
-        actions[:] = outputs[:, : self.width]
+        actions[:] = outputs[:, : self.action_width]
 
     def log_probs(self, outputs: Array, actions: Array) -> Array:
-        self._means, log_std = outputs[:, : self.width], self._log_std()
-        self._deviations = (actions - self._means) * np.exp(-log_std)
-        squares = np.einsum("na,na->n", self._deviations, self._deviations)
-        return np.asarray(-squares / 2 - (log_std + LOG_ROOT_TWO_PI).sum())
+        means, self._log_std = self._read(outputs)
+        self._deviations = (actions - means) * np.exp(-self._log_std)
+        return np.asarray(-np.einsum("na->n", self._deviations**2 / 2 + self._log_std + LOG_ROOT_TWO_PI))
 
-    def backward(self, log_prob_grads: Array, shares: Array, entropy: float, marginal_entropy: float) -> None:
-        """There is no marginal bonus: unlike a symbol, a continuous action cannot fall out of use."""
-        spread = np.einsum("n,na->a", log_prob_grads, self._deviations**2 - 1)
-        self.grads["log_std"] += spread - entropy * shares.sum()
-        self._means[:] = log_prob_grads[:, None] * self._deviations * np.exp(-self._log_std())
+    def backward(self, log_prob_grads: Array, shares: Array, config: Config) -> None:
+        """Unlike a symbol, a continuous action cannot fall out of use, so entropy is the only bonus.
+
+        A mean pays for its squared distance beyond the bounds, where all actions are clipped alike and no
+        gradient would lead it back.
+        """
+        grads, log_std, (low, high) = log_prob_grads[:, None], self._log_std, LOG_STD_BOUNDS
+        mean_grads, log_std_grads = np.split(self._outputs, 2, axis=1)
+        beyond = mean_grads - np.clip(mean_grads, -1, 1)
+        mean_grads[:] = grads * self._deviations * np.exp(-log_std) + BOUNDS_LOSS * shares[:, None] * beyond
+        log_std_grads[:] = grads * (self._deviations**2 - 1) - config.entropy * shares[:, None]
+        log_std_grads *= (low < log_std) & (log_std < high)
 
     def for_environment(self, actions: Array) -> Array:
         space = self._space

@@ -72,8 +72,29 @@ class Features(NamedTuple):
     vectors: Array  # [..., F]
 
 
+class _Lookahead:
+    """The moves-to-go that each action would save or, where they are continuous, the controller's action."""
+
+    def __init__(self, problem: Problem) -> None:
+        space, self._model = problem.world.action_space, problem.model
+        self._controller = problem.world.controller if isinstance(space, Box) else None
+        if isinstance(space, Box) and self._controller is None:
+            raise SettingError("lookahead needs discrete actions, or a world with a controller")
+        self.width = width_of(space)
+
+    def __call__(self, observations: Observation) -> Array:
+        model, states = self._model, self._model.from_observation(observations)
+        if self._controller:
+            ahead = SCENE_SPAN / 2 * self._controller(states).reshape(len(states), -1)
+        else:
+            tried = np.tile(np.arange(self.width), len(states))
+            after = model.moves_to_go(model.step(np.repeat(states, self.width, axis=0), tried)[0])
+            ahead = model.moves_to_go(states)[:, None] - after.reshape(len(states), -1)
+        return np.clip(ahead, -SCENE_SPAN / 2, SCENE_SPAN / 2)
+
+
 class Encoder:
-    """Flattens observations. With `lookahead`, it adds the moves-to-go that each action would save."""
+    """Flattens observations. With `lookahead`, a role that knows the goal also consults the public model."""
 
     def __init__(self, problem: Problem, role: str, lookahead: bool = False, extra: int = 0) -> None:
         """`extra` columns at the end of the vectors are left at 0, for the caller."""
@@ -95,17 +116,18 @@ class Encoder:
                 sizes = sizes_of(part)
                 self._choices.append((key, self.width + np.cumsum(sizes) - sizes, sizes))
             self.width += width_of(part)
-        self._model, self._actions = None, 0
-        if lookahead and problem.observes_goal(role):
-            if not isinstance(problem.world.action_space, Discrete):
-                raise SettingError("lookahead tries each of the builder's actions, so they must be discrete")
-            self._model, self._actions = problem.model, problem.no_action()
-        self._gains = slice(self.width, self.width + self._actions)
+        self._lookahead = _Lookahead(problem) if lookahead and problem.observes_goal(role) else None
+        self._ahead = slice(self.width, self.width + (self._lookahead.width if self._lookahead else 0))
         # One column says that this move's message is lost, so a network fits any `message_every`.
-        self._lost = self._gains.stop if problem.has_channel and role == "architect" else None
-        self.width += self._actions + (self._lost is not None) + extra
+        self._lost = self._ahead.stop if problem.has_channel and role == "architect" else None
+        self.width = self._ahead.stop + (self._lost is not None) + extra
         self.extra = extra
         self.picture_width = SIDE * SIDE * COLOURS if self._picture else 0
+
+    @property
+    def one_hot_columns(self) -> Array:
+        spans = [range(firsts[0], firsts[0] + sizes.sum()) for _, firsts, sizes in self._choices]
+        return np.array([column for span in spans for column in span], np.int64)
 
     def empty(self, *shape: int) -> Features:
         return Features(
@@ -133,13 +155,8 @@ class Encoder:
             vectors[np.arange(count)[:, None], firsts + np.reshape(observations[key], (count, -1))] = 1
         if "countdown" in observations:
             vectors[:, self._lost] = observations["countdown"] > 0
-        if model := self._model:
-            states = model.from_observation(observations)
-            tried = np.tile(np.arange(self._actions), count)
-            after = model.moves_to_go(model.step(np.repeat(states, self._actions, axis=0), tried)[0])
-            vectors[:, self._gains] = np.clip(
-                model.moves_to_go(states)[:, None] - after.reshape(count, -1), -2, 2
-            )
+        if self._lookahead:
+            vectors[:, self._ahead] = self._lookahead(observations)
 
 
 def _is_picture(space: Any) -> bool:

@@ -37,7 +37,7 @@ class Actor:
             self._gru = layers["gru"] = GRU(units)
         self._hidden2 = layers["hidden2"] = Dense(units, units, units)
         self._output = layers["output"] = Dense(units, padded(distribution.width + 1), units, relu=False)
-        self.parameters = Parameters(layers | {"distribution": distribution})
+        self.parameters = Parameters(layers)
 
     def forward(self, features: Features, memory: Array, kept: Array) -> tuple[Array, Array]:
         """The outputs for features [T × N, ...], and the memory [N, H] after the last of the T steps.

@@ -73,6 +73,7 @@ class RolloutBuffer:
         self.states = np.zeros((*shape, SUMMARIES + state), np.float32)
         self.rewards, self.shaping = np.zeros((2, *shape), np.float32)
         self.holds, self.episode_ends, self.trial_ends = np.zeros((3, *shape), np.bool_)
+        self.new_cells = np.zeros(shape, np.bool_)
         self.first_success = np.zeros(config.num_envs, np.bool_)
         """Of each sub-environment's first episode, as far as it got."""
         self.steps = {
@@ -91,6 +92,12 @@ class Collector:
         self._policies = {role: Policy(problem, role, config, each.actor) for role, each in policies.items()}
         self._fixed = [role for role in problem.roles if role not in policies]
         self._partner_spec, self._state = pairing.partner, state_width(problem)
+        self._partners = self._fresh_partners()  # refuses a bad one before training begins
+        if config.new_cell_bonus:
+            self._visited = np.zeros((self._count, *problem.settings["size"][::-1]), np.bool_)
+
+    def _fresh_partners(self) -> dict[str, Partner]:
+        return {role: Partner(self._partner_spec, self._problem, role, self._count) for role in self._fixed}
 
     def _moves_to_go(self) -> Array:
         problem = self._problem
@@ -99,6 +106,12 @@ class Collector:
         return problem.model.moves_to_go(
             problem.model.from_observation(self._batch.observe(problem.roles[0]))
         )
+
+    def _enter_cells(self) -> Array:
+        """Whether each walker's cell is new in its episode."""
+        at = np.arange(self._count), *self._batch.info["cell"].T
+        is_new, self._visited[at] = ~self._visited[at], True
+        return np.asarray(is_new)
 
     def _act(self, role: str, buffer: RolloutBuffer) -> Any:
         observations = self._batch.observe(role)
@@ -121,15 +134,16 @@ class Collector:
         """With two agents, all rows begin together."""
         seeds = episode_seeds(seed, self._count, "episodes", tick)
         self._batch.reset(seeds, rows=rows)
+        if self._config.new_cell_bonus:
+            self._visited[rows] = False
+            self._enter_cells()
         for policy in self._policies.values():
             policy.begin_episodes(rows, new_trial)
         if new_trial.all():
-            self._partners = {
-                role: Partner(self._partner_spec, self._problem, role, self._count) for role in self._fixed
-            }
+            self._partners = self._fresh_partners()
         for partner in self._partners.values():
             if new_trial.all():
-                partner.begin_trial(episode_seeds(seed, self._count, "partners", tick))
+                partner.begin_trial(seeds)
             partner.reset(seeds)
 
     def collect(self, buffer: RolloutBuffer, seed: int) -> None:
@@ -145,7 +159,7 @@ class Collector:
         episodes, elapsed = np.zeros((2, self._count), np.int64)  # finished in the round; ticks in the trial
         done = trial_done = np.ones(self._count, np.bool_)
         for policy in self._policies.values():
-            policy.begin_trial(self._streams)
+            policy.forget(self._count)
         for tick, steps in enumerate(buffer.ticks):
             if done.any():
                 self._begin_episodes(seed, tick, done, trial_done)
@@ -160,6 +174,8 @@ class Collector:
             after, done = self._moves_to_go(), batch.done
             buffer.rewards[tick, rows], buffer.holds[tick, rows] = rewards[problem.roles[0]], batch.holds
             buffer.shaping[tick, rows], before = (before - after) * (steps == problem.steps_of_move), after
+            if self._config.new_cell_bonus:
+                buffer.new_cells[tick, rows] = self._enter_cells()
             np.copyto(buffer.first_success[rows], batch.success, where=episodes == 0)
             episodes += done
             trial_done = done & (episodes % trial_episodes == 0)

@@ -37,6 +37,8 @@ class Learner:
         self._parameters["critic"] = self._critic.parameters
         for name, parameters in self._parameters.items():
             parameters.initialise(np.random.default_rng(derive_seed(seed, "weights", name)))
+        if config.responsive and "builder" in self.policies:
+            self.policies["builder"].amplify_signals()
         self.buffer = RolloutBuffer(ticks_of(problem, config), self.policies, state, config)
         bounds = [config.num_envs * at // len(pairings) for at in range(len(pairings) + 1)]
         self._collectors = [
@@ -54,11 +56,12 @@ class Learner:
         buffer, config, rng = self.buffer, self._config, np.random.default_rng(seed)
         for at, collector in enumerate(self._collectors):
             collector.collect(buffer, derive_seed(seed, at))
-        rewards = buffer.rewards + np.float32(config.shaping) * buffer.shaping
+        saved = buffer.shaping.clip(-config.shaping_clip, config.shaping_clip)
+        rewards = buffer.rewards + np.float32(config.shaping) * saved
+        rewards += np.float32(config.new_cell_bonus) * buffer.new_cells
         if self._curiosity:
-            rewards += config.curiosity * self._curiosity.reward_and_learn(
-                buffer, derive_seed(seed, "curiosity")
-            )
+            surprise = self._curiosity.reward_and_learn(buffer, derive_seed(seed, "curiosity"))
+            rewards += config.curiosity * surprise
 
         values = values_of(self._critic, buffer.states)
         returns = values + advantages_of(rewards, values, buffer.trial_ends, config)
@@ -127,6 +130,8 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
             raise SettingError("a MAPPO builder learns from the task's reward: leave out share_reward=False")
     if config.curiosity and not (problem.solo and np.ndim(problem.no_action()) == 0):
         raise SettingError("curiosity is for one agent with discrete actions, as in Maze-v0")
+    if config.new_cell_bonus and problem.id != "Maze-v0":
+        raise SettingError(f"new_cell_bonus is for Maze-v0, not for {problem.id}")
     floats = state_width(problem)
     for role in roles:
         encoder = Policy(problem, role, config).encoder

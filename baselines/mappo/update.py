@@ -48,7 +48,7 @@ def actor_backward(
     ratios = np.exp(distribution.log_probs(outputs, taken(steps.actions)) - taken(steps.log_probs))
     is_clipped = np.where(advantages > 0, ratios > 1 + config.clip, ratios < 1 - config.clip)
     log_prob_grads = -shares * advantages * ratios * ~is_clipped
-    distribution.backward(log_prob_grads, shares, config.entropy, config.marginal_entropy)
+    distribution.backward(log_prob_grads, shares, config)
 
     errors = outputs[:, distribution.width] - taken(returns)
     outputs[:, distribution.width :] = 0
