@@ -44,6 +44,7 @@ nav:
       - Maze: maze.md
       - Add a task or a world: extending.md
   - Baselines:
+      - bayes and prober: bayes.md
       - ABIG: abig.md
       - ABIG's studies: abig-studies.md
       - abig-plus: abig-plus.md

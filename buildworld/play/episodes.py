@@ -7,9 +7,10 @@ from typing import Any
 
 import pygame
 
+from ..agents.adapters import copied
 from ..agents.learning import SelfImitating, learning
 from ..agents.loading import load
-from ..agents.protocol import begin_trial
+from ..agents.protocol import begin_trial, remembers
 from ..core.assignments import assignments, plain_value
 from ..core.checks import whole_number
 from ..core.code import blaming
@@ -42,18 +43,26 @@ class Partner:
         self.role = role
         self._agent: Any = learning(load(spec, problem, role, arguments), problem, role)
         self.learns = isinstance(self._agent, SelfImitating)
+        self._stand_in: Any = None
 
     def begin_trial(self, episode_seed: int) -> None:
         with blaming(f"the {self.role} failed in begin_trial"):
             begin_trial(self._agent, [episode_seed])
 
+    def stand_aside(self) -> None:
+        """Let a copy play out the episode, so that it does not learn from steps that are not the person's."""
+        if self._stand_in is None and remembers(self._agent):
+            self._stand_in = copied(self._agent)
+
     def reset(self, episode_seed: int) -> None:
+        self._stand_in = None
         with blaming(f"the {self.role} failed in reset"):
             self._agent.reset(int(agent_seeds([episode_seed], self.role)[0]))
 
     def act(self, game: Game) -> Any:
         with blaming(f"the {self.role} failed in act"):
-            return game.check[self.role](self._agent.act(game.observe(self.role)))
+            agent = self._agent if self._stand_in is None else self._stand_in
+            return game.check[self.role](agent.act(game.observe(self.role)))
 
     def learn(self) -> int:
         """Says from how many moves."""
@@ -106,6 +115,8 @@ class EpisodeLoop:
                 game.writer.end("early")
                 return
             game.writer.is_filler = self._is_skipping and view.role in actions
+            if game.writer.is_filler and partner is not None:
+                partner.stand_aside()
             if BUILDER in actions and not game.writer.is_filler:
                 view.note_action(game, actions[BUILDER])
             turn = game.turn

@@ -72,7 +72,7 @@ class Options:
     """The person's, in an environment with two agents."""
     partner: str | None = None
     """The agent in the other role: a built-in name, a run folder, file.py:name or module:name. The default
-    is the oracle. novice is a builder that learns between episodes."""
+    is the oracle. bayes adapts to the person in either role."""
     partner_args: tuple[list[str], ...] = ()
     episodes: int | None = None
     """How many to play. Without it, play until you stop."""

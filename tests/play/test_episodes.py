@@ -374,6 +374,58 @@ def test_a_novice_learns_from_a_handful_of_episodes(desk):
     assert err.count("the goal is met") >= 3
 
 
+def with_own_code(desk, role, convention, episodes, moves=40):
+    """A simulated player, who is one half of a convention. It presses Enter after so many moves."""
+    env = buildworld.make(GRID)
+    player = buildworld.load_agent(convention, env, role, seed=7)
+    keys = {button.action: button.key for button in buttons_of(env.problem)}
+    for seed in buildworld.episode_seeds(0, episodes, "comparison").tolist():
+        (seen, infos), (path,) = env.reset(seed=seed), desk.out.glob("*/*.jsonl")
+        player.reset(seed)
+        for _ in range(moves):
+            if role == "builder":
+                message = desk.shown_message()
+                seen = env.step({"architect": message})[0]
+                action = player.act(seen["builder"])
+                yield from pressing(desk, keys[action])
+            elif infos["architect"]["is_success"]:
+                break
+            else:
+                message = player.act(seen["architect"])
+                yield from pressing(desk, SYMBOL_KEYS[message])
+                lines = map(json.loads, reversed(path.read_text().splitlines()))
+                action = next(line["action"] for line in lines if line["kind"] == "move")
+                env.step({"architect": message})
+            seen, *_, infos = env.step({"builder": action})
+        if role == "builder" and env.agents:
+            yield from pressing(desk, "return")
+        yield from pressing(desk, "return")
+
+
+@pytest.mark.parametrize("convention", ["commands", "feedback"])
+def test_bayes_builds_for_a_simulated_player_with_its_own_code(desk, convention):
+    words = "--partner", "bayes", "--episodes", 3, "--seed", 0, "--simulated"
+    desk.play(with_own_code(desk, "architect", convention, 3), GRID, *ARCHITECT, *words)
+    assert [each.success and len(each.moves) < 25 for each in desk.episodes()] == [True] * 3
+
+
+def test_bayes_guides_a_simulated_player_and_learns_nothing_from_filler(desk, monkeypatch):
+    messages, act = [], Partner.act
+    monkeypatch.setattr(Partner, "act", lambda *given: messages.append(act(*given)) or messages[-1])
+    desk.shown_message = lambda: messages[-1]
+    words = "--partner", "bayes", "--episodes", 6, "--seed", 0, "--simulated"
+    sessions = []
+    for horizon in 15, 40:
+        player = with_own_code(desk, "builder", "commands", 6, moves=14)
+        desk.play(player, GRID, *BUILDER, *words, "--set", f"horizon={horizon}")
+        episodes = desk.episodes()
+        assert [len(each.filler_moves) for each in episodes] == [horizon - 14] * 6
+        assert all(each.success for each in episodes[3:])
+        sessions.append([move.message for each in episodes for move in each.moves])
+        shutil.rmtree(desk.out)
+    assert sessions[0] == sessions[1]
+
+
 def test_the_sessions_seed_deals_a_conventions_code(desk):
     for seed in 0, 0, 1:
         desk.play(
