@@ -47,6 +47,12 @@ class Training(NamedTuple):
 
 
 @unchecked_rule
+def _matmul(out: Array, left: Array, right: Array, adding: bool) -> None:
+    """The slice hides the layout of `left`, so that the product is not compiled again for each layout."""
+    matmul(out, left[:, :], right, np.bool_(adding))
+
+
+@unchecked_rule
 def _forward(training: Training, moves: Array) -> None:
     dataset, layers, activations, _, _ = training
     count, units = len(moves), len(layers.bias1)
@@ -58,15 +64,15 @@ def _forward(training: Training, moves: Array) -> None:
         symbol = layers.symbols[dataset.messages[move]]
         for unit in range(units):
             hidden1[row, unit] = symbol[unit] + layers.bias1[unit]
-    matmul(hidden1, scenes, layers.features, np.bool_(True))
+    _matmul(hidden1, scenes, layers.features, True)
     for row in range(count):
         for unit in range(units):
             hidden1[row, unit] = max(hidden1[row, unit], ZERO)
-    matmul(hidden2, hidden1, layers.hidden, np.bool_(False))
+    _matmul(hidden2, hidden1, layers.hidden, False)
     for row in range(count):
         for unit in range(units):
             hidden2[row, unit] = max(hidden2[row, unit] + layers.bias2[unit], ZERO)
-    matmul(logits, hidden2, layers.output.T, np.bool_(False))
+    _matmul(logits, hidden2, layers.output.T, False)
     for row, move in enumerate(moves):
         for action in range(len(layers.bias3)):
             logits[row, action] += layers.bias3[action] + layers.table[dataset.messages[move], action]
@@ -106,15 +112,15 @@ def _backward(training: Training, moves: Array) -> None:
         for action in range(actions):
             grads.bias3[action] += logit_grads[row, action]
             grads.table[dataset.messages[move], action] += logit_grads[row, action]
-    matmul(grads.output, logit_grads.T, hidden2, np.bool_(True))
-    matmul(hidden2_grads, logit_grads, layers.output, np.bool_(False))
+    _matmul(grads.output, logit_grads.T, hidden2, True)
+    _matmul(hidden2_grads, logit_grads, layers.output, False)
     for row in range(count):
         _relu_backward(hidden2_grads[row], hidden2[row], grads.bias2)
-    matmul(grads.hidden, hidden1.T, hidden2_grads, np.bool_(True))
-    matmul(hidden1_grads, hidden2_grads, layers.hidden.T, np.bool_(False))
+    _matmul(grads.hidden, hidden1.T, hidden2_grads, True)
+    _matmul(hidden1_grads, hidden2_grads, layers.hidden.T, False)
     for row, move in enumerate(moves):
         _relu_backward(hidden1_grads[row], hidden1[row], grads.symbols[dataset.messages[move]])
-    matmul(grads.features, activations.scenes[:count].T, hidden1_grads, np.bool_(True))
+    _matmul(grads.features, activations.scenes[:count].T, hidden1_grads, True)
     for symbol in grads.symbols:  # every move has one symbol, so theirs add up to the bias's
         for unit in range(len(symbol)):
             grads.bias1[unit] += symbol[unit]
