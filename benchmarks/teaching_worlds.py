@@ -58,15 +58,17 @@ def script(id, lead):
     return [np.tile(descriptions(31)[0], (*lead, 1)), *random_actions("continuous", (50, *lead))]
 
 
-def batch(id):
-    env, actions = buildworld.make_batch(id, ROWS), script(id, (ROWS,))
+def batch(id, rows=ROWS, times=1):
+    """`times` lengthens FetchShow's demonstration and horizon."""
+    settings = {} if times == 1 else {"demo_moves": 50 * times, "horizon": 50 * times}
+    env, actions = buildworld.make_batch(id, rows, **settings), script(id, (rows,)) * times
 
     def run():
         env.reset()
         for action in actions:
             env.observe(env.turn)
             env.step(action)
-        return len(actions) * ROWS
+        return len(actions) * rows
 
     return run
 
@@ -88,6 +90,10 @@ def speeds():
     mpe = "mpe2 speaker-listener", speaker_listener()
     pool = "EnvPool FetchPickAndPlace (MuJoCo)", pick_and_place()
     lines = [line(f"make_batch {ROWS}, {id}", batch(id), *pool) for id in IDS]
+    lines += [
+        line(f"make_batch 128, FetchShow-v0, {times}× as long", batch("FetchShow-v0", 128, times), *pool)
+        for times in (1, 10)
+    ]
     lines += [line(f"make, {id}", parallel(id), *mpe) for id in IDS]
     return buildworld.Table(
         ["ours (simpler physics)", "steps/s", "peak MiB", "peer", "steps/s", "ratio"], lines

@@ -44,7 +44,12 @@ class SB3(OneRoleAdapter, VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = self._infos({})
-        return self._inner.observation()
+        return self._observation()
+
+    def _observation(self) -> Observation:
+        """SB3 gives it to torch, which warns of a read-only array such as a long demonstration."""
+        seen = self._inner.observation()
+        return {key: array if array.flags.writeable else array.copy() for key, array in seen.items()}
 
     def _infos(self, shared: dict[str, Any]) -> list[dict[str, Any]]:
         infos = [shared.copy() for _ in range(self.num_envs)]
@@ -62,14 +67,14 @@ class SB3(OneRoleAdapter, VecEnv):
         rewards = inner.step(self._actions[0])
         infos, ended = self._infos({"TimeLimit.truncated": False}), inner.ended()
         if ended is None:
-            return inner.observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
-        last, truncated = inner.observation(), inner.ends()[1].tolist()
+            return self._observation(), rewards, np.zeros(self.num_envs, np.bool_), infos
+        last, truncated = self._observation(), inner.ends()[1].tolist()
         inner.restart(ended)
         fresh = self._infos({})
         for row in np.flatnonzero(ended).tolist():
             infos[row] |= {"TimeLimit.truncated": truncated[row], "terminal_observation": row_of(last, row)}
             self.reset_infos[row] = fresh[row]
-        return inner.observation(), rewards, ended, infos
+        return self._observation(), rewards, ended, infos
 
     def get_images(self) -> list[Any]:
         return self._inner.pictures()

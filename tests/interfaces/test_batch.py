@@ -110,3 +110,14 @@ def test_a_long_demonstration_is_not_copied_for_each_move():
     step_at_random(batch)
     np.testing.assert_equal(first, as_it_was)
     assert not early["demo_actions"].any()
+
+
+def test_sb3_gets_a_long_demonstration_that_torch_can_take():
+    settings = {"partner": "random", "share_reward": True, "demo_moves": 70, "horizon": 2}
+    env = buildworld.make_sb3("FetchShow-v0", ROWS, role="builder", **settings)
+    observations = [env.reset()]
+    for _ in range(2):
+        observation, _, _, infos = env.step(np.zeros((ROWS, *env.action_space.shape), np.float32))
+        observations.append(observation)
+    observations.append(infos[0]["terminal_observation"])
+    assert all(each["demo_scenes"].flags.writeable for each in observations)
