@@ -236,7 +236,8 @@ def kernel(key: Key | str | None, *, nogil: bool = False) -> Callable[[Function]
     def compile_lazily(function: Function) -> Function:
         if INTERPRETED:
             return function
-        dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil)(function)
+        # Called from a rule, it would otherwise inherit `forceinline` and be compiled again at each call.
+        dispatcher: Any = numba.njit(error_model="numpy", nogil=nogil, forceinline=False)(function)
         dispatcher.compile = _explained(dispatcher)
         dispatcher._cache = cache_for(function, key)
         return cast(Function, dispatcher)
