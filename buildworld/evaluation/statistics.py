@@ -13,6 +13,7 @@ Z = 1.959964
 EPSILON = 1e-12  # shares that are closer than this differ by rounding alone
 MIN_SEEDS_FOR_IQM = 10
 MIN_COUNTS_FOR_GAMMA = 10
+MIN_TRIALS_FOR_REFERENCE = 3
 DRAWS = 2000
 MIN_REFERENCE = 0.01  # in a few trials, a reference may never have scored
 
@@ -174,7 +175,7 @@ class Ratio:
 
     def __init__(self, shares: Array, references: Array, seed: int) -> None:
         size, self._seed = len(shares), seed
-        self.most = 1 / max(float(references.mean()), MIN_REFERENCE)
+        self._most = 1 / max(float(references.mean()), MIN_REFERENCE)
         self.value = float(shares.mean()) / max(float(references.mean()), MIN_REFERENCE)
         weights = np.random.default_rng(seed).dirichlet(np.ones(size), DRAWS)
         draws = weights @ shares / np.maximum(weights @ references, MIN_REFERENCE)
@@ -186,7 +187,11 @@ class Ratio:
         """The draws with one more trial of share 0, and with one of share 1. `strata` ratios divide it."""
         weight = 1 / strata if self._size > 1 else 1  # a lone trial shows no spread of its own
         extra = np.random.default_rng([self._seed, strata]).beta(weight, self._size, DRAWS)
-        return (1 - extra) * self._draws, (1 - extra) * self._draws + extra * self.most
+        lows = (1 - extra) * self._draws
+        highs = lows + extra * self._most
+        if strata == 1 and self._size < MIN_TRIALS_FOR_REFERENCE:  # then the extra trial's reference is 0
+            highs /= 1 - extra
+        return lows, highs
 
 
 def _between(value: float, lows: Array, highs: Array) -> Estimate:
