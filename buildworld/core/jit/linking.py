@@ -16,7 +16,12 @@ _compiled: dict[tuple[Any, ...], Any] = {}
 class _LinkOnlyLibrary(JITCodeLibrary):
     """Gives its code to its callers, and leaves optimising across functions and machine code to them."""
 
+    is_checked = False
+    """A rule that checks its indices is optimised first too, or stacking's skills would be 7% slower."""
+
     def _optimize_final_module(self: Any) -> None:
+        if self.is_checked:
+            JITCodeLibrary._optimize_final_module(self)  # type: ignore[attr-defined]
         self._shared_module = self._final_module
         for function in self._shared_module.functions:
             if not function.is_declaration and function.linkage == binding.Linkage.external:
@@ -40,5 +45,6 @@ class LinkOnlyCompiler(Compiler):
         key = function, state.args, state.flags.copy()
         if key not in _compiled:
             state.library = _LinkOnlyLibrary(state.targetctx.codegen(), function.__qualname__)
+            state.library.is_checked = bool(state.flags.boundscheck)
             _compiled[key] = super().compile_extra(function)  # type: ignore[no-untyped-call]
         return _compiled[key]._replace(metadata=None)  # as from the disk: its timings are not written twice
