@@ -8,7 +8,10 @@ demo: .venv/has-baselines
 	$(BIN)/buildworld train abig --task place --seed 0 --out runs/demo
 	$(BIN)/buildworld compare BuildWorld-v0 --set task=place --architect runs/demo --builder runs/demo
 	$(BIN)/buildworld render BuildWorld-v0 --set task=place --architect runs/demo --builder runs/demo \
-		--episodes 4 --out demo.gif --overwrite
+		--episodes 4 --out pair.gif --overwrite
+	$(BIN)/buildworld score --builder bayes --scenarios commands feedback drift --trials 20
+	$(BIN)/buildworld render BuildWorld-v0 --architect commands --builder bayes \
+		--episodes 4 --seed 5 --out demo.gif --overwrite
 
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
@@ -42,6 +45,7 @@ baselines: .venv/has-baselines
 		out=runs/baselines/$$(basename $$study .toml); \
 		$(BIN)/buildworld sweep $$study --out $$out && $(BIN)/python -m buildworld_baselines.shipping $$out || exit; done
 	$(BIN)/buildworld report runs/baselines --format markdown
+	$(BIN)/python manual/scoreboard.py --play
 
 # The curves need the runs of `make baselines`.
 pictures: .venv/has-baselines
@@ -68,6 +72,9 @@ pictures: .venv/has-baselines
 		--out docs/pictures/maze.gif --overwrite
 	$(BIN)/buildworld render FetchStackGoal-v0 --set physics=mujoco goal=stack_3 horizon=28 --builder gcrl \
 		--seed 51 --fps 6 --out docs/pictures/mujoco.gif --overwrite
+	$(BIN)/buildworld score --builder bayes --scenarios drift --trials 1 --out runs/drift --overwrite
+	$(BIN)/buildworld meanings runs/drift --out docs/pictures/meanings.png --overwrite
+	$(BIN)/python manual/scoreboard.py
 	$(BIN)/python docs/pictures/play.py
 	$(BIN)/buildworld sweep studies/teaching.toml --out runs/studies/teaching
 	$(BIN)/python -c "from buildworld_baselines.runs import report; \

@@ -1,6 +1,5 @@
 """What each symbol was taken to mean as a recorded trial went on, judged from the moves alone."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
@@ -50,6 +49,8 @@ class Meanings:
     good: Array
     """Whether the move was good [T]."""
     holds: Array
+    pending: Array
+    """Whether the goal was unmet before the move [T]. Once it holds, nearly any symbol or action will do."""
     first: Array
     """Whether the move is its episode's first [T]."""
 
@@ -62,36 +63,46 @@ class Meanings:
     def readings(self) -> tuple[str, ...]:
         return (*self.action_names, AGAIN)
 
+    def hearings(self, symbol: int) -> Array:
+        """The moves that bear on what `symbol` means."""
+        return np.flatnonzero((self.heard == symbol) & self.pending)
+
     def taken_as(self, symbol: int) -> Array:
         """After each move [T], an index into `readings`, or -1 where the answers to `symbol` disagree."""
         again = ~self.first & (self.actions == np.roll(self.actions, 1))
         fits = np.column_stack([np.eye(len(self.action_names), dtype=np.bool_)[self.actions], again])
-        taken, hearings = np.full(len(self.heard), NONE), np.flatnonzero(self.heard == symbol)
+        taken, hearings = np.full(len(self.heard), NONE), self.hearings(symbol)
         for count, move in enumerate(hearings, 1):
             votes = fits[hearings[max(0, count - WINDOW) : count]].sum(axis=0)
             taken[move:] = votes.argmax() if votes.max() >= AGREEING else NONE
         return taken
 
-    def sent_for(self, symbol: int) -> tuple[str | None, float]:
+    def sent_for(self, symbol: int) -> tuple[str, float | None]:
         """What was most often true when `symbol` was heard, and how often: a good action, or feedback."""
+        if symbol == NONE or not len(hearings := self.hearings(symbol)):
+            return "" if symbol == NONE else "heard only once the goal held", None
         after_good = ~self.first & np.roll(self.good, 1)
-        shares = np.column_stack([self.wanted, after_good, ~after_good])[self.heard == symbol].mean(axis=0)
+        shares = np.column_stack([self.wanted, after_good, ~after_good])[hearings].mean(axis=0)
         use = (*self.action_names, GOOD, BAD)[shares.argmax()]
-        return use if shares.max() >= CLEAR_USE and symbol != NONE else None, float(shares.max())
+        return (use, float(shares.max())) if shares.max() >= CLEAR_USE else ("no clear use", None)
 
     @property
     def table(self) -> Table:
         ends = np.flatnonzero(np.roll(self.first, -1))
         rows: list[list[Cell]] = []
-        for symbol, count in Counter(self.heard.tolist()).items():
-            use, share = self.sent_for(symbol)
+        for symbol in self.symbols:
+            hearings = self.hearings(symbol)
             taken = [None if each == NONE else self.readings[each] for each in self.taken_as(symbol)[ends]]
-            good = float(self.good[self.heard == symbol].mean())
-            rows.append(["none" if symbol == NONE else symbol, count, use, use and share, good, *taken])
+            good = float(self.good[hearings].mean()) if len(hearings) else None
+            rows.append(
+                ["none" if symbol == NONE else symbol, len(hearings), *self.sent_for(symbol), good, *taken]
+            )
         header = ["symbol", "heard", "sent for", "share", "answered well"]
         header += [f"taken as, after ep. {at + 1}" if not at else f"ep. {at + 1}" for at in range(len(ends))]
         return Table(
-            header, rows, [f"{self.title}: the goal held after {self.holds.mean():.0%} of the moves."]
+            header,
+            rows,
+            [f"{self.title}: the goal held after {self.holds.mean():.0%} of the moves, which are left out."],
         )
 
     def figure(self) -> Figure:
@@ -128,7 +139,9 @@ def _figure(meanings: Meanings) -> Figure:
     figure = Figure((charts.WIDTH, 1.9 + 0.4 * len(symbols)), layout="constrained")
     axes, uses = figure.subplots(), []
     for row, symbol in enumerate(symbols):
-        start = 0
+        start, hearings = 0, meanings.hearings(symbol)
+        idle = np.flatnonzero((heard == symbol) & ~meanings.pending)
+        axes.plot(idle, np.full(len(idle), row + 0.18), ".", color=charts.MUTED, ms=1.5)
         for reading, run in groupby(meanings.taken_as(symbol).tolist()):
             length = len(list(run))
             if reading >= 0:
@@ -138,11 +151,11 @@ def _figure(meanings: Meanings) -> Figure:
                     axes.text(start - 0.2, row - 0.4, name, size=7.5, va="top")
             start += length
         for action, good in np.ndindex(actions, 2):
-            at = np.flatnonzero((heard == symbol) & (meanings.actions == action) & (meanings.good == good))
+            at = hearings[(meanings.actions[hearings] == action) & (meanings.good[hearings] == good)]
             fill = None if good else "white"
             axes.plot(at, np.full(len(at), row + 0.18), ms=4, mew=0.8, mfc=fill, **_look(action, actions))
         use, share = meanings.sent_for(symbol)
-        uses.append(f"{use} ({share:.0%})" if use else "" if symbol < 0 else "no clear use")
+        uses.append(f"{use} ({share:.0%})" if share else use)
 
     axes.bar(np.flatnonzero(meanings.holds), 0.35, 1, -1.18, color=charts.INK, lw=0)
     for start in np.flatnonzero(meanings.first)[1:]:
@@ -189,6 +202,7 @@ def _of_moments(title: str, problem: Problem, episodes: Iterable[Iterable[Moment
         wanted=good_actions(model, states),
         good=is_good(model.moves_to_go(states), model.moves_to_go(following)),
         holds=np.array([moment.holds for moment in after]),
+        pending=np.array([not moment.holds for moment in before]),
         first=np.array([moment.move == 0 for moment in before]),
     )
 

@@ -29,13 +29,14 @@ class Convert:
 def test_a_change_of_meaning_shows_three_hearings_after_it(tmp_path):
     found = meanings_in_trajectory(recorded(tmp_path / "a", "oracle", Convert), trial=1)
     assert found.first.nonzero()[0].tolist() == [0, 40, 80, 120]
-    changed = [symbol for symbol in found.symbols if symbol != 1 and (found.heard[:80] == symbol).sum() >= 3]
-    for symbol in changed:
-        assert found.readings[found.taken_as(symbol)[79]] == "left"
-    stay = found.taken_as(0)
-    third = np.flatnonzero(found.heard == 0)[(found.heard[:80] == 0).sum() + 2]
-    assert changed
-    assert (stay[third - 1] != 0, set(stay[third:])) == (True, {0})
+    converted = 0
+    for symbol in set(found.symbols) - {1}:
+        hearings, taken = found.hearings(symbol), found.taken_as(symbol)
+        before, after = hearings[hearings < 80], hearings[hearings >= 80]
+        if min(len(before), len(after)) >= 3:
+            assert (taken[79], taken[after[1]] == symbol, set(taken[after[2] :])) == (1, False, {symbol})
+            converted += 1
+    assert converted
     for symbol in found.symbols:
         assert found.wanted[found.heard == symbol, symbol].all()
 
@@ -47,9 +48,20 @@ def test_the_oracles_symbols_are_taken_as_they_were_meant(id, timing, tmp_path):
     told = found.heard >= 0
     assert np.array_equal(found.heard[told], found.actions[told])
     assert (~told).sum() == (4 if timing == "simultaneous" else 0)
-    commonest = np.bincount(found.heard[told]).argmax()
+    commonest = np.bincount(found.heard[told & found.pending]).argmax()
     assert found.taken_as(commonest)[-1] == commonest
     assert len(found.figure().axes[0].get_yticks()) == 1 + len(found.symbols)
+
+
+def test_what_is_sent_once_the_goal_holds_does_not_blur_a_command(tmp_path):
+    found = meanings_in_trajectory(recorded(tmp_path / "a", "commands", "commands"))
+    taken = {
+        symbol: found.taken_as(symbol)[-1] for symbol in found.symbols if len(found.hearings(symbol)) > 3
+    }
+    assert len(taken) >= 2
+    assert found.pending.mean() < 0.3
+    for symbol, reading in taken.items():
+        assert found.sent_for(symbol) == (found.readings[reading], 1.0)
 
 
 def test_feedback_is_told_from_commands_in_a_result(tmp_path):
@@ -60,7 +72,7 @@ def test_feedback_is_told_from_commands_in_a_result(tmp_path):
     )
     uses = {feedback.sent_for(symbol) for symbol in feedback.symbols}
     assert uses == {("the last move was good", 1.0), ("the last move was bad", 1.0)}
-    assert {commands.sent_for(symbol)[1] for symbol in commands.symbols} == {1.0}
+    assert {commands.sent_for(symbol)[1] for symbol in commands.symbols} - {None} == {1.0}
     assert np.array_equal(commands.actions, found.result.scenarios["commands"].moves[2].ravel())
     assert (rare.heard < 0).mean() == pytest.approx(2 / 3, abs=0.03)
 
