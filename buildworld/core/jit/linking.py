@@ -21,7 +21,7 @@ class _LinkOnlyLibrary(JITCodeLibrary):
 
     def _optimize_final_module(self: Any) -> None:
         if self.is_checked:
-            JITCodeLibrary._optimize_final_module(self)  # type: ignore[attr-defined]
+            JITCodeLibrary._optimize_final_module(self)
         self._shared_module = self._final_module
         for function in self._shared_module.functions:
             if not function.is_declaration and function.linkage == binding.Linkage.external:
@@ -44,7 +44,8 @@ class LinkOnlyCompiler(Compiler):
         state = self.state
         key = function, state.args, state.flags.copy()
         if key not in _compiled:
-            state.library = _LinkOnlyLibrary(state.targetctx.codegen(), function.__qualname__)
+            codegen, name = state.targetctx.codegen(), function.__qualname__
+            state.library = _LinkOnlyLibrary(codegen, name)  # type: ignore[no-untyped-call]
             state.library.is_checked = bool(state.flags.boundscheck)
             _compiled[key] = super().compile_extra(function)  # type: ignore[no-untyped-call]
         return _compiled[key]._replace(metadata=None)  # as from the disk: its timings are not written twice
