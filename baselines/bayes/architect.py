@@ -13,9 +13,10 @@ from buildworld.conventions import is_good
 from .goals import look_ahead
 from .listeners import ENTROPY, VALUE, Commanded, Family, Habitual, Judged, Situation, entropy
 
-CURIOSITY = 0.7
-"""What a nat of information is worth, in good moves."""
-SUPPOSED_GOALS = 256
+CURIOSITY, CONTENT = 0.7, 0.6
+"""What a nat of information is worth, in good moves. On the way to the goal it is worth nothing once some
+symbol has the value `CONTENT`, as probes are cheaper later."""
+SUPPOSED_GOALS = 1024
 """A builder that infers the goal is simulated over the true goal and at most so many others."""
 MAX_JUDGED_SYMBOLS = 40
 """Feedback needs a hypothesis for each pair of symbols."""
@@ -48,7 +49,8 @@ class InferringArchitect:
 
         forecast = np.sum([family.forecast(situation) for family in self._families], axis=0)
         information = entropy(forecast[:, : self._actions]) - forecast[:, ENTROPY]
-        values = forecast[:, VALUE] + CURIOSITY * information
+        probes = self._prospects.moves_to_go[0] == 0 or forecast[:, VALUE].max() < CONTENT
+        values = forecast[:, VALUE] + probes * CURIOSITY * information
         symbol = int(np.argmax(values + 1e-6 * self._rng.random(len(values))))
         self._sent = situation, symbol
         return symbol

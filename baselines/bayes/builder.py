@@ -57,7 +57,7 @@ RATE_PRIOR = 0.3, 1.0
 """The count and the exposure that a symbol of a free code starts with."""
 GOAL_HAZARD = 0.003
 """After a symbol that was less likely than chance, the goals that were dropped return with this weight."""
-BOREDOM = 0.15
+BOREDOM = 0.1
 """What an action loses for each time that it was taken in this scene, while the goal seems unmet."""
 BEAM, BEAM_ENTRIES, NEGLIGIBLE = 512, 2**21, 1e-5
 

@@ -243,11 +243,11 @@ class Habit(NamedTuple):
     nearby: Any
     """How much more it counts in the same scene. This fades with the squared distance between the two."""
     optimism: Any
-    """The bonus of a symbol that was never tried, in good moves."""
+    """How far a symbol that was never tried is valued above chance, where 1 is a sure good move."""
     prior: Any
 
 
-HABITS = Habit(1, nearby=0, optimism=1.2, prior=0.1), Habit(0.05, nearby=2, optimism=0.5, prior=0.1)
+HABITS = Habit(1, nearby=0, optimism=0.9, prior=0.1), Habit(0.05, nearby=2, optimism=0.6, prior=0.1)
 BANDWIDTH = 0.3
 """As a share of the mean squared distance to the earlier scenes."""
 HABIT_HAZARD, MEMORY = 0.001, 512
@@ -278,7 +278,10 @@ class Habitual(Family):
         )
         totals = counts.sum(axis=2) + 1
         self._probs = (counts + 1 / actions) / totals[..., None]
-        values = self._probs @ situation.good[0] + habits.optimism[:, None] / totals
+        values = (
+            self._probs @ situation.good[0]
+            + habits.optimism[:, None] * (1 - situation.good[0].mean()) / totals
+        )
         return np.tensordot(self.weights, _with_entropy_and_value(self._probs, values), 1)
 
     def update(self, situation: Situation, symbol: int, action: int) -> None:
