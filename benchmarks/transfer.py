@@ -7,6 +7,7 @@ The fine-tuned agents are the runs of studies/mujoco-*.toml. Those that are not 
 
 import argparse
 from contextlib import ExitStack
+from itertools import repeat
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,19 +18,22 @@ from buildworld.stacking import GOAL_CLASSES
 from buildworld.stacking.mujoco import servos, simulation
 from buildworld.stacking.mujoco.steering import assisted
 from buildworld.stacking.state import NOTHING
+from buildworld_baselines.shipped import PRETRAINED
 
 STARTS, FEW_STARTS, EPISODES = 40, 12, 300
 """For each goal, for each goal of an ablation, and for each pair of teacher and learner."""
 PAIRS = {"literal": "naive", "pragmatic": "pedagogical"}
+QUASI_STATIC = PRETRAINED / "gcrl" / "FetchStackGoal-v0"
+"""By its folder, as the name `gcrl` stands for the run that best fits the settings."""
 
 
 def with_interval(success):
     return format(buildworld.success_interval([success.mean()], success.size))
 
 
-def successes(spec, physics, starts=STARTS):
+def successes(spec, physics, starts=STARTS, **settings):
     """[35, starts]"""
-    env, rows = buildworld.make_batch("FetchStackGoal-v0", starts, physics=physics), []
+    env, rows = buildworld.make_batch("FetchStackGoal-v0", starts, physics=physics, **settings), []
     agent = buildworld.load_agent(spec, env, "builder")
     for goal in range(len(GOAL_CLASSES)):
         env.reset(seed=buildworld.derive_seed(0, "transfer", goal), options={"goal": goal})
@@ -52,11 +56,11 @@ def learner(runs):
     return buildworld.Table(["gcrl", *columns], [*lines, ("all", *map(with_interval, columns.values()))])
 
 
-def interpreted_command(states, actions):
+def interpreted_command(states, actions, is_plain):
     """As `servos.command`, in plain Python, where its parts can be swapped."""
     vectors = np.empty((len(states), servos.VECTOR_SIZE))
     targets = np.empty((len(states), servos.SUBSTEPS, servos.SERVOS))
-    rows = np.flatnonzero(list(map(servos._command, states, actions, vectors, targets)))
+    rows = np.flatnonzero(list(map(servos._command, states, actions, repeat(is_plain), vectors, targets)))
     return rows, vectors[rows], targets[rows]
 
 
@@ -71,21 +75,22 @@ def only_leaving(state, motion):
 
 
 def rules(runs):
-    straight = dict.fromkeys(("_EARLY", "_LATE"), (servos._EARLY + servos._LATE) / 2)
+    """No setting turns off a single assist, so those rows swap parts of the controller."""
     variants = {
-        "as it is": {},
-        "moves in a straight line": straight,
+        "moves in a straight line": dict.fromkeys(("_EARLY", "_LATE"), servos._STRAIGHT),
         "does not lift off a cube": {"assisted": only_taking},
         "does not line up for a grasp": {"assisted": only_leaving},
-        "all three": straight | {"assisted": lambda state, motion: (motion, NOTHING)},
     }
-    lines = []
+    lines = [
+        (f"is {gripper}", with_interval(successes(QUASI_STATIC, "mujoco", FEW_STARTS, gripper=gripper)))
+        for gripper in ("assisted", "plain")
+    ]
     for name, parts in variants.items():
         with ExitStack() as swaps:
             swaps.enter_context(patch.object(simulation, "command", interpreted_command))
             for part, value in parts.items():
                 swaps.enter_context(patch.object(servos, part, value))
-            lines.append((name, with_interval(successes("gcrl", "mujoco", FEW_STARTS))))
+            lines.append((name, with_interval(successes(QUASI_STATIC, "mujoco", FEW_STARTS))))
     return buildworld.Table(["the hand", "gcrl under MuJoCo, not fine-tuned"], lines)
 
 

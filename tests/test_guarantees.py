@@ -53,6 +53,7 @@ CASES += [
     ("FetchShow-v0", {"physics": "mujoco", "control": "skills", "horizon": 3, "demo_moves": 8}),
     ("FetchTell-v0", {"physics": "mujoco", "horizon": 6}),
     ("FetchStackGoal-v0", {"physics": "mujoco", "horizon": 8}),
+    ("FetchStack-v0", {"physics": "mujoco", "gripper": "plain", "control": "continuous", "horizon": 6}),
 ]
 GOLDEN = {
     "FetchShow-v0": "cd1acc2f60f82017",

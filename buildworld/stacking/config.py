@@ -30,6 +30,7 @@ from .state import CUBES, GRIPPER, HALF, HELD, HIGH, LOW, NOTHING, OPENING, Z
 HORIZONS = {"continuous": 50, "skills": 12}
 """For each control. The oracle needs at most 6 skills."""
 PHYSICS = ("quasi-static", "mujoco")
+GRIPPERS = ("assisted", "plain")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Config:
     goals: tuple[int, ...]
     """The rows of GOALS that episodes sample from."""
     physics: str
+    gripper: str
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -131,11 +133,19 @@ def _refuse_hand_in_cube(slots: Array) -> None:
             raise SettingError(f"start's gripper is partly inside cube {cube}: under MuJoCo it is solid")
 
 
-def checked(control: Any, match: Any, reward: Any, goal: Any, physics: Any = PHYSICS[0]) -> Config:
-    return Config(
+def checked(
+    control: Any, match: Any, reward: Any, goal: Any, physics: Any = PHYSICS[0], gripper: Any = GRIPPERS[0]
+) -> Config:
+    config = Config(
         one_of("control", control, HORIZONS),
         one_of("match", match, MATCHES),
         one_of("reward", reward, REWARDS),
         tuple(range(len(GOALS))) if goal is None else _goals(goal),
         one_of("physics", physics, PHYSICS),
+        one_of("gripper", gripper, GRIPPERS),
     )
+    if config.gripper == "plain" and config.physics != "mujoco":
+        raise SettingError("gripper='plain' needs physics='mujoco': the quasi-static gripper has no fingers")
+    if config.gripper == "plain" and config.control == "skills":
+        raise SettingError("gripper='plain' needs control='continuous': a skill steers by the cubes' poses")
+    return config

@@ -31,15 +31,17 @@ from .goals import (
     holds,
 )
 from .language.instructions import clear_description, fitting_goals
-from .mujoco.steering import motions_towards, places_of
+from .mujoco.steering import ALIGNED, motions_towards, places_of
 from .rules import (
     MARGIN,
     NO_ROOM,
+    OPEN,
     PUT_ACROSS,
     PUT_AWAY,
     PUT_BESIDE,
     PUT_BESIDE_BOTH,
     PUT_ON,
+    STRIDE,
     TAKE,
     WAIT,
     Motion,
@@ -49,7 +51,7 @@ from .rules import (
     steer,
     step,
 )
-from .state import CUBES, EDGE, HELD, NOTHING, SIDE, SLOTS, X, Y, Z
+from .state import CUBES, EDGE, FINGERS, HELD, NOTHING, SIDE, SLOTS, X, Y, Z
 
 MAX_MOVES = 200
 FIRST, SECOND, THIRD, PUT_SECOND, PUT_THIRD = range(5)  # the entries of a plan
@@ -161,17 +163,28 @@ def _next_solid_motions(states: Array) -> Array:
     return motions
 
 
-MOTIONS = {"quasi-static": _next_motions, "mujoco": _next_solid_motions}
-"""For each physics."""
+def _next_plain_motions(states: Array) -> Array:
+    """A plain gripper closes as it moves, so it must be down before it is told to."""
+    motions = _next_solid_motions(states)
+    is_sinking = (states[:, *HELD] == NOTHING) & (STRIDE * motions[:, Z] < -ALIGNED)
+    motions[is_sinking, FINGERS] = OPEN
+    return motions
 
 
-def controller(control: str, physics: str, states: Array) -> Array:
+MOTIONS = {
+    ("quasi-static", "assisted"): _next_motions,
+    ("mujoco", "assisted"): _next_solid_motions,
+    ("mujoco", "plain"): _next_plain_motions,
+}
+
+
+def controller(control: str, physics: str, gripper: str, states: Array) -> Array:
     """The oracle's action in each of a batch of states."""
     states = np.ascontiguousarray(states, np.float32)
     # Every entry of a state lies in the range of `held`, an index that compiled code takes on trust.
     if states.shape[1:] != (SLOTS, 3) or not ((states >= NOTHING) & (states < CUBES)).all():
         raise SettingError("the controller needs states as model.from_observation gives them")
-    return _next_skills(states) if control == "skills" else MOTIONS[physics](states)
+    return _next_skills(states) if control == "skills" else MOTIONS[physics, gripper](states)
 
 
 @cache

@@ -86,13 +86,14 @@ def _under_mujoco(world: World, config: Config) -> World:
     with naming_extras('physics="mujoco"'):
         from .mujoco import simulation
 
-    move = simulation.perform if config.control == "skills" else simulation.move
+    move = partial(simulation.move, is_plain=config.gripper == "plain")
+    step = simulation.perform if config.control == "skills" else move
     return replace(
         world,
         rules=_SIMULATED,
         state_space=with_simulated_slots(world.state_space),
         simulator=Simulator(
-            simulation.begin, move, planned_as=world, oracle_rate=ORACLE_RATE, version=simulation.VERSION
+            simulation.begin, step, planned_as=world, oracle_rate=ORACLE_RATE, version=simulation.VERSION
         ),
     )
 
@@ -110,10 +111,10 @@ def _world(config: Config, goal: Any, solo: Solo | None = None) -> World:
         horizon=HORIZONS[config.control],
         settings={"goal": goal if goal is None or isinstance(goal, str) else config.goals},
         goal_settings=("goal", "match", "reward"),
-        neutral_settings=("physics",),
+        neutral_settings=("physics", "gripper"),
         options=("start", "goal"),
         setup=config.setup,
-        controller=partial(oracle.controller, config.control, config.physics),
+        controller=partial(oracle.controller, config.control, config.physics, config.gripper),
         goals=GOALS,
         blind_goal=config.blind_goal,
         holding=holding,
@@ -134,9 +135,10 @@ def fetch_stack(
     reward: str = "cubes",
     goal: Any = None,
     physics: str = "quasi-static",
+    gripper: str = "assisted",
 ) -> World:
     """The builder stacks cubes with a gripper, guided by the architect's symbols."""
-    return _world(checked(control, match, reward, goal, physics), goal)
+    return _world(checked(control, match, reward, goal, physics, gripper), goal)
 
 
 def fetch_stack_goal(
@@ -145,6 +147,7 @@ def fetch_stack_goal(
     reward: str = "cubes",
     goal: Any = None,
     physics: str = "quasi-static",
+    gripper: str = "assisted",
 ) -> World:
     """One agent stacks cubes with a gripper, and is given the goal."""
     solo = Solo(
@@ -152,7 +155,7 @@ def fetch_stack_goal(
         goal_key="desired_goal",
         compute_reward=partial(goals.compute_reward, match, reward),
     )
-    return _world(checked(control, match, reward, goal, physics), goal, solo)
+    return _world(checked(control, match, reward, goal, physics, gripper), goal, solo)
 
 
 def fetch_show(
@@ -162,9 +165,10 @@ def fetch_show(
     goal: Any = None,
     demo_moves: int | None = None,
     physics: str = "quasi-static",
+    gripper: str = "assisted",
 ) -> World:
     """The architect demonstrates on a table of its own, and then the builder stacks cubes."""
-    config = checked(control, match, reward, goal, physics)
+    config = checked(control, match, reward, goal, physics, gripper)
     world = _world(config, goal)
     moves = world.horizon if demo_moves is None else whole_number("demo_moves", demo_moves, 1, MAX_DEMO_MOVES)
     return replace(
@@ -182,9 +186,10 @@ def fetch_tell(
     reward: str = "cubes",
     goal: Any = None,
     physics: str = "quasi-static",
+    gripper: str = "assisted",
 ) -> World:
     """The architect gives an instruction in words, and then the builder stacks cubes."""
-    config = checked(control, match, reward, goal, physics)
+    config = checked(control, match, reward, goal, physics, gripper)
     world = _world(config, goal)
     tokens = MultiDiscrete([len(WORDS)] * INSTRUCTION_LENGTH)
     signal = Telling(tokens, oracle.tell, oracle.told_goals, instruction_to_english, instruction_from_english)

@@ -102,6 +102,44 @@ def test_open_fingers_can_be_lowered_around_a_cube_bit_by_bit_and_lift_off_it_be
     assert table.cubes[0] == pytest.approx([0, 0, HALF], abs=0.001)
 
 
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_only_the_plain_grippers_servos_ignore_where_the_cubes_are(is_plain):
+    batch, rng = buildworld.make_batch(ID, 200, physics="mujoco"), np.random.default_rng(0)
+    batch.reset(seed=0)
+    states = batch.world_state()
+    states[:, GRIPPER] = states[:, 0] + rng.uniform((-0.03, -0.03, 0), 0.03, (200, 3))
+    others = states.copy()
+    others[:, :3], others[:, QUATERNIONS:] = states[::-1, :3], 0.5
+    actions = rng.uniform(-1, 1, (200, 4)).astype(np.float32)
+    ours, theirs = (simulation.command(each, actions, is_plain)[2] for each in (states, others))
+    assert len(ours) == 200
+    assert np.array_equal(ours, theirs) == is_plain
+
+
+@pytest.mark.parametrize(
+    ("gripper", "aside", "held"), [("plain", 0.003, 0), ("plain", 0.01, -1), ("assisted", 0.01, 0)]
+)
+def test_the_plain_gripper_takes_a_cube_only_if_its_fingers_get_round_it(gripper, aside, held):
+    env = buildworld.make(ID, physics="mujoco", gripper=gripper)
+    env.reset(options={"start": {"cubes": [[0, 0, HALF], *ASIDE], "gripper": [aside, 0, 0.06]}})
+    table = after(env, [[0, 0, -0.7, -1], SHUT, [0, 0, 1, -1], [1, 1, 0, -1]])
+    assert table.held == held
+    assert (table.cubes[0, 2] > SIDE) == (held == 0)
+
+
+@pytest.mark.parametrize(
+    ("id", "settings", "named"),
+    [
+        (ID, {"gripper": "plain"}, "needs physics='mujoco'"),
+        ("FetchStack-v0", {"gripper": "plain", "physics": "mujoco"}, "needs control='continuous'"),
+        ("FetchTell-v0", {"gripper": "bare", "physics": "mujoco"}, "gripper.*plain"),
+    ],
+)
+def test_the_plain_gripper_is_refused_where_it_means_nothing(id, settings, named):
+    with pytest.raises(buildworld.SettingError, match=named):
+        buildworld.make(id, **settings)
+
+
 def test_the_hand_pushes_a_cube_as_far_as_the_wall_and_it_stays_in_the_space():
     env = started([[0.1, 0, HALF], *ASIDE], gripper=(0, 0, HALF))
     for _ in range(40):
@@ -145,7 +183,8 @@ def test_a_leaning_tower_that_stands_in_quasi_static_physics_falls():
     assert after(env, [STILL] * 40).cubes[2, 2] < 0.1
 
 
-def test_skipping_moves_that_disturb_nothing_changes_nothing():
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_skipping_moves_that_disturb_nothing_changes_nothing(is_plain):
     batch, rng = buildworld.make_batch(ID, 64, physics="mujoco"), np.random.default_rng(0)
     batch.reset(seed=0)
     states, skipped = batch.world_state(), 0
@@ -153,15 +192,15 @@ def test_skipping_moves_that_disturb_nothing_changes_nothing():
         actions = (rng.uniform(-1, 1, (64, 4)) - (0, 0, 0.2, 0)).clip(-1, 1).astype(np.float32)
         awake = states.copy()
         awake[:, *RESTING] = 0
-        skipped += 64 - len(simulation.command(states.copy(), actions)[0])
-        simulation.move(states, actions), simulation.move(awake, actions)
+        skipped += 64 - len(simulation.command(states.copy(), actions, is_plain)[0])
+        simulation.move(states, actions, is_plain), simulation.move(awake, actions, is_plain)
         assert np.abs(states[:, :9] - awake[:, :9]).max() < 1e-3
     assert 100 < skipped < 64 * 30 - 100
 
 
-@pytest.mark.parametrize("control", ["continuous", "skills"])
-def test_the_oracle_builds_every_goal(control):
-    batch = buildworld.make_batch(ID, 2, physics="mujoco", control=control, match="exact")
+@pytest.mark.parametrize("settings", [{}, {"control": "skills"}, {"gripper": "plain"}], ids=str)
+def test_the_oracle_builds_every_goal(settings):
+    batch = buildworld.make_batch(ID, 2, physics="mujoco", match="exact", **settings)
     oracle = buildworld.load_agent("oracle", batch, "builder")
     for goal in range(len(GOALS)):
         batch.reset(seed=2 * goal, options={"goal": goal})
@@ -177,8 +216,14 @@ def test_a_skill_ends_with_the_cubes_at_rest():
     assert env.world_state()[RESTING]
 
 
-def test_rough_play_stays_in_the_spaces_and_is_the_same_on_any_threads_and_in_any_chunks(monkeypatch):
-    one, many = (buildworld.make_batch(ID, 48, physics="mujoco", threads=threads) for threads in (1, 3))
+@pytest.mark.parametrize("gripper", ["assisted", "plain"])
+def test_rough_play_stays_in_the_spaces_and_is_the_same_on_any_threads_and_in_any_chunks(
+    gripper, monkeypatch
+):
+    one, many = (
+        buildworld.make_batch(ID, 48, physics="mujoco", gripper=gripper, threads=threads)
+        for threads in (1, 3)
+    )
     oracle, rng = buildworld.load_agent("oracle", one, "builder"), np.random.default_rng(0)
     one.reset(seed=0), many.reset(seed=0)
     space = one.problem.world.state_space

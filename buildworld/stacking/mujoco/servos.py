@@ -127,6 +127,7 @@ def unpack_outcomes(states: Array, rows: Array, vectors: Array, targets: Array) 
 
 _EARLY, _LATE = np.cumsum([(1, 2, 2, 1, 0, 0, 0, 0), (0, 0, 1, 2, 2, 1, 0, 0)], axis=1) / 6
 """The share of a motion that is done after each substep. The last two are for gripping and letting go."""
+_STRAIGHT = (_EARLY + _LATE) / 2
 SUBSTEPS = len(_EARLY)
 TIMESTEP = DURATION / SUBSTEPS
 
@@ -162,17 +163,18 @@ def _plan_fingers(state: Array, fingers: float, taken: int, spreads: Array) -> N
 
 
 @rule
-def _plan_hand(state: Array, target: Point, targets: Array) -> None:
+def _plan_hand(state: Array, target: Point, is_plain: bool, targets: Array) -> None:
     """MuJoCo's discrete integrator takes a servo's force at the end of a substep, so a free hand is exact."""
     load = CUBE_MASS * (state[HELD] != NOTHING)
     mass = PALM_MASS + 2 * FINGER_MASS + load
     for axis in range(3):
         start, speed = float(state[GRIPPER, axis]), np.float64(state[HAND_VELOCITY, axis])
         place, weight = np.float64(start), load * GRAVITY * (axis == Z)
-        # As in quasi-static physics, it rises before it goes across, and sinks after.
+        # As in quasi-static physics, an assisted hand rises before it goes across, and sinks after.
         is_early = (axis == Z) == (target[Z] > state[GRIPPER, Z])
         for at in range(SUBSTEPS):
-            next_place = start + (target[axis] - start) * (_EARLY[at] if is_early else _LATE[at])
+            share = _STRAIGHT[at] if is_plain else _EARLY[at] if is_early else _LATE[at]
+            next_place = start + (target[axis] - start) * share
             next_speed = (next_place - place) / TIMESTEP
             force = mass * (next_speed - speed) / TIMESTEP + DAMPING * next_speed + weight
             targets[at, axis] = next_place + force / STIFFNESS
@@ -201,9 +203,9 @@ def _may_disturb(state: Array, target: Point, spread: float) -> bool:
 
 
 @rule
-def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool:
+def _command(state: Array, action: Array, is_plain: bool, vector: Array, targets: Array) -> bool:
     told = np.float64(action[X]), np.float64(action[Y]), np.float64(action[Z]), np.float64(action[FINGERS])
-    motion, taken = assisted(state, told)
+    motion, taken = (told, NOTHING) if is_plain else assisted(state, told)
     target = target_of(state, motion)
     _plan_fingers(state, motion[FINGERS], taken, targets[:, 3])
     if motion[FINGERS] != 0:
@@ -216,13 +218,13 @@ def _command(state: Array, action: Array, vector: Array, targets: Array) -> bool
         return False
     for at in range(SUBSTEPS):
         targets[at, 4] = targets[at, 3]
-    _plan_hand(state, target, targets)
+    _plan_hand(state, target, is_plain, targets)
     pack(state, vector)
     return True
 
 
 @kernel("stacking")
-def command(states: Array, actions: Array) -> tuple[Array, Array, Array]:
+def command(states: Array, actions: Array, is_plain: bool) -> tuple[Array, Array, Array]:
     """The M sub-environments to simulate, their vectors, and their servos' targets [M, SUBSTEPS, SERVOS].
 
     In the others the cubes are at rest and the hand disturbs none, so it is put where it would arrive.
@@ -232,5 +234,5 @@ def command(states: Array, actions: Array) -> tuple[Array, Array, Array]:
     states, actions = borrowed(states), borrowed(actions)
     for row in range(len(states)):
         rows[count] = row
-        count += _command(states[row], actions[row], vectors[count], targets[count])
+        count += _command(states[row], actions[row], is_plain, vectors[count], targets[count])
     return rows[:count], vectors[:count], targets[:count]

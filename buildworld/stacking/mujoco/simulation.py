@@ -50,11 +50,11 @@ def begin(states: Array) -> None:
     states[:, FINGER_POSITIONS, :2] = spreads[:, None]
 
 
-def move(states: Array, actions: Array) -> None:
+def move(states: Array, actions: Array, is_plain: bool = False) -> None:
     """40 ms in each sub-environment."""
     for first in range(0, len(states), CHUNK):
         part = states[first : first + CHUNK]
-        rows, vectors, targets = command(part, actions[first : first + CHUNK])
+        rows, vectors, targets = command(part, actions[first : first + CHUNK], is_plain)
         if not len(rows):
             continue
         outcomes = np.empty((len(rows), SUBSTEPS, VECTOR_SIZE))

@@ -1,6 +1,7 @@
 """Steering a solid hand: up over what is in the way, across, and straight down. It reads positions only.
 
-Skills and the oracle steer all the way. A continuous action is assisted only to take a cube and to leave one.
+Skills and the oracle steer all the way. A continuous action is assisted only to take a cube and to leave one,
+and not at all with `gripper="plain"`.
 """
 
 import numpy as np
