@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from buildworld import Array, BatchAgent, Observation, Problem, Run, SettingError, UnfitError
+from buildworld import Array, BatchAgent, Observation, Problem, Run, SettingError, StoredDataError, UnfitError
 from buildworld.stacking import ACHIEVED, PREDICATES
 
 from ..nn.network import Network, outputs
 from ..runs.recorder import read_weights
 from ..shipped import PRETRAINED
 from .config import SACConfig
-from .views import ACTIONS, FEATURES, out_of_view, view
+from .views import ACTIONS, OCTANT, WIDTHS, out_of_view, view
 
 ID = "FetchStackGoal-v0"
 LOG_STD_MIN, LOG_STD_MAX = -4.0, 1.0
@@ -34,11 +34,18 @@ class Policy(BatchAgent):
     """An action is the tanh of a Gaussian draw, in the canonical view. As an agent, it takes the mean."""
 
     def __init__(self, units: int, weights: Mapping[str, Array]) -> None:
-        self.network = Network.load(weights, features=FEATURES, units=units, logits=2 * ACTIONS)
+        kind = np.asarray(weights.get("view", OCTANT)).tolist()
+        if kind not in range(len(WIDTHS)):
+            raise StoredDataError(f"the stored weights are for view {kind}, which this version does not have")
+        self.view = int(kind)
+        self.network = Network.load(weights, features=WIDTHS[self.view], units=units, logits=2 * ACTIONS)
+
+    def weights(self) -> dict[str, Array]:
+        return self.network._asdict() | ({} if self.view == OCTANT else {"view": np.array(self.view)})
 
     def gaussians(self, scenes: Array, goals: Array) -> tuple[Array, Array, Array]:
         """The means [N, 4] and the standard deviations [N, 4], and the symmetries [N] of their views."""
-        features, symmetries = view(scenes, goals)
+        features, symmetries = view(scenes, goals, self.view)
         means, log_std = np.split(outputs(self.network, features), 2, axis=1)
         return means, np.exp(log_std.clip(LOG_STD_MIN, LOG_STD_MAX)), symmetries
 

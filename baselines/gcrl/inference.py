@@ -10,7 +10,7 @@ from buildworld.stacking import ACHIEVED, GOALS, HELD_FLAGS, SCENE_SIZE, goal_me
 
 from ..nn.network import Network
 from .agent import LOG_STD_MAX, LOG_STD_MIN, Policy
-from .views import ACTIONS, FEATURES, transformed, write_view
+from .views import ACTIONS, WIDTHS, transformed, write_view
 
 SATURATED = 0.99
 """Tanh never gives ±1, and a scripted teacher does. So of an action beyond this, only that fact counts."""
@@ -41,11 +41,13 @@ def _layer(inputs: Array, weights: Array, bias: Array, floor: float, out: Array)
 
 
 @kernel("inference")
-def _log_likelihoods(network: Network, goals: Array, scenes: Array, draws: Array, possible: Array) -> Array:
+def _log_likelihoods(
+    network: Network, view: int, goals: Array, scenes: Array, draws: Array, possible: Array
+) -> Array:
     """One product covers an episode's moves under one goal, so no result depends on the other episodes."""
     episodes, moves, _ = draws.shape
     log_likelihoods, bias1 = np.zeros((episodes, moves, len(goals))), network.bias1 + network.symbols[0]
-    features, symmetries = np.empty((moves, FEATURES), np.float32), np.empty(moves, np.int64)
+    features, symmetries = np.empty((moves, WIDTHS[view]), np.float32), np.empty(moves, np.int64)
     first, second = np.empty((moves, len(bias1)), np.float32), np.empty((moves, len(bias1)), np.float32)
     gaussians = np.empty((moves, 2 * ACTIONS), np.float32)
     goals, scenes = borrowed(goals), borrowed(scenes)
@@ -53,7 +55,7 @@ def _log_likelihoods(network: Network, goals: Array, scenes: Array, draws: Array
         if not possible[episode, goal]:
             continue
         for move in range(moves):
-            symmetries[move] = write_view(scenes[episode, move], goals[goal], features[move])
+            symmetries[move] = write_view(scenes[episode, move], goals[goal], view, features[move])
         _layer(features, network.features, bias1, 0, first)
         _layer(first, network.hidden, network.bias2, 0, second)
         _layer(second, network.output, network.bias3, -np.inf, gaussians)
@@ -80,7 +82,8 @@ def _log_posteriors(policy: Policy, scenes: Array, actions: Array, match: str) -
     inside = np.arctanh(actions.clip(-SATURATED, SATURATED))
     draws = np.where(np.abs(actions) < SATURATED, inside, np.copysign(np.inf, actions))
     possible = ~goal_met(scenes[:, :1, ACHIEVED:], GOALS, match)
-    log_likelihoods = _log_likelihoods(policy.network, GOALS, scenes, np.ascontiguousarray(draws), possible)
+    draws = np.ascontiguousarray(draws)
+    log_likelihoods = _log_likelihoods(policy.network, policy.view, GOALS, scenes, draws, possible)
     return np.concatenate([np.where(possible, 0, -np.inf)[:, None], log_likelihoods], axis=1).cumsum(axis=1)
 
 

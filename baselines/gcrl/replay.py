@@ -10,7 +10,8 @@ from buildworld.stacking import ACHIEVED, GOALS, PREDICATES, SCENE_SIZE
 
 from .agent import scenes_and_goals
 from .config import SACConfig
-from .views import ACTIONS, into_view, view
+from .contacts import contact_costs
+from .views import ACTIONS, OCTANT, into_view, view
 
 PUBLISHED_SPAN = 3
 """Of the published reward, in which a bonus is given."""
@@ -54,16 +55,19 @@ def play(batch: Batch, seeds: Array, act: Callable[[int, Array, Array], Array]) 
 class ReplayBuffer:
     """The last `config.buffer_episodes` episodes."""
 
-    def __init__(self, problem: Problem, config: SACConfig) -> None:
+    def __init__(
+        self, problem: Problem, config: SACConfig, view: int = OCTANT, with_costs: bool = False
+    ) -> None:
         solo, horizon = problem.world.solo, problem.horizon
         assert solo is not None
         assert solo.compute_reward is not None
-        self._compute_reward, self._config = solo.compute_reward, config
+        self._compute_reward, self._config, self._view = solo.compute_reward, config, view
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
         size = config.buffer_episodes
         self._episodes = EpisodeBatch(*(np.zeros((size, *shape), np.float32) for shape in shapes))
         self._bonuses = np.zeros(size, np.float32)
+        self._costs = np.zeros((size, horizon), np.float32) if with_costs else None
         self.added = 0
         """Episodes so far. Episode `i` lies in row `i % buffer_episodes`."""
 
@@ -76,6 +80,8 @@ class ReplayBuffer:
         for kept, new in zip(self._episodes, episodes, strict=True):
             kept[rows] = new
         self._bonuses[rows] = bonuses
+        if self._costs is not None:
+            self._costs[rows] = contact_costs(episodes.scenes, episodes.actions)
         self.added += len(rows)
 
     def checkpoint(self, parts: tuple[str, ...] = EpisodeBatch._fields) -> dict[str, Array]:
@@ -93,7 +99,7 @@ class ReplayBuffer:
         """The environment's, moved and scaled to run from -1 to 0, so that a met goal is worth about 0."""
         return np.asarray(self._compute_reward(scenes[:, ACHIEVED:], goals, None) / self._best - 1)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Transitions:
+    def sample(self, count: int, rng: np.random.Generator, cost_weight: float = 0.0) -> Transitions:
         (scenes, actions, own_goals), config = self._episodes, self._config
         horizon = actions.shape[1]
         n_step = min(config.n_step, horizon)
@@ -106,8 +112,10 @@ class ReplayBuffer:
         for ahead in range(n_step):
             later = scenes[rows, moves + ahead + 1]
             returns += config.discount**ahead * (self._rewards(later, goals) + bonuses)
-        features, symmetries = view(scenes[rows, moves], goals)
+            if self._costs is not None:
+                returns -= config.discount**ahead * cost_weight * self._costs[rows, moves + ahead]
+        features, symmetries = view(scenes[rows, moves], goals, self._view)
         # The horizon only cuts an episode off, so the value after its last move counts too.
         discounts = np.full(count, config.discount**n_step, np.float32)
         taken = into_view(actions[rows, moves], symmetries)
-        return Transitions(features, taken, returns, view(later, goals)[0], discounts)
+        return Transitions(features, taken, returns, view(later, goals, self._view)[0], discounts)

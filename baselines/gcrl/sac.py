@@ -17,12 +17,14 @@ from .agent import LOG_STD_MAX, LOG_STD_MIN, Policy, starting_weights
 from .config import Config, SACConfig
 from .inference import legible
 from .replay import ReplayBuffer, Transitions, play, training_seeds
-from .views import ACTIONS, FEATURES
+from .views import ACTIONS, OCTANT, WIDTHS
 
 WIDEST_NOISE = 4
 """In standard deviations, while new critics warm up."""
 KL_WEIGHT = 0.1
 """The initial weight of KL(actor || initial actor), which stops it from exploiting the critics' errors."""
+COST_RAMP = (0.1, 0.6)
+"""The shares of a new actor's rounds between which the contact cost rises from 0 to its full weight."""
 
 
 def train_round(
@@ -44,18 +46,29 @@ def train_round(
     # Update the critics, the actor and the targets.
     rng = np.random.default_rng(derive_seed(seed, "updates", round))
     learning_rate = config.learning_rate * min(1, 2 * (1 - round / config.rounds))
-    sac.update(buffer.sample(config.updates * config.batch, rng), learning_rate, rng)
+    transitions = buffer.sample(config.updates * config.batch, rng, _cost_weight(config, round))
+    sac.update(transitions, learning_rate, rng)
     return earned
 
 
+def _cost_weight(config: Config, round: int) -> float:
+    """A new actor that paid it from the start would learn to touch nothing."""
+    if config.start_from is not None:
+        return config.contact_cost
+    return config.contact_cost * float(np.interp(round / config.rounds, COST_RAMP, (0, 1)))
+
+
 class SAC:
-    def __init__(self, config: SACConfig, rng: np.random.Generator) -> None:
+    def __init__(self, config: SACConfig, rng: np.random.Generator, view: int = OCTANT) -> None:
+        """An actor from `config.start_from` keeps its own view."""
         self._config = config
-        self.actor = Actor(config.units, rng).to(config.device)
-        self.critics = Critics(config.units, rng).to(config.device)
+        weights = None if config.start_from is None else starting_weights(config)
+        view = view if weights is None else Policy(config.units, weights).view
+        self.actor = Actor(config.units, view, rng).to(config.device)
+        self.critics = Critics(config.units, view, rng).to(config.device)
         self._actor_start_step = -math.inf
-        if config.start_from is not None:
-            self._start_from(starting_weights(config))
+        if weights is not None:
+            self._start_from(weights)
         self.targets = copy.deepcopy(self.critics).requires_grad_(False)
         self._initial_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self._actor_adam = Adam(self.actor.named_parameters())
@@ -128,7 +141,7 @@ class SAC:
         """What a finished run stores."""
         critics = self.critics.arrays() if self._config.store_critics else []
         numbered = {str(index): layer for index, layer in enumerate(critics)}
-        return self.actor.policy().network._asdict() | with_prefix("critics", numbered)
+        return self.actor.policy().weights() | with_prefix("critics", numbered)
 
 
 class Ensemble(nn.Module):
@@ -162,8 +175,8 @@ class Ensemble(nn.Module):
 class Critics(Ensemble):
     """Two Q-functions."""
 
-    def __init__(self, units: int, rng: np.random.Generator) -> None:
-        super().__init__(2, FEATURES + ACTIONS, units, 1, rng)
+    def __init__(self, units: int, view: int, rng: np.random.Generator) -> None:
+        super().__init__(2, WIDTHS[view] + ACTIONS, units, 1, rng)
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
         """[2, M]"""
@@ -173,8 +186,9 @@ class Critics(Ensemble):
 class Actor(Ensemble):
     """A Gaussian policy, squashed by tanh."""
 
-    def __init__(self, units: int, rng: np.random.Generator) -> None:
-        super().__init__(1, FEATURES, units, 2 * ACTIONS, rng)
+    def __init__(self, units: int, view: int, rng: np.random.Generator) -> None:
+        super().__init__(1, WIDTHS[view], units, 2 * ACTIONS, rng)
+        self.view = view
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.outputs(features).squeeze(0).chunk(2, dim=1)
@@ -197,7 +211,7 @@ class Actor(Ensemble):
         """A compiled copy, which plays."""
         first, bias1, hidden, bias2, output, bias3 = (layer[0] for layer in self.arrays())
         network = Network(first, np.zeros_like(bias1), bias1[0], hidden, bias2[0], output, bias3[0])
-        return Policy(len(hidden), network._asdict())
+        return Policy(len(hidden), network._asdict() | {"view": np.array(self.view)})
 
     def load_policy(self, policy: Policy) -> None:
         first, symbols, bias1, *rest = policy.network

@@ -17,7 +17,7 @@ from .agent import ID, SIZES, starting_weights
 from .config import Config, SACConfig
 from .replay import ReplayBuffer, play, training_seeds
 from .scores import goal_scores
-from .views import ACTIONS, FEATURES
+from .views import ACTIONS, FINGERS, OCTANT, STOREYS, WIDTHS
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
@@ -25,8 +25,9 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
     from .sac import SAC, train_round
 
     check_device(config.device)
-    sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")))
-    buffer, envs, done, recent = ReplayBuffer(problem, config), Batch(problem, config.episodes), 0, []
+    sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")), _view_for(problem, config))
+    buffer = ReplayBuffer(problem, config, sac.actor.view, with_costs=config.contact_cost > 0)
+    envs, done, recent = Batch(problem, config.episodes), 0, []
     if recorder.checkpoint:
         sac.state.restore(recorder.checkpoint)
         buffer.restore(_with_episodes(recorder.checkpoint, problem, seed))
@@ -43,6 +44,13 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
 
     policy = sac.actor.policy()
     return recorder.finish(problem, None, policy, sac.weights(), goal_scores(problem, policy.act_batch, seed))
+
+
+def _view_for(problem: Problem, config: Config) -> int:
+    if config.contact_cost or problem.settings["gripper"] == "plain":
+        return FINGERS
+    # Under "exact" hardly any tower is built by chance, so the way to one has to begin as a stack does.
+    return STOREYS if problem.settings["match"] == "exact" else OCTANT
 
 
 def _with_episodes(checkpoint: Mapping[str, Array], problem: Problem, seed: int) -> dict[str, Array]:
@@ -62,9 +70,9 @@ def trainable_problem(id: str, config: SACConfig, **settings: Any) -> Problem:
         )
     if not isinstance(problem.action_space("builder"), Box):
         raise SettingError("this learner needs control='continuous'")
-    floats = config.buffer_episodes * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS)
+    floats = config.buffer_episodes * (problem.horizon + 1) * (SCENE_SIZE + ACTIONS + 1)
     check_memory(f"buffer_episodes={config.buffer_episodes}", 4 * floats, "use fewer")
-    floats = config.updates * config.batch * 4 * FEATURES
+    floats = config.updates * config.batch * 4 * max(WIDTHS)
     check_memory(f"updates={config.updates} of batch={config.batch}", 4 * floats, "use less of either")
     if config.start_from is not None:
         starting_weights(config)  # refuses a bad one

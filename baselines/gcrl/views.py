@@ -2,7 +2,7 @@
 
 The task is the same under any renaming of the cubes, and under the table's 8 symmetries: its rotations and
 reflections. So the cubes are put in order by their part in the goal, and a symmetry puts them in a fixed
-octant. Up to 48 situations then look like one, and need learning once.
+octant. Up to 48 situations then look like one, and need learning once. There are three kinds of view.
 """
 
 from itertools import combinations, permutations
@@ -22,11 +22,18 @@ from buildworld.stacking import (
     SCENE_SIZE,
 )
 
+OCTANT, STOREYS, FINGERS = range(3)
+"""STOREYS orders the cubes so that a tower is a stack of two with the last cube on top. FINGERS does too,
+and is for fingers that close along x: it never swaps x and y, and adds a close-up of the nearest cube."""
 FEATURES, ACTIONS = 64, 4
+WIDTHS = (FEATURES, FEATURES, FEATURES + 8)
+"""The number of features in each kind of view."""
 MIRROR_X, MIRROR_Y, SWAP = 1, 2, 4
 """The bits of a symmetry. The reflections come before the swap of x and y."""
 FAR, NEAR = 0.1, 0.05
 """In metres. Each vector is given in units of FAR, and again in units of NEAR, cut off at 1."""
+CLOSE_UP = (0.01, 0.025)
+"""The units of the close-up along x and y, in metres."""
 
 _COUNT = len(PREDICATES)
 _PAIRS = tuple(combinations(range(3), 2))
@@ -41,16 +48,19 @@ def _renamed(predicate: str, order: Array) -> int:
 
 _SOURCES = np.array([[_renamed(predicate, order) for predicate in PREDICATES] for order in _ORDERS])
 """[6, 9]: under each order of the cubes, the predicate that takes each place."""
+_BY_STOREY = (*PREDICATES[:3], "above_01", "above_20", "above_21", "above_02", "above_10", "above_12")
+_BITS = np.array([[bits.index(name) for name in PREDICATES] for bits in (PREDICATES, _BY_STOREY, _BY_STOREY)])
+"""[3, 9]: in each kind of view, the bit that each place has in a goal's number."""
 
 
 @unchecked_rule
-def _order(scene: Array, goal: Array) -> int:
+def _order(scene: Array, goal: Array, kind: int) -> int:
     """The order that makes the goal the least binary number. Cubes that it leaves tied go nearest first."""
     best, least = 0, (2**_COUNT, 0.0, 0.0)
     for order in range(len(_ORDERS)):
         number, first, second = 0, 0.0, 0.0
         for place in range(_COUNT):
-            number |= (goal[_SOURCES[order, place]] > 0.5) << place
+            number |= (goal[_SOURCES[order, place]] > 0.5) << _BITS[kind, place]
         for axis in range(3):
             first += scene[CUBE_OFFSETS + 3 * _ORDERS[order, 0] + axis] ** 2
             second += scene[CUBE_OFFSETS + 3 * _ORDERS[order, 1] + axis] ** 2
@@ -81,11 +91,28 @@ def _write_vector(out: Array, at: int, x: float, y: float, z: float, symmetry: i
 
 
 @unchecked_rule
-def write_view(scene: Array, goal: Array, out: Array) -> int:
-    order = _order(scene, goal)
+def _write_close_up(scene: Array, symmetry: int, out: Array) -> None:
+    """Of the nearest cube, whatever its part in the goal, so that a grasp needs learning once."""
+    nearest, shortest = 0, np.inf
+    for cube in range(3):
+        offset = CUBE_OFFSETS + 3 * cube
+        distance = scene[offset] ** 2 + scene[offset + 1] ** 2 + scene[offset + 2] ** 2
+        if distance < shortest:
+            nearest, shortest = cube, distance
+    offset = CUBE_OFFSETS + 3 * nearest
+    for axis, length in enumerate(transformed(scene[offset], scene[offset + 1], symmetry)):
+        out[axis] = min(max(length / NEAR, -1), 1)
+        out[4 + axis] = min(max(length / CLOSE_UP[axis], -1), 1)
+        out[6 + axis] = min(abs(length) / CLOSE_UP[axis], 2) - 1
+    out[2], out[3] = min(max(2 * scene[offset + 2] / NEAR + 1, -2), 2), scene[HELD_FLAGS + nearest]
+
+
+@unchecked_rule
+def write_view(scene: Array, goal: Array, kind: int, out: Array) -> int:
+    order = _order(scene, goal, kind)
     cubes = _ORDERS[order]
     x, y, _ = _between(scene, cubes[0], cubes[2])
-    symmetry = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y))
+    symmetry = MIRROR_X * (x < 0) | MIRROR_Y * (y < 0) | SWAP * (abs(x) < abs(y) and kind != FINGERS)
 
     x, y = transformed(scene[GRIPPER_POSITION], scene[GRIPPER_POSITION + 1], symmetry)
     out[0], out[1], out[2] = x / (2 * FAR), y / (2 * FAR), scene[GRIPPER_POSITION + 2] / NEAR - 1
@@ -101,22 +128,24 @@ def write_view(scene: Array, goal: Array, out: Array) -> int:
     for place in range(_COUNT):
         out[at + place] = scene[ACHIEVED + _SOURCES[order, place]]
         out[at + _COUNT + place] = goal[_SOURCES[order, place]]
+    if kind == FINGERS:
+        _write_close_up(scene, symmetry, out[FEATURES:])
     return int(symmetry)
 
 
 @kernel("views")
-def _view(scenes: Array, goals: Array) -> tuple[Array, Array]:
-    features, symmetries = np.empty((len(scenes), FEATURES), np.float32), np.empty(len(scenes), np.int64)
+def _view(scenes: Array, goals: Array, kind: int) -> tuple[Array, Array]:
+    features, symmetries = np.empty((len(scenes), WIDTHS[kind]), np.float32), np.empty(len(scenes), np.int64)
     scenes, goals = borrowed(scenes), borrowed(goals)
     for row in range(len(scenes)):
-        symmetries[row] = write_view(scenes[row], goals[row], features[row])
+        symmetries[row] = write_view(scenes[row], goals[row], kind, features[row])
     return features, symmetries
 
 
-def view(scenes: Array, goals: Array) -> tuple[Array, Array]:
+def view(scenes: Array, goals: Array, kind: int = OCTANT) -> tuple[Array, Array]:
     """The features [N, F] of scenes [N, 34] under goals [N, 9], and the symmetry [N] applied to each."""
     scenes = np.ascontiguousarray(scenes, np.float32).reshape(len(scenes), SCENE_SIZE)
-    return _view(scenes, np.ascontiguousarray(goals, np.float32).reshape(len(scenes), _COUNT))
+    return _view(scenes, np.ascontiguousarray(goals, np.float32).reshape(len(scenes), _COUNT), kind)
 
 
 @kernel("views")

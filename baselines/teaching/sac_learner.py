@@ -24,7 +24,7 @@ class SACLearner(Learner):
         self._sac = SAC(config, np.random.default_rng(seed))
         super().__init__(self._sac.actor.policy(), LISTENERS[kind](), problem.settings["match"])
         self._bonus, self._config, self._horizon = BONUSES[kind], config, problem.horizon
-        self._buffers = {"own": ReplayBuffer(problem, config), "shown": ReplayBuffer(problem, config)}
+        self._buffers = {name: ReplayBuffer(problem, config, self.policy.view) for name in ("own", "shown")}
 
     def pursue_batch(self, seeds: Array, practising: bool = False) -> Pursuit:
         if not practising:

@@ -69,7 +69,7 @@ class Teacher(Learner):
 
     def weights(self) -> dict[str, Array]:
         speaker = np.array([self.speaker.rationality, *self.speaker.colour_odds])
-        return with_prefix(PREFIX, self.policy.network._asdict() | {"speaker": speaker})
+        return with_prefix(PREFIX, self.policy.weights() | {"speaker": speaker})
 
 
 def stored_teacher(weights: Mapping[str, Array], problem: Problem) -> Teacher:

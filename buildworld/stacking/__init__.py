@@ -22,6 +22,7 @@ from .language.instructions import (
     fitting_goals,
     subgoals_of,
 )
+from .mujoco.bodies import SPREAD_OPEN, hand_boxes
 from .observations import (
     ACHIEVED,
     CUBE_OFFSETS,
@@ -31,8 +32,8 @@ from .observations import (
     HELD_FLAGS,
     SCENE_SIZE,
 )
-from .rules import SKILL_NAMES
-from .state import Table, table_of
+from .rules import SKILL_NAMES, STRIDE
+from .state import SIDE, Table, table_of
 
 __all__ = [
     "ACHIEVED",
@@ -48,7 +49,10 @@ __all__ = [
     "INSTRUCTION_LENGTH",
     "PREDICATES",
     "SCENE_SIZE",
+    "SIDE",
     "SKILL_NAMES",
+    "SPREAD_OPEN",
+    "STRIDE",
     "SUBGOALS",
     "WORDS",
     "Table",
@@ -60,6 +64,7 @@ __all__ = [
     "goal_in_words",
     "goal_index",
     "goal_met",
+    "hand_boxes",
     "instruction_from_english",
     "instruction_to_english",
     "subgoals_of",
