@@ -38,8 +38,8 @@ benchmarks: .venv/has-baselines .venv/has-benchmarks
 	for script in benchmarks/*.py; do $(BIN)/python $$script || exit; done
 
 # Trains every shipped agent again, over all its seeds. It resumes if it is stopped.
-# A teacher starts from the shipped gcrl, and the learners need the shipped teachers.
-IN_ORDER := $(addprefix baselines/studies/,gcrl.toml pedagogical.toml learners.toml)
+# A teacher starts from the shipped gcrl, the learners need the shipped teachers, and the plain gripper gcrl-contacts.
+IN_ORDER := $(addprefix baselines/studies/,gcrl.toml pedagogical.toml learners.toml gcrl-contacts.toml)
 baselines: .venv/has-baselines
 	for study in $(IN_ORDER) $(filter-out $(IN_ORDER),$(wildcard baselines/studies/*.toml)); do \
 		out=runs/baselines/$$(basename $$study .toml); \

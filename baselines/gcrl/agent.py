@@ -62,7 +62,11 @@ def load(run: Run, problem: Problem | None = None, role: str = "builder") -> Pol
     return Policy(SACConfig(units=run.config.get("units", 0)).units, read_weights(run))
 
 
-def shipped_as(run: Run) -> str:
+def shipped_as(run: Run) -> str | None:
+    if run.settings["gripper"] == "plain":
+        return f"gcrl/{run.id}-plain-gripper"
+    if run.config.get("contact_cost"):  # only a stage on the way there
+        return None
     return f"{'pedagogical' if run.config.get('bonus') else 'gcrl'}/{run.id}"
 
 

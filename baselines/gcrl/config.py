@@ -83,4 +83,4 @@ class Config(SACConfig):
     bonus: Annotated[float, AtMost(1000)] = 0.0
     """Added to the rewards, of 0 to 3, of a success whose goal it can infer. 2 makes it pedagogical."""
     contact_cost: Annotated[float, AtMost(1000)] = 0.0
-    """For the plain gripper: the cost of running 5 mm into a cube or missing it, against rewards of 0 to 1."""
+    """For the plain gripper: the cost of running 5 mm into a cube, against rewards that span 1."""

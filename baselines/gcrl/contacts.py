@@ -19,32 +19,33 @@ from buildworld.stacking import (
     hand_boxes,
 )
 
-FULL_DEPTH = 0.005
-"""In metres. The cost is the root of the depth over this, so that the last millimetres count."""
-SLACK = np.float32([0.002, 0.01, 0.012])
-"""How far from a cube's centre a grasp is free, along each axis."""
-MISS_WEIGHTS = np.float32([1, 0.25, 0.5])
+UNIT_DEPTH = 0.005
+"""In metres, the depth that costs 1. A cost grows as the root of its depth, so the last millimetres count."""
+SLACK, MISS_WEIGHTS = np.float32([0.002, 0.01, 0.012]), np.float32([1, 0.25, 0.5])
+"""Along each axis: how far from a cube's centre a grasp is free, and the depth that a further metre is."""
 FREE_DROP, DROP_WEIGHT = 0.01, 0.1
-"""A cube may fall this far, and each further metre counts as this much depth."""
-HOLDING, CLOSED = 0.03, 0.2
-"""The costs of a move that ends with a cube held, as the reward does not ask to let go, and of one that ends
-with the fingers closed on nothing, as they then get round no cube."""
+"""The same for a cube's fall."""
 CLOSED_GRASP = 1.0
 """The cost of taking a cube with fingers that were closed already."""
+CLOSING = 0.2
+"""For an empty hand, of each unit by which the action's last number is under 1. Only its sign acts, and a
+cost of the sign would give the actor no gradient towards opening."""
+HOLDING = 0.03
+"""Of a move that ends with a cube held, as the reward does not ask to let go."""
 
 _HANDS = [hand_boxes(np.zeros(3), np.full(2, spread)) for spread in (0, SPREAD_OPEN, SIDE / 2)]
 _CENTRES = np.float32([[centre for centre, _ in hand] + [(0, 0, 0)] for hand in _HANDS])
 """[3, 4, 3]: of the fingers, the palm and the load, for a hand that is closed, open or holding."""
 _REACHES = np.float32([halves for _, halves in _HANDS[0]] + [(SIDE / 2,) * 3]) + np.float32(SIDE / 2)
 """[4, 3]: a cube whose centre is within this of a part's centre overlaps it."""
-_HOLDING, _LOAD = 2, 3
+_CLOSED, _LOADED, _LOAD = 0, 2, 3  # two of the hands, and the last part
 
 
 def _depth(point: Array, hand: Array, cubes: Array, held: Array) -> Array:
     """The most that a part of a hand at points [N, 3] overlaps a free one of the cubes [N, 3, 3]."""
     gaps = np.abs((point[:, None] + _CENTRES[hand])[:, :, None] - cubes[:, None])  # [N, part, cube, axis]
     depths = np.minimum.reduce(list(np.moveaxis(_REACHES[:, None] - gaps, 3, 0))) * ~held[:, None]
-    depths[hand != _HOLDING, _LOAD] = 0
+    depths[hand != _LOADED, _LOAD] = 0
     return np.asarray(depths.reshape(len(point), -1).max(axis=1))
 
 
@@ -58,7 +59,7 @@ def contact_costs(scenes: Array, actions: Array) -> Array:
     target = start + STRIDE * actions.reshape(-1, 4)[:, :3]
     target[:, 2] = np.maximum(target[:, 2], SIDE / 2)
 
-    first = np.where(is_holding, _HOLDING, before[:, FINGER_OPENING]).astype(int)
+    first = np.where(is_holding, _LOADED, before[:, FINGER_OPENING]).astype(int)
     last = np.where(is_holding | ends_holding, first, after[:, FINGER_OPENING]).astype(int)
     path = (1 / 3, first), (2 / 3, first), (1, last)
     strike = np.mean([_depth(start + share * (target - start), hand, cubes, held) for share, hand in path], 0)
@@ -67,7 +68,7 @@ def contact_costs(scenes: Array, actions: Array) -> Array:
     misses = misses.clip(0) * (kept & ~held)[:, :, None]
     drops = (np.linalg.norm(moved - target[:, None], axis=2) - FREE_DROP) * (held & ~kept)
     depths = np.column_stack([strike, misses.sum(axis=1) * MISS_WEIGHTS, DROP_WEIGHT * drops.sum(axis=1)])
-    costs = np.sqrt(depths.clip(0) / FULL_DEPTH).sum(axis=1)
-    costs += CLOSED_GRASP * (ends_holding & (first == 0))
-    costs += np.where(ends_holding, HOLDING, CLOSED * (1 - actions[..., 3].ravel()))
+    costs = np.sqrt(depths.clip(0) / UNIT_DEPTH).sum(axis=1)
+    costs += CLOSED_GRASP * (ends_holding & (first == _CLOSED))
+    costs += np.where(ends_holding, HOLDING, CLOSING * (1 - actions[..., 3].ravel()))
     return np.asarray(costs.reshape(actions.shape[:2]))

@@ -2,7 +2,7 @@
 
 The task is the same under any renaming of the cubes, and under the table's 8 symmetries: its rotations and
 reflections. So the cubes are put in order by their part in the goal, and a symmetry puts them in a fixed
-octant. Up to 48 situations then look like one, and need learning once. There are three kinds of view.
+octant. Up to 48 situations then look like one, and need learning once.
 """
 
 from itertools import combinations, permutations
@@ -23,8 +23,8 @@ from buildworld.stacking import (
 )
 
 OCTANT, STOREYS, FINGERS = range(3)
-"""STOREYS orders the cubes so that a tower is a stack of two with the last cube on top. FINGERS does too,
-and is for fingers that close along x: it never swaps x and y, and adds a close-up of the nearest cube."""
+"""The kinds of view. STOREYS orders the cubes so that a tower is a stack of two with the last cube on top.
+So does FINGERS, for fingers that close along x: it never swaps x and y, and adds a close-up of a cube."""
 FEATURES, ACTIONS = 64, 4
 WIDTHS = (FEATURES, FEATURES, FEATURES + 8)
 """The number of features in each kind of view."""

@@ -20,10 +20,10 @@ from buildworld.stacking import (
     goal_met,
 )
 from buildworld_baselines import gcrl
-from buildworld_baselines.gcrl.agent import scenes_and_goals
+from buildworld_baselines.gcrl.agent import Policy, scenes_and_goals
 from buildworld_baselines.gcrl.replay import ReplayBuffer, play
 from buildworld_baselines.gcrl.sac import SAC
-from buildworld_baselines.gcrl.views import into_view, out_of_view, view
+from buildworld_baselines.gcrl.views import FINGERS, OCTANT, STOREYS, into_view, out_of_view, view
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.runs.recorder import read_weights
 
@@ -129,11 +129,12 @@ def test_relabelled_returns_are_what_the_environment_pays_for_that_goal(episodes
     assert (transitions.discounts == 0.25).all()
 
 
-def test_renamed_cubes_on_a_turned_table_give_the_same_view_and_the_turned_action(run):
-    env = buildworld.make(ID, **SHORT)
-    agent = buildworld.load_agent(run.path, env, "builder")
+@pytest.mark.parametrize("kind", [OCTANT, STOREYS, FINGERS])
+def test_renamed_cubes_on_a_turned_table_give_the_same_view_and_the_turned_action(kind):
+    env, agent = buildworld.make(ID, **SHORT), SAC(BRIEF, np.random.default_rng(0), kind).actor.policy()
     points = np.array([[0.1, 0.03, 0.025], [-0.12, 0.07, 0.025], [-0.11, 0.075, 0.075], [0.02, -0.09, 0.1]])
-    turns = [np.diag([x, y])[::way] for x in (1, -1) for y in (1, -1) for way in (1, -1)]
+    ways = (1,) if kind == FINGERS else (1, -1)
+    turns = [np.diag([x, y])[::way] for x in (1, -1) for y in (1, -1) for way in ways]
 
     def seen(goal, names, turn):
         turned = np.column_stack([points[:, :2] @ turn, points[:, 2]])
@@ -144,13 +145,65 @@ def test_renamed_cubes_on_a_turned_table_give_the_same_view_and_the_turned_actio
             renamed[PREDICATES.index(name)] = wanted
         observation, _ = env.reset(seed=0, options={"start": start, "goal": renamed})
         action = agent.act(observation)
-        features, _ = view(*scenes_and_goals({key: value[None] for key, value in observation.items()}))
+        features, _ = view(*scenes_and_goals({key: value[None] for key, value in observation.items()}), kind)
         return np.concatenate([features[0], action[:2] @ turn.T, action[2:]])
 
     for name in set(GOAL_CLASSES):
         goal = GOALS[GOAL_CLASSES.index(name)]
         views = [seen(goal, names, turn) for names in permutations(range(3)) for turn in turns]
         np.testing.assert_allclose(views, np.broadcast_to(views[0], np.shape(views)), atol=1e-6)
+
+
+def test_the_view_for_fingers_never_swaps_x_and_y(episodes):
+    along_x = np.tile(np.float32([1, 0, 0, 0]), (16, 1))
+    for kind, is_kept in ((OCTANT, False), (FINGERS, True)):
+        symmetries = view(episodes.scenes[:, 0], episodes.goals, kind)[1]
+        assert into_view(along_x, symmetries)[:, 0].all() == is_kept
+
+
+def test_in_storeys_every_tower_is_the_stack_of_two_with_the_last_cube_on_top(episodes):
+    seen = view(episodes.scenes[0, :35], GOALS, STOREYS)[0][:, -len(PREDICATES) :]
+    above = {name: set() for name in GOAL_CLASSES}
+    for name, goal in zip(GOAL_CLASSES, seen, strict=True):
+        above[name] |= {each for each, wanted in zip(PREDICATES[3:], goal[3:], strict=True) if wanted}
+    assert above["stack_2"] == {"above_01"}
+    assert above["stack_3"] == {"above_01", "above_20"}
+
+
+@pytest.mark.slow
+def test_it_learns_towers_when_all_predicates_must_match(tmp_path):
+    run = gcrl.train(ID, gcrl.Config(rounds=500), out=tmp_path, progress=False, match="exact")
+    assert run.result["success_stack_3"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("changes", "settings", "kind"),
+    [
+        ({}, {}, OCTANT),
+        ({}, {"match": "exact"}, STOREYS),
+        ({"contact_cost": 1.0}, {}, FINGERS),
+        ({}, {"physics": "mujoco", "gripper": "plain"}, FINGERS),
+    ],
+)
+def test_a_run_has_the_view_for_its_settings_and_hands_it_on(changes, settings, kind, tmp_path):
+    first = train(tmp_path / "first", replace(BRIEF, rounds=1, **changes), horizon=1, **settings)
+    second = train(
+        tmp_path / "second", replace(BRIEF, rounds=1, start_from=first.path, bonus=1.0), match="exact"
+    )
+    assert gcrl.load(first).view == gcrl.load(second).view == kind
+
+
+def test_weights_for_an_unknown_view_are_refused(run):
+    with pytest.raises(buildworld.StoredDataError, match="view 3"):
+        Policy(BRIEF.units, read_weights(run) | {"view": np.array(3)})
+
+
+def test_a_stopped_run_with_a_contact_cost_resumes_to_the_same_bits(tmp_path, stopped_after):
+    config = replace(BRIEF, contact_cost=1.0)
+    with stopped_after(2):
+        train(tmp_path, config)
+    resumed, whole = (train(out, config) for out in (tmp_path, tmp_path / "whole"))
+    assert resumed.files == whole.files != train(tmp_path / "less", replace(config, contact_cost=0.5)).files
 
 
 def test_the_playing_network_equals_the_trained_one(episodes):
