@@ -39,7 +39,7 @@ benchmarks: .venv/has-baselines .venv/has-benchmarks
 
 # Trains every shipped agent again, over all its seeds. It resumes if it is stopped.
 # A teacher starts from the shipped gcrl, the learners need the shipped teachers, and the plain gripper gcrl-contacts.
-IN_ORDER := $(addprefix baselines/studies/,gcrl.toml pedagogical.toml learners.toml gcrl-contacts.toml)
+IN_ORDER := $(addprefix baselines/studies/,gcrl.toml pedagogical.toml learners.toml gcrl-contacts.toml gcrl-contacts-2.toml)
 baselines: .venv/has-baselines
 	for study in $(IN_ORDER) $(filter-out $(IN_ORDER),$(wildcard baselines/studies/*.toml)); do \
 		out=runs/baselines/$$(basename $$study .toml); \

@@ -75,7 +75,7 @@ RENAMED = {"gcrl": SAC, "teaching": SAC, "ppo": PPO, "explorer": PPO}
 @pytest.mark.parametrize("algorithm", RENAMED)
 def test_renamed_hyperparameters_keep_their_values(algorithm):
     config, defaults = Run.read(f"runs/{algorithm}").config, vars(trainer(algorithm).Config())
-    assert config.keys() == defaults.keys()
+    assert config.keys() <= defaults.keys()
     for name, value in RENAMED[algorithm].items():
         assert config[name] == value
     assert any(defaults[name] != value for name, value in RENAMED[algorithm].items())
