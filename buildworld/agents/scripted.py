@@ -15,6 +15,7 @@ from ..core.spaces import ActionSpace
 from ..core.world import BUILDER
 from .oracle import PlanningOracle, load_oracle
 from .protocol import BatchAgent, Shipped, row_count
+from .rulebook import Rulebook
 
 MAX_GUESSES = 64
 
@@ -51,8 +52,9 @@ class BlindBuilder(PlanningOracle):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, "the blind builder")
-        if problem.world.architect_scene_space is not None or problem.hides_goal:
+        if not Rulebook.fits(problem):
             raise UnfitError("the blind builder cannot plan where it sees only a part of the world")
+        self.rules = Rulebook(problem)
         self._guesses = _guesses(problem)
         self._tried = np.empty((0, len(self._guesses)), np.bool_)
 
@@ -61,7 +63,7 @@ class BlindBuilder(PlanningOracle):
         self._guess = np.full(len(seeds), -1)
 
     def act_batch(self, observations: Observation) -> Array:
-        model, scenes = self._problem.model, self._problem.scene_and_goal(observations)["scene"]
+        model, scenes = self.rules.model, self._problem.scene_and_goal(observations)["scene"]
         if len(self._tried) != len(scenes):
             self.reset_batch(range(len(scenes)))
         states = model.from_observation({"scene": scenes, "goal": self._guesses[self._guess]})

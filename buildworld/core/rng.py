@@ -104,7 +104,8 @@ def seeded_streams(seeds: Sequence[int] | Array) -> Array:
 def agent_seeds(episode_seeds: Sequence[int] | Array, role: str) -> Array:
     """The seeds that a role's agent gets for these episodes.
 
-    They have 32 bits, which every library accepts, and which is too few to give back an episode's seed.
+    They have 32 bits, which every library accepts. The hash is not one-way: given those of two episodes in a
+    row, a search of 2**32 steps finds the episodes' own. So `score` gives its entry other seeds.
     """
     hashes = _hashed(np.array(episode_seeds, np.uint64), zlib.crc32(role.encode()))
     return (hashes >> np.uint64(32)).astype(np.int64)

@@ -33,6 +33,11 @@ def test_a_convention_is_in_a_table_only_by_name_and_then_meets_its_other_half()
     assert not any("commands" in name for name in rows)
 
 
+def test_blind_is_marked_as_using_the_rules():
+    rows = rows_of(architect="commands", builder="commands", episodes=2, controls=True)
+    assert (rows["blind"]["note"], rows["commands"]["note"]) == ("the builder uses the rules", None)
+
+
 def test_each_trial_of_a_comparison_has_a_code_of_its_own():
     codes = []
 

@@ -48,9 +48,11 @@ class Player:
         self.note = agent.note if isinstance(agent, BatchAgent) else None
         if isinstance(agent, SelfImitating):
             self.note = "learns between episodes"
-        if role == BUILDER and getattr(agent, "trained_with_reward", False) is True:
+        self.had_reward = role == BUILDER and getattr(agent, "trained_with_reward", False) is True
+        self.uses_rules = problem.is_guided(role) and Rulebook.fits(problem) and uses_rules(agent)
+        if self.had_reward:
             self.note = "; ".join(filter(None, ["builder had a reward", self.note]))
-        if problem.is_guided(role) and Rulebook.fits(problem) and uses_rules(agent):
+        if self.uses_rules:
             self.note = "; ".join(filter(None, [self.note, "the builder uses the rules"]))
 
     def new(self) -> Agent:

@@ -4,14 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ...agents.loading import uses_rules
-from ...agents.scripted import BlindBuilder
 from ...conventions import Scenario
 from ...core.code import load_object, names_code
 from ...core.errors import BuildWorldError, SettingError, UnfitError, UserCodeError, unknown
 from ...core.problem import Problem
 from ...core.registry import NAMESPACE, problem_of
-from ...core.world import BUILDER
 from ..comparison.lineup import Player, name_of
 from .plan import Plan
 
@@ -77,10 +74,12 @@ class Entry:
     @property
     def marks(self) -> list[str]:
         """What a builder had, beyond what the protocol gives to all."""
-        agents = [player.fresh() for player in set(self.players.values()) if self._role == BUILDER]
-        rewarded = any(getattr(agent, "trained_with_reward", False) is True for agent in agents)
-        plans = any(uses_rules(agent) or isinstance(agent, BlindBuilder) for agent in agents)
-        return [RULES] * plans + [REWARD] * rewarded
+        players = self.players.values()
+        marks = {
+            RULES: any(each.uses_rules for each in players),
+            REWARD: any(each.had_reward for each in players),
+        }
+        return [mark for mark, applies in marks.items() if applies]
 
     @property
     def checksums(self) -> dict[str, str]:
