@@ -46,7 +46,7 @@ def play(names, jobs):
 
 
 def entries(folder):
-    for path in sorted(folder.glob("*.json")):
+    for path in sorted(folder.rglob("*.json")):
         result = read_result(path)
         if departures := result.plan.departures:
             raise StoredDataError(f"the scoreboard takes whole runs, and {path} is: {', '.join(departures)}")

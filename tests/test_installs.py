@@ -24,6 +24,9 @@ for id in buildworld.ids():
 assert buildworld.maze.Protocol.load("free-goal-blocked").phases
 result = buildworld.compare("BuildWorld-v0", architect="oracle", builder="oracle", episodes=20)
 assert result.rows[0]["success"] == 1 and "[baselines]" in str(result)
+for suite in buildworld.conventions.SUITES:
+    found = buildworld.score(builder="bayes", suite=suite, scenarios=["abig-plus"], trials=1)
+    assert found["score"] > 0.5 and found["baselines"]
 """
 PRETRAINED = """
 import buildworld

@@ -1,6 +1,7 @@
 """The look of every chart, and saving one. `STYLE` is for `matplotlib.rc_context`."""
 
 import io
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,11 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 WIDTH = 11  # inches
+
+
+def wrapped(title: str) -> str:
+    """In lines that fit a chart. Matplotlib's own `wrap` parses dollar signs, whatever `STYLE` says."""
+    return textwrap.fill(title, 100, break_on_hyphens=False)
 
 
 def check_picture(out: Path, overwrite: bool) -> None:

@@ -99,11 +99,8 @@ class Meanings:
             )
         header = ["symbol", "heard", "sent for", "share", "answered well"]
         header += [f"taken as, after ep. {at + 1}" if not at else f"ep. {at + 1}" for at in range(len(ends))]
-        return Table(
-            header,
-            rows,
-            [f"{self.title}: the goal held after {self.holds.mean():.0%} of the moves, which are left out."],
-        )
+        held = f"{self.title}: the goal held after {self.holds.mean():.0%} of the moves."
+        return Table(header, rows, [f"{held} What was heard while it held is left out."])
 
     def figure(self) -> Figure:
         return _figure(self)
@@ -165,7 +162,7 @@ def _figure(meanings: Meanings) -> Figure:
         places, ["goal holds", *(f"symbol {each}" if each >= 0 else "no symbol" for each in symbols)]
     )
     axes.set(xlim=(-1, moves), ylim=(len(symbols) - 0.5, -1.5), xlabel="move (lines part the episodes)")
-    axes.set_title(f"What each symbol was taken to mean: {meanings.title}", wrap=True)
+    axes.set_title(charts.wrapped(f"What each symbol was taken to mean: {meanings.title}"))
     right = axes.secondary_yaxis("right")
     right.set_ticks(places, ["it was sent for:", *uses])
     right.spines["right"].set_visible(False)

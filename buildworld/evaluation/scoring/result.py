@@ -124,6 +124,8 @@ def read_result(path: Path) -> Result:
     record = unstamped(KIND, path.read_bytes(), path)
     try:
         records = {each["name"]: each for each in record["scenarios"]}
+        if len(records) != len(record["scenarios"]):
+            raise ValueError("it lists a scenario twice")
         run = record["suite"], record["role"], record["split"], int(record["seed"])
         plan = Plan.checked(*run, list(records), record["trials"])
         version = None if record["version"] is None else str(record["version"])
@@ -135,7 +137,7 @@ def read_result(path: Path) -> Result:
                 raise ValueError(f"it states a score of {stated} {where}, and its trials give {found:.3f}")
     except SettingError as error:
         raise StoredDataError(f"{path} is not a result of this version's suites: {error}") from None
-    except (KeyError, TypeError, ValueError, zlib.error) as error:
+    except (KeyError, OverflowError, TypeError, ValueError, zlib.error) as error:
         raise StoredDataError(f"{path} was edited or damaged: {error}") from None
     return result
 

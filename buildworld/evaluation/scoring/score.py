@@ -70,9 +70,10 @@ def score(
 
     entry = Entry(spec, own_arguments, plan)
     marks = tuple(dict.fromkeys(entry.marks + [REWARD] * (rewarded and role == BUILDER)))
-    if version is None and not entry.own_code:
-        version = f"BuildWorld {__version__}"
     run = {"suite": suite, "split": split, "seed": plan.seed, "role": role, "agent": entry.name}
+    if not entry.own_code:  # another version's agent of that name may play otherwise
+        run["BuildWorld"] = __version__
+        version = f"BuildWorld {__version__}" if version is None else version
     journal = Journal(Header(run, entry.checksums, entry.own_code, None))
     with ExitStack() as files:
         folder = None if out is None else Path(out).expanduser()

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.protocol import BatchAgent
+from ...agents.protocol import BatchAgent, begin_trial
 from ...conventions import Half, Scenario, Suite
 from ...core.arrays import Array, Observation
+from ...core.code import blaming
 from ...core.games.symbols import SymbolGame
 from ...core.problem import Problem
 from ...core.rng import agent_seeds
@@ -89,6 +90,8 @@ def play_trials(
             Rollout(problem, game=MixedChannels(problem, len(trials), impaired)),
         )
     rollout.set_agents(*((agent, partner) if plan.role == ARCHITECT else (partner, agent)))
+    with blaming(f"the {plan.role} failed in begin_trial"):
+        begin_trial(agent, sealed(episode_seeds[:, 0], "trial"))
 
     def seeds_of(seeds: Array, role: str) -> Array:
         return sealed(seeds, role) if role == plan.role else agent_seeds(seeds, role)

@@ -78,6 +78,7 @@ def test_doctored_trials_fail_although_the_checksum_is_made_anew(doctored, messa
         ({"score": 0.99}, "states a score of 0.99 overall"),
         ({"score": float("nan")}, "states a score of nan"),
         ({"seed": "5"}, "does not replay"),
+        ({"seed": float("inf")}, "edited or damaged"),
         ({"split": "practice"}, "does not replay"),
         ({"suite": "first-contact-v9"}, "not a result of this version's suites"),
         ({"scenarios": None}, "edited or damaged"),
@@ -90,6 +91,14 @@ def test_doctored_claims_fail_with_or_without_a_new_checksum(changes, message, f
         verify_score(path)
     path.write_text(json.dumps(stamped("score", unstamped("score", content, path) | changes)))
     with pytest.raises(StoredDataError, match=message):
+        verify_score(path)
+
+
+def test_a_claim_cannot_hide_behind_a_second_entry_for_its_scenario(found, tmp_path):
+    content = unstamped("score", found.result.encoded(trajectories=True), path := tmp_path / "result.json")
+    content["scenarios"].insert(0, content["scenarios"][0] | {"score": 0.99})
+    path.write_text(json.dumps(stamped("score", content)))
+    with pytest.raises(StoredDataError, match="lists a scenario twice"):
         verify_score(path)
 
 
@@ -136,7 +145,10 @@ def test_the_scoreboard_takes_only_whole_runs_that_replay(repository, found, tmp
     page = runpy.run_path(str(repository / "manual/scoreboard.py"))["page"]
     whole = buildworld.score(builder="random", suite=MINI, name="<b>my|agent", version="7")
     whole.save(tmp_path / "a.json")
-    assert r"| &lt;b&gt;my\|agent | 7 |" in page(tmp_path)
+    buildworld.score(builder="random", suite=MINI, name="in a folder", out=tmp_path / "out")
+    text = page(tmp_path)
+    assert r"| &lt;b&gt;my\|agent | 7 |" in text
+    assert "| in a folder |" in text
     forged = with_table(whole.result, held=whole.result.scenarios["table"].matched)
     for result, message in (forged, "does not replay"), (found.result, "reduced"):
         (tmp_path / "a.json").write_bytes(result.encoded(trajectories=True))

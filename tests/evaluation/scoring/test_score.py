@@ -104,6 +104,7 @@ def test_the_matched_half_itself_scores_exactly_one(name, role, monkeypatch):
     scenario = SUITE.scenario(name)
     half = scenario.matched("test")[role == "builder"]
     half.begin_trial(SUITE.seeds(scenario, "test", trials=6).partners)
+    half.begin_trial = lambda seeds: None
     found = scored(**{role: half}, scenarios=[name])
     assert found["score"] == found["scenarios"][0]["score"] == 1
     assert np.array_equal(found.result.scenarios[name].held, found.result.scenarios[name].matched)
@@ -138,6 +139,27 @@ def test_each_trial_gets_a_fresh_copy_that_lives_through_its_four_episodes():
     live = Counter()
     scored(builder=live, trials=2)
     assert (lives, live.episodes) == ([1, 2, 3, 4] * 2 * len(SOME), 0)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_begin_trial_is_called_as_in_compare_with_seeds_that_deal_no_code(batched):
+    begun = []
+
+    class Opener:
+        def begin_trial(self, seeds):
+            self.rows = len(seeds)
+            begun.extend(seeds)
+
+        def act(self, observation):
+            return self.rows * 0
+
+    class Openers(Opener):
+        def act_batch(self, observations):
+            return np.zeros(self.rows, int)
+
+    assert scored(builder=Openers if batched else Opener, trials=2)["unplayed"] == 0
+    assert len(set(begun)) == len(begun) == 2 * len(SOME)
+    assert scored(builder="commands", scenarios=["commands"], trials=20)["score"] < 0.1
 
 
 def test_a_builder_that_imitates_itself_does_so_between_the_episodes_of_a_trial():
@@ -287,6 +309,21 @@ def test_an_interrupted_run_resumes_to_the_same_result_and_nothing_is_replaced_u
     with pytest.raises(StoredDataError, match=r"result\.json exists"):
         scored(builder="random", out="out")
     assert scored(builder="random", out="out", overwrite=True)["agent"] == "random"
+
+
+def test_trials_of_a_built_in_agent_are_reused_only_by_the_version_that_played_them(monkeypatch, capsys):
+    options = {"builder": "random", "scenarios": ["commands"], "trials": 2, "out": "out"}
+    assert scored(**options) == scored(**options)
+    assert "reused 2 trials" in capsys.readouterr().err
+    monkeypatch.setattr("buildworld.evaluation.scoring.score.__version__", "99.0")
+    with pytest.raises(StoredDataError, match=r"with BuildWorld=.*, not 99\.0"):
+        scored(**options)
+
+
+def test_a_name_with_dollar_signs_stays_text_in_the_pictures(command, tmp_path):
+    scored(builder="random", scenarios=["commands"], trials=1, name=r"$\eps$-greedy", out="out")
+    assert (tmp_path / "out/profile.png").exists()
+    assert command("meanings", "out", "--out", "a.png")[0] == 0
 
 
 def test_the_command_prints_what_the_function_returns_and_draws_it(command, tmp_path):
