@@ -129,7 +129,7 @@ def test_the_stored_baselines_are_whole_and_of_one_set_of_trials(suite, role):
 def test_the_scripted_baselines_still_play_as_they_are_stored(suite, role):
     """Those with floating-point networks may differ between processors."""
     for stored in stored_baselines(suite, role):
-        if stored.agent in ("random", "blind", "novice"):
+        if stored.agent in ("random", "blind", "novice", "prober"):
             again = buildworld.score(**{role: stored.agent}, suite=suite, baselines=False).result
             assert (again.marks, again.score) == (stored.marks, stored.score)
             for name, trials in stored.scenarios.items():
