@@ -1,6 +1,6 @@
 """How agents trained in quasi-static physics do under MuJoCo, before and after fine-tuning, and why.
 
-    python benchmarks/transfer.py [learner] [rules] [teaching] [--runs runs/studies]
+    python benchmarks/transfer.py [learner] [plain] [rules] [teaching] [--runs runs/studies]
 
 The fine-tuned agents are the runs of studies/mujoco-*.toml. Those that are not there are left out.
 """
@@ -48,6 +48,14 @@ def learner(runs):
     for run in sorted(runs.glob("mujoco-gcrl/seed-*")):
         columns[f"MuJoCo, fine-tuned {run.name}"] = successes(run, "mujoco")
         columns[f"quasi-static, fine-tuned {run.name}"] = successes(run, "quasi-static")
+    return by_class(columns)
+
+
+def plain(runs):
+    return by_class({"MuJoCo, plain gripper": successes("gcrl", "mujoco", 100, gripper="plain")})
+
+
+def by_class(columns):
     classes = np.array(GOAL_CLASSES)
     lines = [
         (name, *(each[classes == name].mean() for each in columns.values()))
@@ -122,7 +130,7 @@ def teaching(runs):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (learner, rules, teaching)}
+    tables = {table.__name__: table for table in (learner, plain, rules, teaching)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables), help=", ".join(tables))
     parser.add_argument("--runs", type=Path, default=Path("runs/studies"))

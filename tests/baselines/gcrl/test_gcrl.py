@@ -303,3 +303,12 @@ def test_a_stopped_run_with_a_bonus_resumes_to_the_same_bits(tmp_path, stopped_a
     resumed, whole = (train(out, config, horizon=15) for out in (tmp_path, tmp_path / "whole"))
     assert resumed.files == whole.files
     assert all(0 < row["legible"] <= row["success"] for row in read_metrics(whole))
+
+
+@pytest.mark.parametrize(("gripper", "kind"), [("assisted", OCTANT), ("plain", FINGERS)])
+def test_the_pretrained_agent_is_the_one_for_the_gripper_and_stacks_with_it(gripper, kind):
+    batch = buildworld.make_batch(ID, 30, physics="mujoco", gripper=gripper, goal="stack_2")
+    agent = buildworld.load_agent("gcrl", batch, "builder")
+    play(batch, np.arange(30), lambda move, *seen: agent.actions(*seen))
+    assert agent.view == kind
+    assert batch.success.mean() > 0.7
