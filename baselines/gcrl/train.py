@@ -25,7 +25,9 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
     from .sac import SAC, train_round
 
     check_device(config.device)
-    sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")), _view_for(problem, config))
+    # A checkpoint of format 1 names no view, as there was only one.
+    view = int(recorder.checkpoint.get("view", OCTANT)) if recorder.checkpoint else _view_for(problem, config)
+    sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")), view)
     buffer = ReplayBuffer(problem, config, sac.actor.view, with_costs=config.contact_cost > 0)
     envs, done, recent = Batch(problem, config.episodes), 0, []
     if recorder.checkpoint:
@@ -40,7 +42,8 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
             (success, legible), recent = np.mean(recent, axis=(0, 2)).tolist(), []
             metrics = {"round": round + 1, "episodes": buffer.added, "success": success}
             metrics |= {"legible": legible} if config.bonus else {}
-            recorder.save(metrics, sac.state.checkpoint() | buffer.checkpoint(("actions",)))
+            arrays = sac.state.checkpoint() | buffer.checkpoint(("actions",))
+            recorder.save(metrics, arrays | {"view": np.array(sac.actor.view)})
 
     policy = sac.actor.policy()
     return recorder.finish(problem, None, policy, sac.weights(), goal_scores(problem, policy.act_batch, seed))

@@ -25,7 +25,7 @@ from buildworld_baselines.gcrl.replay import ReplayBuffer, play
 from buildworld_baselines.gcrl.sac import SAC
 from buildworld_baselines.gcrl.views import FINGERS, OCTANT, STOREYS, into_view, out_of_view, view
 from buildworld_baselines.runs.folders import read_metrics
-from buildworld_baselines.runs.recorder import read_weights
+from buildworld_baselines.runs.recorder import Recorder, read_weights
 
 ID = "FetchStackGoal-v0"
 SHORT = {"horizon": 4}
@@ -204,6 +204,19 @@ def test_a_stopped_run_with_a_contact_cost_resumes_to_the_same_bits(tmp_path, st
         train(tmp_path, config)
     resumed, whole = (train(out, config) for out in (tmp_path, tmp_path / "whole"))
     assert resumed.files == whole.files != train(tmp_path / "less", replace(config, contact_cost=0.5)).files
+
+
+@pytest.mark.parametrize(("names_view", "kept"), [(True, STOREYS), (False, OCTANT)])
+def test_a_checkpoint_keeps_its_view_and_one_of_format_1_has_the_first(
+    names_view, kept, tmp_path, stopped_after, monkeypatch
+):
+    def save(self, metrics, arrays, save=Recorder.save):
+        save(self, metrics, {name: each for name, each in arrays.items() if names_view or name != "view"})
+
+    monkeypatch.setattr(Recorder, "save", save)
+    with stopped_after(1):
+        train(tmp_path, match="exact")
+    assert read_weights(train(tmp_path, match="exact")).get("view", OCTANT) == kept
 
 
 def test_the_playing_network_equals_the_trained_one(episodes):
