@@ -18,6 +18,11 @@ class _Withdrawn:
         self._builder, self._none, self._share = builder, problem.messages, share
         self._uniform = RandomAgent(Discrete(_RESOLUTION))
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("begin_trial", "remembers"):
+            raise AttributeError(name)
+        return getattr(self._builder, name)
+
     def _heard(self, messages: Array, draws: Array) -> Array:
         return np.where(draws < self._share * _RESOLUTION, self._none, messages)
 

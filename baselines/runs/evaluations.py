@@ -1,12 +1,14 @@
 """Scoring a finished run under other settings, and keeping the scores in its folder."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from buildworld import Episodes, Problem, Run, StoredDataError, episode_seeds, fresh_agent, rollouts
+import numpy as np
+
+from buildworld import Agent, Problem, Run, StoredDataError, episode_seeds, fresh_agent, rollouts
 from buildworld.extend import atomic_write, load_run, needs_resume, stamped, unstamped
 
 from ..withdrawal import withdrawn
@@ -43,6 +45,12 @@ class Evaluation:
     def file(self, run: Run) -> Path:
         beside = {"beside": self.players} if self.pair else {}
         return run.path / EVALUATIONS / f"{plain_name((self.changes | beside).items())}+{self.episodes}.json"
+
+
+class Pair(NamedTuple):
+    problem: Problem
+    architect: Agent | None
+    builder: Agent
 
 
 class Score(NamedTuple):
@@ -83,33 +91,41 @@ def named_pair(pair: list[str], problem: Problem) -> dict[str, Any]:
     return {role: fresh_agent(specs[role], problem, role) for role in problem.roles}
 
 
-def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any]) -> Any:
+def _trained(run: Run, problem: Problem, role: str, config: Mapping[str, Any], partner: Any) -> Any:
     """A stored name is never imported, so the user's own part or partner comes from the study's `config`."""
     if sole_role(run) not in (None, role):
-        partner = config.get("partner", "oracle")
-        return fresh_agent(partner[0] if isinstance(partner, list | tuple) else partner, problem, role)
+        return fresh_agent(partner, problem, role)
     parts = {name: config[name] for name in config.keys() & _OWN_PARTS[role]}
     own = {name: spec for name, spec in parts.items() if not str(spec).isidentifier()}  # ours have bare names
     return load_run(run, problem, role, **own)
 
 
-def pair_scores(problem: Problem, architect: Any, builder: Any, seed: int, count: int) -> dict[str, float]:
-    """Every pair of one seed plays the same episodes: the first of those that give a run its own score."""
-    seeds = episode_seeds(seed, count, "evaluation")
-    episodes = Episodes.joined(list(rollouts(problem, architect, builder, seeds)))
-    held = episodes.held / problem.horizon
-    scores = {"success": episodes.success, "success_last": episodes.held_last, "held": held}
-    return {name: float(each.mean()) for name, each in scores.items()}
+def pair_scores(pairs: Sequence[Pair], seed: int, count: int) -> dict[str, float]:
+    """Every run of one seed plays the same episodes: the first of those that give it its own score.
+
+    Several pairs, as with a population of partners, share them out. Each episode begins a trial.
+    """
+    seeds, scores = episode_seeds(seed, count, "evaluation"), []
+    for at, pair in enumerate(pairs):
+        for episodes in rollouts(*pair, seeds[at :: len(pairs)], as_trials=True):
+            scores.append([episodes.success, episodes.held_last, episodes.held / pair.problem.horizon])
+    means = np.concatenate(scores, axis=1).mean(axis=1).tolist()
+    return dict(zip(("success", "success_last", "held"), means, strict=True))
 
 
 def evaluate(evaluation: Evaluation, run: Run, problem: Problem, config: Mapping[str, Any]) -> None:
-    if evaluation.pair:
-        agents = named_pair(evaluation.pair, problem)
-    else:
-        agents = {role: _trained(run, problem, role, config) for role in problem.roles}
-    if share := evaluation.changes.get(WITHDRAWN):
-        agents["builder"] = withdrawn(agents["builder"], problem, share)
-    scores = pair_scores(problem, agents.get("architect"), agents["builder"], run.seed, evaluation.episodes)
+    def pair(partner: Any) -> Pair:
+        if evaluation.pair:
+            agents = named_pair(evaluation.pair, problem)
+        else:
+            agents = {role: _trained(run, problem, role, config, partner) for role in problem.roles}
+        if share := evaluation.changes.get(WITHDRAWN):
+            agents["builder"] = withdrawn(agents["builder"], problem, share)
+        return Pair(problem, agents.get("architect"), agents["builder"])
+
+    partners = config.get("partner", "oracle")
+    pairs = [pair(each) for each in (partners if isinstance(partners, list | tuple) else [partners])]
+    scores = pair_scores(pairs, run.seed, evaluation.episodes)
     about = {"id": problem.id, "settings": problem.settings, "of": run.files}
     content = {**about, "evaluation": asdict(evaluation), **scores}
     atomic_write(evaluation.file(run), json.dumps(stamped("evaluation", content), indent=2).encode() + b"\n")

@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +16,7 @@ from tqdm import tqdm
 from buildworld import Agent, Array, Problem, Run, StoredDataError, success_interval
 from buildworld.extend import PARTIAL, atomic_write, check_resume, locked
 
-from .evaluations import pair_scores
+from .evaluations import Pair, pair_scores
 from .folders import CHECKPOINT, METRICS, WEIGHTS, existing_run, identity, is_of, planned_run, stored_form
 
 __all__ = ["Recorder", "planned_run", "read_weights"]  # all that a trainer needs
@@ -161,9 +161,13 @@ class Recorder:
         builder: Agent,
         weights: Mapping[str, Array],
         scores: Mapping[str, float] | None = None,
+        others: Sequence[Pair] = (),
     ) -> Run:
-        """Score the pair on fresh episodes, and store the run as finished, with any `scores` of its own."""
-        played = pair_scores(problem, architect, builder, self.run.seed, EVALUATION_EPISODES)
+        """Score the pair on fresh episodes, and store the run as finished, with any `scores` of its own.
+
+        `others` share the episodes with it, where a role trained beside several partners.
+        """
+        played = pair_scores([Pair(problem, architect, builder), *others], self.run.seed, EVALUATION_EPISODES)
         success, low, high = success_interval([played["success"]], EVALUATION_EPISODES)
         result = {"success": success, "low": low, "high": high, "episodes": EVALUATION_EPISODES}
         result["success_last"] = played["success_last"]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.adapters import plays_batches
+from ..agents.adapters import copied, plays_batches
 from ..agents.oracle import SCORED_GAME
-from ..agents.protocol import Agent, remembers
+from ..agents.protocol import Agent, begin_trial, remembers
 from ..core.arrays import Array
 from ..core.code import user_traceback
 from ..core.errors import ActionError, UserCodeError
@@ -251,21 +251,29 @@ def rollouts(
     script_seeds: Array | None = None,
     on_error: OnError | None = None,
     keep_scenes: bool = False,
+    as_trials: bool = False,
 ) -> Iterator[Episodes]:
     """The episodes of `seeds`, in order, handed over as soon as they finish.
 
     With no architect the builder hears nothing. With a `script`, in the form of `Episodes.messages`, it hears
     that instead of any architect; a demonstration is given from the start of `script_seeds`. With
-    `on_error`, an agent's error is handed to it, the episode is a failure, and play goes on.
+    `on_error`, an agent's error is handed to it, the episode is a failure, and play goes on. With
+    `as_trials`, each episode is the first of a trial: a convention is a new stranger each time, and an agent
+    that remembers is a fresh copy.
     """
     architect = architect if script is None else None
     heard = None if script is None else Script(script, seeds if script_seeds is None else script_seeds)
     rollout = Rollout(problem, keep_scenes)
     rollout.set_agents(architect, builder)
     agents = [agent for agent in (architect, builder) if agent is not None]
-    batched = all(plays_batches(agent) and not remembers(agent) for agent in agents)
+    batched = all(plays_batches(agent) and (as_trials or not remembers(agent)) for agent in agents)
 
     def play(rows: slice, on_error: OnError | None) -> Episodes:
+        if as_trials:
+            pair: list[Any] = [copied(agent) if remembers(agent) else agent for agent in (architect, builder)]
+            for agent in pair:
+                begin_trial(agent, seeds[rows])
+            rollout.set_agents(*pair)
         return rollout.play(seeds[rows], heard and heard.of(rows), batched, on_error)
 
     return in_batches(play, range(len(seeds)), batch_size(problem) if batched else 1, on_error)

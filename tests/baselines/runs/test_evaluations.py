@@ -9,7 +9,7 @@ import buildworld
 from buildworld import Episodes, SettingError, StoredDataError, episode_seeds, load_agent, rollouts
 from buildworld_baselines import abig
 from buildworld_baselines.runs import SweepFailedError, report, sweep
-from buildworld_baselines.runs.evaluations import Evaluation, evaluate, read_scores
+from buildworld_baselines.runs.evaluations import Evaluation, Pair, evaluate, pair_scores, read_scores
 from buildworld_baselines.shipped import PRETRAINED
 from buildworld_baselines.withdrawal import withdrawn
 
@@ -214,3 +214,24 @@ def test_a_run_of_one_role_is_scored_with_its_partner():
         evaluate(Evaluation({"task": "grasp"}, episodes), run, problem, {"partner": partner})
     with_oracle, with_random = (score.success for score in read_scores(run))
     assert with_oracle > max(0.9, with_random)
+
+
+@pytest.mark.parametrize("architect", ["commands", "prober"])
+def test_each_episode_of_a_score_is_a_trial_of_its_own_for_both_agents(architect):
+    problem = buildworld.make("BuildWorld-v0").problem
+    builder = withdrawn(buildworld.load_agent("commands", problem, "builder"), problem, 1e-9)
+
+    class OneByOne:
+        """So that an agent which kept its beliefs would meet the next stranger with them."""
+
+        remembers = True
+
+        def __init__(self):
+            self.agent = buildworld.load_agent(architect, problem, "architect")
+
+        def __getattr__(self, name):
+            if name not in ("act", "reset", "begin_trial"):
+                raise AttributeError(name)
+            return getattr(self.agent, name)
+
+    assert pair_scores([Pair(problem, OneByOne(), builder)], 0, 20)["success"] > 0.7
