@@ -28,12 +28,13 @@ class Config(mappo.Config):
     memory: Literal["none", "episode", "trial"] = "trial"
     trial_episodes: int = SUITE.episodes
     lookahead: bool = True
-    rounds: int = 150
-    num_envs: int = 256
-    minibatches: int = 16
-    learning_rate: float = 3e-3
-    discount: float = 0.9
-    gae_lambda: float = 0.6
+    symmetric: bool = True
+    units: int = 32
+    rounds: int = 220
+    num_envs: int = 78
+    sequence_length: int = 40
+    minibatches: int = 24
+    gae_lambda: float = 0.5
     log_barrier: float = 0.005
     marginal_entropy: float = 0.0
 

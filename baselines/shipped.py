@@ -57,4 +57,6 @@ PPO = pretrained(
     "SB3's PPO, trained in each role beside the oracle, or alone in the maze",
     ids=("BuildWorld-v0", "Maze-v0"),
 )
+MAPPO = pretrained("mappo", "a pair that invented its own protocol from a shared, shaped reward", ids=GUIDED)
+RL2 = pretrained("rl2", "recurrent PPO that trained on trials with strangers", on_request=True, ids=GUIDED)
 GCRL = pretrained("gcrl", "SAC with hindsight replay", roles=("builder",), ids=("FetchStackGoal-v0",))

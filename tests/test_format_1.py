@@ -36,7 +36,7 @@ def contents(folder):
 def test_a_run_of_each_algorithm_is_reported(command):
     algorithms = command("list")[1].partition("for buildworld train\n")[2].splitlines()
     reported = sorted(group.runs[0].algorithm for group in report("runs").groups)
-    assert reported == sorted(line.split()[0] for line in algorithms)
+    assert reported == sorted({line.split()[0] for line in algorithms} - {"mappo", "rl2"})  # of format 2
 
 
 @pytest.mark.parametrize("folder", RUNS)

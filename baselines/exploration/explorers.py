@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from buildworld import Observation, Problem, Shipped, UnfitError
@@ -20,6 +21,8 @@ from ..shipped import pretrained
 
 MAZE = "Maze-v0"
 NAMES = ("random", "dfs", "frontier", "wall-follower", "count", "q-learning", "ppo", "ppo-icm")
+"""`all`: the explorers of the cells view."""
+PIXEL_NAMES = ("pixel-ppo", "pixel-icm")
 FORWARD, BACKWARD, LEFT, RIGHT = range(4)
 _ROW = 2**20  # far wider than any maze
 COMPASS = (-_ROW, 1, _ROW, -1)
@@ -352,4 +355,7 @@ FRONTIER = _built_in("frontier", NearestFrontier, "walks to the nearest unvisite
 WALL_FOLLOWER = _built_in("wall-follower", WallFollower, "keeps a wall on its right")
 COUNT = _built_in("count", CountBased, "enters the neighbouring cell that it has visited least")
 Q_LEARNING = _built_in("q-learning", QLearner, "tabular Q-learning, from nothing in each maze")
-PPO_ICM = pretrained("ppo-icm", "SB3's PPO with a curiosity bonus", roles=("builder",), ids=(MAZE,))
+_trained = partial(pretrained, roles=("builder",), ids=(MAZE,))
+PPO_ICM = _trained("ppo-icm", "SB3's PPO with a curiosity bonus")
+PIXEL_PPO = _trained("pixel-ppo", "recurrent PPO on a child's view, rewarded by the gummy alone")
+PIXEL_ICM = _trained("pixel-icm", "pixel-ppo with a curiosity bonus")

@@ -26,6 +26,9 @@ class Config(Checked):
     """The episodes of a trial. Each trial has a fresh partner."""
     lookahead: bool = False
     """Whether the architect is given what each of the builder's actions would gain, by the public model."""
+    symmetric: bool = False
+    """Whether an actor is a small one for each symbol, all with the same weights. It needs memory, and an
+    architect needs lookahead."""
     responsive: bool = False
     """Whether the builder starts with large weights from the message to its action, so that a code can begin
     where pictures would drown the message."""
@@ -67,8 +70,8 @@ class Config(Checked):
     """What a move earns, on top of the reward, for each move-to-go fewer. Maze-v0 has none."""
     shaping_clip: Annotated[float, AtMost(1e6)] = 1e6
     """The most moves-to-go that one move counts for, either way."""
-    new_cell_bonus: Annotated[float, AtMost(1000)] = 0.0
-    """What a walker in Maze-v0 earns for a cell that is new in the episode. It is never told its cell."""
+    imitation: Annotated[float, AtMost(1000)] = 0.0
+    """What a continuous action costs for each unit of its L1 distance from the world's controller's."""
     curiosity: Annotated[float, AtMost(1000)] = 0.0
     """The mean bonus for a move, shared out by an ICM's prediction error. It needs torch."""
 
@@ -81,5 +84,9 @@ class Config(Checked):
         for name in ("units", "critic_units"):
             if getattr(self, name) % WIDTH:
                 raise SettingError(f"{name} must be a multiple of {WIDTH}, not {getattr(self, name)}")
+        if self.symmetric and (self.memory == "none" or self.responsive):
+            raise SettingError("symmetric needs memory, and does not go with responsive")
+        if self.symmetric and self.role != "builder" and not self.lookahead:
+            raise SettingError("a symmetric architect sees neither scene nor goal, so it needs lookahead")
         if self.memory == "trial" and self.trial_episodes == 1:
             raise SettingError("memory=trial needs trial_episodes of 2 or more: for one, use memory=episode")

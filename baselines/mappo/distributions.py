@@ -96,9 +96,8 @@ class Categorical:
     def backward(self, log_prob_grads: Array, shares: Array, config: Config) -> None:
         """Turns the outputs into their gradients. The bonuses are means over the rows, by their `shares`."""
         marginal = np.einsum("n,na->a", shares, self._probs)
-        weights = shares[:, None] * np.float32(
-            [0, -config.entropy, config.marginal_entropy, config.log_barrier]
-        )
+        bonuses = 0, -config.entropy, config.marginal_entropy, config.log_barrier
+        weights = shares[:, None] * np.array(bonuses, np.float32)
         weights[:, 0] = log_prob_grads
         grads = np.log(marginal + np.float32(1e-8))
         _categorical_backward(self._outputs, self._bounds, self._probs, self._actions, weights, grads)

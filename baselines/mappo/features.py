@@ -76,14 +76,15 @@ class _Lookahead:
     """The moves-to-go that each action would save or, where they are continuous, the controller's action."""
 
     def __init__(self, problem: Problem) -> None:
-        space, self._model = problem.world.action_space, problem.model
+        space, self._problem = problem.world.action_space, problem
         self._controller = problem.world.controller if isinstance(space, Box) else None
         if isinstance(space, Box) and self._controller is None:
             raise SettingError("lookahead needs discrete actions, or a world with a controller")
         self.width = width_of(space)
 
     def __call__(self, observations: Observation) -> Array:
-        model, states = self._model, self._model.from_observation(observations)
+        model = self._problem.model
+        states = model.from_observation(observations)
         if self._controller:
             ahead = SCENE_SPAN / 2 * self._controller(states).reshape(len(states), -1)
         else:
@@ -105,13 +106,16 @@ class Encoder:
         self._picture = next((key for key in scene_keys if _is_picture(spaces[key])), None)
         self._boxes: list[tuple[str, slice, Any, Any]] = []
         self._choices: list[tuple[str, Array, Array]] = []
+        self.spans: dict[str, slice] = {}
+        """Each key's columns."""
         self.width = 0
         for key, part in spaces.items():
             if key == self._picture:
                 continue
+            self.spans[key] = slice(self.width, self.width + width_of(part))
             if isinstance(part, Box):
                 centre, scale = centre_and_scale(part) if key in scene_keys else (None, None)
-                self._boxes.append((key, slice(self.width, self.width + part.low.size), centre, scale))
+                self._boxes.append((key, self.spans[key], centre, scale))
             else:
                 sizes = sizes_of(part)
                 self._choices.append((key, self.width + np.cumsum(sizes) - sizes, sizes))
@@ -126,22 +130,24 @@ class Encoder:
 
     @property
     def one_hot_columns(self) -> Array:
-        spans = [range(firsts[0], firsts[0] + sizes.sum()) for _, firsts, sizes in self._choices]
-        return np.array([column for span in spans for column in span], np.int64)
+        return np.array([at for key, *_ in self._choices for at in range(self.width)[self.spans[key]]], int)
 
     def empty(self, *shape: int) -> Features:
         return Features(
             *(np.zeros((*shape, width), np.float32) for width in (self.picture_width, self.width))
         )
 
-    def check(self, observations: Observation) -> None:
+    def checked_rows(self, observations: Observation) -> int:
+        """How many there are. Compiled code trusts that every key has as many."""
+        rows = len(next(iter(observations.values())))
         for key, shape in self._shapes.items():
-            if key not in observations or np.shape(observations[key])[1:] != shape:
-                raise UnfitError(f"this {self._role} needs a {key!r} of shape {shape} in its observation")
+            if key not in observations or np.shape(observations[key]) != (rows, *shape):
+                raise UnfitError(f"this {self._role} needs a {key!r} of shape {shape} in each of {rows} rows")
         for key, _, sizes in self._choices:
             values = np.reshape(observations[key], (-1, len(sizes)))
             if ((values < 0) | (values >= sizes)).any():
                 raise UnfitError(f"this {self._role} knows a {key!r} from 0 to {sizes.max() - 1}")
+        return rows
 
     def write(self, observations: Observation, out: Features) -> None:
         """Into features [N, ...] that are still 0."""

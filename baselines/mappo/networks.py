@@ -23,7 +23,8 @@ class Actor:
     ) -> None:
         self.distribution, self.memory_units = distribution, units * recurrent
         self.has_value_head = recurrent or pictures > 0
-        self._convolutions, channels, side = [], COLOURS, SIDE
+        self._convolutions: list[Dense] = []
+        channels, side = COLOURS, SIDE
         for filter_side, filters in zip(FILTERS, CHANNELS, strict=True) if pictures else ():
             # The filters do not overlap, so a convolution is a dense layer over patches.
             inputs = channels * filter_side**2
@@ -62,6 +63,56 @@ class Actor:
         grads = self._hidden1.backward(grads)
         for layer in reversed(self._convolutions):
             grads = layer.backward(grads.reshape(-1, layer.shapes["weight"][1]))
+
+
+class SymmetricActor:
+    """One small recurrent actor for each symbol, all with the same weights.
+
+    It learns once what holds for every symbol, as a stranger's code is dealt at random. Each copy gets the
+    `shared` columns, its own one of the `symbols` columns, and their product. A listener acts as the copy of
+    the symbol that it hears. A speaker takes one logit from each copy, and the mean of their values.
+    """
+
+    has_value_head = True
+
+    def __init__(
+        self, shared: Array, symbols: Array, distribution: Categorical | Gaussian, units: int, speaks: bool
+    ) -> None:
+        self.distribution, self.memory_units = distribution, len(symbols) * units
+        self._shared, self._symbols, self._speaks = shared, symbols, speaks
+        self._copy = Actor(0, 2 * len(shared) + 1, distribution, units, recurrent=True)
+        self.parameters = self._copy.parameters
+
+    def forward(self, features: Features, memory: Array, kept: Array) -> tuple[Array, Array]:
+        shared, marks = features.vectors[:, self._shared], features.vectors[:, self._symbols]
+        (count, copies), width = marks.shape, shared.shape[1]
+        self._marked = np.arange(count), marks.argmax(axis=1)  # a first or a padding step may have no mark
+        inputs = np.zeros((count, copies, 2 * width + 1), np.float32)
+        inputs[..., :width], inputs[..., -1] = shared[:, None], marks
+        inputs[(*self._marked, slice(width, -1))] = shared * marks[self._marked][:, None]
+        outputs, after = self._copy.forward(
+            Features(features.pictures, inputs.reshape(count * copies, -1)),
+            memory.reshape(len(memory) * copies, -1),
+            kept.repeat(copies, axis=1),
+        )
+        self._outputs = outputs = outputs.reshape(count, copies, -1)
+        if self._speaks:
+            own = np.concatenate([outputs[..., 0], outputs[..., 1].mean(axis=1, keepdims=True)], axis=1)
+        else:
+            own = outputs[self._marked]
+        return own, after.reshape(len(memory), -1)
+
+    def backward(self, grads: Array) -> None:
+        outputs = self._outputs
+        outputs.fill(0)
+        if self._speaks:
+            outputs[..., 0], outputs[..., 1] = grads[:, :-1], grads[:, -1:] / outputs.shape[1]
+        else:
+            outputs[self._marked] = grads
+        self._copy.backward(outputs.reshape(-1, outputs.shape[2]))
+
+
+AnyActor = Actor | SymmetricActor
 
 
 class Critic:

@@ -71,9 +71,9 @@ class RolloutBuffer:
     def __init__(self, ticks: list[Tick], policies: Mapping[str, Policy], state: int, config: Config) -> None:
         self.ticks, shape = ticks, (len(ticks), config.num_envs)
         self.states = np.zeros((*shape, SUMMARIES + state), np.float32)
-        self.rewards, self.shaping = np.zeros((2, *shape), np.float32)
+        self.rewards, self.shaping, self.deviations = np.zeros((3, *shape), np.float32)
+        """The task's; the moves-to-go saved; how far the builder's action was from the controller's."""
         self.holds, self.episode_ends, self.trial_ends = np.zeros((3, *shape), np.bool_)
-        self.new_cells = np.zeros(shape, np.bool_)
         self.first_success = np.zeros(config.num_envs, np.bool_)
         """Of each sub-environment's first episode, as far as it got."""
         self.steps = {
@@ -93,8 +93,6 @@ class Collector:
         self._fixed = [role for role in problem.roles if role not in policies]
         self._partner_spec, self._state = pairing.partner, state_width(problem)
         self._partners = self._fresh_partners()  # refuses a bad one before training begins
-        if config.new_cell_bonus:
-            self._visited = np.zeros((self._count, *problem.settings["size"][::-1]), np.bool_)
 
     def _fresh_partners(self) -> dict[str, Partner]:
         return {role: Partner(self._partner_spec, self._problem, role, self._count) for role in self._fixed}
@@ -103,15 +101,8 @@ class Collector:
         problem = self._problem
         if problem.hides_goal:
             return np.zeros(self._count, np.float32)
-        return problem.model.moves_to_go(
-            problem.model.from_observation(self._batch.observe(problem.roles[0]))
-        )
-
-    def _enter_cells(self) -> Array:
-        """Whether each walker's cell is new in its episode."""
-        at = np.arange(self._count), *self._batch.info["cell"].T
-        is_new, self._visited[at] = ~self._visited[at], True
-        return np.asarray(is_new)
+        self._model_states = problem.model.from_observation(self._batch.observe(problem.roles[0]))
+        return problem.model.moves_to_go(self._model_states)
 
     def _act(self, role: str, buffer: RolloutBuffer) -> Any:
         observations = self._batch.observe(role)
@@ -134,9 +125,6 @@ class Collector:
         """With two agents, all rows begin together."""
         seeds = episode_seeds(seed, self._count, "episodes", tick)
         self._batch.reset(seeds, rows=rows)
-        if self._config.new_cell_bonus:
-            self._visited[rows] = False
-            self._enter_cells()
         for policy in self._policies.values():
             policy.begin_episodes(rows, new_trial)
         if new_trial.all():
@@ -159,7 +147,7 @@ class Collector:
         episodes, elapsed = np.zeros((2, self._count), np.int64)  # finished in the round; ticks in the trial
         done = trial_done = np.ones(self._count, np.bool_)
         for policy in self._policies.values():
-            policy.forget(self._count)
+            policy.begin_trial(self._streams)
         for tick, steps in enumerate(buffer.ticks):
             if done.any():
                 self._begin_episodes(seed, tick, done, trial_done)
@@ -170,12 +158,14 @@ class Collector:
             if self._state:
                 state[:, SUMMARIES : SUMMARIES + self._state] = batch.state()
             for roles in steps:
-                rewards = batch.step({role: self._act(role, buffer) for role in roles})
+                actions = {role: self._act(role, buffer) for role in roles}
+                rewards = batch.step(actions)
+            if self._config.imitation and "builder" in actions and problem.world.controller:
+                deviations = np.abs(actions["builder"] - problem.world.controller(self._model_states))
+                buffer.deviations[tick, rows] = deviations.reshape(self._count, -1).sum(axis=1)
             after, done = self._moves_to_go(), batch.done
             buffer.rewards[tick, rows], buffer.holds[tick, rows] = rewards[problem.roles[0]], batch.holds
             buffer.shaping[tick, rows], before = (before - after) * (steps == problem.steps_of_move), after
-            if self._config.new_cell_bonus:
-                buffer.new_cells[tick, rows] = self._enter_cells()
             np.copyto(buffer.first_success[rows], batch.success, where=episodes == 0)
             episodes += done
             trial_done = done & (episodes % trial_episodes == 0)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from buildworld import Array, Problem, Run, SettingError, derive_seed, fresh_age
 from buildworld.extend import check_memory
 
 from ..nn.network import with_prefix
+from ..runs.evaluations import Pair
 from ..runs.harness import train_function
 from ..runs.recorder import Recorder
 from .agent import Policy
@@ -58,7 +59,7 @@ class Learner:
             collector.collect(buffer, derive_seed(seed, at))
         saved = buffer.shaping.clip(-config.shaping_clip, config.shaping_clip)
         rewards = buffer.rewards + np.float32(config.shaping) * saved
-        rewards += np.float32(config.new_cell_bonus) * buffer.new_cells
+        rewards -= np.float32(config.imitation) * buffer.deviations
         if self._curiosity:
             surprise = self._curiosity.reward_and_learn(buffer, derive_seed(seed, "curiosity"))
             rewards += config.curiosity * surprise
@@ -87,7 +88,7 @@ class Learner:
 
 
 def learn_pairings(pairings: Sequence[Pairing], config: Config, seed: int, recorder: Recorder) -> Run:
-    """The run is scored on the first pairing."""
+    """The run's score is over all the pairings, and over the first episodes of trials."""
     learner, last = Learner(pairings, config, seed), {"round": 0.0, "episodes": 0.0}
     if recorder.checkpoint:
         learner.restore(recorder.checkpoint)
@@ -103,14 +104,17 @@ def learn_pairings(pairings: Sequence[Pairing], config: Config, seed: int, recor
             means = {name: float(np.round(each.mean(dtype=float), 5)) for name, each in scores.items()}
             recorder.save({"round": round + 1, "episodes": episodes} | means, learner.checkpoint())
 
-    problem, partner = pairings[0]
-    agents: dict[str, Any] = {
-        role: learner.policies.get(role) or fresh_agent(partner, problem, role) for role in problem.roles
-    }
+    def pair(problem: Problem, partner: Any) -> Pair:
+        agents = {
+            role: learner.policies.get(role) or fresh_agent(partner, problem, role) for role in problem.roles
+        }
+        return Pair(problem, agents.get("architect"), agents["builder"])
+
     weights: dict[str, Array] = {}
     for role, policy in learner.policies.items():
         weights |= with_prefix(role, policy.actor.parameters.weights)
-    return recorder.finish(problem, agents.get("architect"), agents["builder"], weights)
+    first, *others = starmap(pair, pairings)
+    return recorder.finish(*first, weights, others=others)
 
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
@@ -130,12 +134,19 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
             raise SettingError("a MAPPO builder learns from the task's reward: leave out share_reward=False")
     if config.curiosity and not (problem.solo and np.ndim(problem.no_action()) == 0):
         raise SettingError("curiosity is for one agent with discrete actions, as in Maze-v0")
-    if config.new_cell_bonus and problem.id != "Maze-v0":
-        raise SettingError(f"new_cell_bonus is for Maze-v0, not for {problem.id}")
-    floats = state_width(problem)
+    has_target = problem.world.controller is not None and not problem.hides_goal
+    if config.imitation and not (has_target and np.ndim(problem.no_action()) > 0):
+        raise SettingError("imitation needs continuous actions and a world with a controller, as in stacking")
+    if config.role == "architect" and config.trial_episodes > 1:
+        for partner in config.partner:
+            builder = fresh_agent(partner, problem, "builder")
+            if hasattr(builder, "imitate") and getattr(builder, "origin", None) is None:
+                raise SettingError("a partner's `imitate` is never called in training: try frozen-novice")
+    floats: float = state_width(problem)
     for role in roles:
-        encoder = Policy(problem, role, config).encoder
-        floats += encoder.picture_width + encoder.width + config.units * (1 + 12 / config.minibatches)
+        policy = Policy(problem, role, config)
+        units = max(config.units, policy.actor.memory_units) * (1 + 12 / config.minibatches)
+        floats += policy.encoder.picture_width + policy.encoder.width + units
     moves = config.rollout_moves or config.trial_episodes * problem.horizon
     ticks = moves * (1 + problem.signal_steps / problem.horizon)
     check_memory("a rollout", int(4 * floats * ticks * config.num_envs), "lower num_envs or rollout_moves")
@@ -145,8 +156,9 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
 train = train_function("mappo", "BuildWorld-v0", Config(), trainable_problem, learn)
 
 
-def shipped_as(run: Run) -> str:
+def shipped_as(run: Run) -> str | None:
     if run.id == "Maze-v0":
-        return f"{'pixel-ppo-icm' if run.config['curiosity'] else 'pixel-ppo'}/{run.id}"
+        bonus = "icm" if run.config["curiosity"] else "ppo"
+        return None if run.settings["phase"] == "free" else f"pixel-{bonus}/{run.id}"
     own = [str(run.settings[name]) for name in ("task", "control", "view") if name in run.settings]
     return f"mappo/{'-'.join([run.id, *own])}"

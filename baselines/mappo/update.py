@@ -9,7 +9,7 @@ from buildworld import Array
 
 from .config import Config
 from .features import Features
-from .networks import Actor, Critic
+from .networks import AnyActor, Critic
 from .rollout import Steps
 
 
@@ -33,7 +33,7 @@ def _flat(array: Array) -> Array:
 
 
 def actor_backward(
-    actor: Actor, steps: Steps, advantages: Array, returns: Array, index: Array, config: Config
+    actor: AnyActor, steps: Steps, advantages: Array, returns: Array, index: Array, config: Config
 ) -> None:
     """Adds the loss's gradients for B sequences of L steps, whose flat `index` is [L, B]."""
 
@@ -59,7 +59,7 @@ def actor_backward(
 
 
 def update_actor(
-    actor: Actor,
+    actor: AnyActor,
     steps: Steps,
     advantages: Array,
     config: Config,

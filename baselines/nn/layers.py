@@ -141,10 +141,11 @@ class GRU(Layer):
         self._driven, self._kept = driven.reshape(steps, rows, 3 * units), kept
         self._gates = self._buffer("gates", steps, rows, 3 * units)
         self._before, after = (self._buffer(name, steps, rows, units) for name in ("before", "after"))
-        for step, clears in enumerate((~kept).any(axis=1).tolist()):
+        self._clears = set(np.nonzero(~kept)[0].tolist())
+        for step in range(steps):
             before, gates = self._before[step], self._gates[step]
             before[:] = memory
-            if clears:
+            if step in self._clears:
                 before[~kept[step]] = 0
             memory = after[step]
             matmul(gates, before, self.weights["weight"], False)
@@ -156,11 +157,11 @@ class GRU(Layer):
         steps, rows, units = self._before.shape
         grads, carried = grads.reshape(steps, rows, units), aligned_zeros(rows, units)
         transposed = np.ascontiguousarray(self.weights["weight"].T)
-        for step, clears in reversed(list(enumerate((~self._kept).any(axis=1).tolist()))):
+        for step in reversed(range(steps)):
             gates = self._gates[step]
             _gru_step_backward(self._driven[step], gates, self._before[step], grads[step], carried)
             matmul(carried, gates, transposed, True)
-            if clears:
+            if step in self._clears:
                 carried[~self._kept[step]] = 0
         gates = self._gates.reshape(-1, 3 * units)
         matmul(self.grads["weight"], self._before.reshape(-1, units).T, gates, True)

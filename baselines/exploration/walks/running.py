@@ -16,7 +16,7 @@ from buildworld import ActionError, AgentFailedError, Run, UnfitError, derive_se
 from buildworld.extend import plain_spec, slug, user_traceback
 from buildworld.maze import Protocol
 
-from ..explorers import MAZE, NAMES, Briefing
+from ..explorers import MAZE, NAMES, PIXEL_NAMES, Briefing
 from .walk import AGENT, Stage, Walk, sittings_of
 
 Course = tuple[Stage, ...]
@@ -51,6 +51,8 @@ def _own_view(spec: Any) -> dict[str, Any]:
         text = os.fspath(spec)
         if isinstance(spec, str) and text in NAMES:
             return {} if text == "random" else {"view": "cells"}
+        if isinstance(spec, str) and text in PIXEL_NAMES:
+            return {"view": "pixels"}
         if os.path.isdir(folder := os.path.expanduser(text)):  # noqa: PTH111, PTH112 - they take any text
             spec = Run.read(folder)
         elif re.search(r":[\w.]+$", text):
