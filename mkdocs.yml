@@ -48,6 +48,7 @@ nav:
       - ABIG: abig.md
       - ABIG's studies: abig-studies.md
       - abig-plus: abig-plus.md
+      - MAPPO and RL²: mappo.md
       - A narrow channel: narrow-channel.md
       - Goal-conditioned RL: gcrl.md
       - Teachers and learners: teaching.md
