@@ -21,7 +21,7 @@ from buildworld.stacking import (
 
 UNIT_DEPTH = 0.005
 """In metres, the depth that costs 1. A cost grows as the root of its depth, so the last millimetres count."""
-SLACK, MISS_WEIGHTS = np.float32([0.002, 0.01, 0.012]), np.float32([1, 0.25, 0.5])
+SLACK, MISS_WEIGHTS = np.array([(0.002, 0.01, 0.012), (1, 0.25, 0.5)], np.float32)
 """Along each axis: how far from a cube's centre a grasp is free, and the depth that a further metre is."""
 FREE_DROP, DROP_WEIGHT = 0.01, 0.1
 """The same for a cube's fall."""
@@ -34,9 +34,9 @@ HOLDING = 0.03
 """Of a move that ends with a cube held, as the reward does not ask to let go."""
 
 _HANDS = [hand_boxes(np.zeros(3), np.full(2, spread)) for spread in (0, SPREAD_OPEN, SIDE / 2)]
-_CENTRES = np.float32([[centre for centre, _ in hand] + [(0, 0, 0)] for hand in _HANDS])
+_CENTRES = np.array([[centre for centre, _ in hand] + [(0, 0, 0)] for hand in _HANDS], np.float32)
 """[3, 4, 3]: of the fingers, the palm and the load, for a hand that is closed, open or holding."""
-_REACHES = np.float32([halves for _, halves in _HANDS[0]] + [(SIDE / 2,) * 3]) + np.float32(SIDE / 2)
+_REACHES = np.array([halves for _, halves in _HANDS[0]] + [(SIDE / 2,) * 3], np.float32) + SIDE / 2
 """[4, 3]: a cube whose centre is within this of a part's centre overlaps it."""
 _CLOSED, _LOADED, _LOAD = 0, 2, 3  # two of the hands, and the last part
 
