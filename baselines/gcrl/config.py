@@ -84,3 +84,10 @@ class Config(SACConfig):
     """Added to the rewards, of 0 to 3, of a success whose goal it can infer. 2 makes it pedagogical."""
     contact_cost: Annotated[float, AtMost(1000)] = 0.0
     """For the plain gripper: the cost of running 5 mm into a cube, against rewards that span 1."""
+    release_cost: float | None = None
+    """Charged where the goal is met with a cube still held, which is no success. By default it is 0.2 for a
+    new actor under match=exact, and otherwise 0."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        AtMost(1).check("release_cost", self.release_cost or 0)

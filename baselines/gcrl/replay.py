@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from buildworld import Array, Batch, Problem, derive_seed
-from buildworld.stacking import ACHIEVED, GOALS, PREDICATES, SCENE_SIZE
+from buildworld.stacking import ACHIEVED, GOALS, HELD_FLAGS, PREDICATES, SCENE_SIZE
 
 from .agent import scenes_and_goals
 from .config import SACConfig
@@ -56,12 +56,18 @@ class ReplayBuffer:
     """The last `config.buffer_episodes` episodes."""
 
     def __init__(
-        self, problem: Problem, config: SACConfig, view: int = OCTANT, with_costs: bool = False
+        self,
+        problem: Problem,
+        config: SACConfig,
+        view: int = OCTANT,
+        with_costs: bool = False,
+        release_cost: float = 0.0,
     ) -> None:
         solo, horizon = problem.world.solo, problem.horizon
         assert solo is not None
         assert solo.compute_reward is not None
         self._compute_reward, self._config, self._view = solo.compute_reward, config, view
+        self._release_cost = np.float32(release_cost)
         self._best = solo.compute_reward(GOALS[0], GOALS[0], None)
         shapes = (horizon + 1, SCENE_SIZE), (horizon, ACTIONS), (len(PREDICATES),)
         size = config.buffer_episodes
@@ -97,7 +103,10 @@ class ReplayBuffer:
 
     def _rewards(self, scenes: Array, goals: Array) -> Array:
         """The environment's, moved and scaled to run from -1 to 0, so that a met goal is worth about 0."""
-        return np.asarray(self._compute_reward(scenes[:, ACHIEVED:], goals, None) / self._best - 1)
+        rewards = self._compute_reward(scenes[:, ACHIEVED:], goals, None) / self._best - 1
+        if self._release_cost:
+            rewards -= self._release_cost * ((rewards == 0) & scenes[:, HELD_FLAGS:ACHIEVED].any(axis=1))
+        return np.asarray(rewards)
 
     def sample(self, count: int, rng: np.random.Generator, cost_weight: float = 0.0) -> Transitions:
         (scenes, actions, own_goals), config = self._episodes, self._config

@@ -19,6 +19,9 @@ from .replay import ReplayBuffer, play, training_seeds
 from .scores import goal_scores
 from .views import ACTIONS, FINGERS, OCTANT, STOREYS, WIDTHS
 
+EXACT_RELEASE_COST = 0.2
+"""Less than a cube out of place, so that meeting the goal with one held is still a step forward."""
+
 
 def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Run:
     from ..nn.optim import check_device  # these need the [baselines] extra
@@ -28,7 +31,10 @@ def learn(problem: Problem, config: Config, seed: int, recorder: Recorder) -> Ru
     # A checkpoint of format 1 names no view, as there was only one.
     view = int(recorder.checkpoint.get("view", OCTANT)) if recorder.checkpoint else _view_for(problem, config)
     sac = SAC(config, np.random.default_rng(derive_seed(seed, "weights")), view)
-    buffer = ReplayBuffer(problem, config, sac.actor.view, with_costs=config.contact_cost > 0)
+    release_cost = config.release_cost
+    if release_cost is None:
+        release_cost = EXACT_RELEASE_COST if sac.actor.view == STOREYS else 0.0
+    buffer = ReplayBuffer(problem, config, sac.actor.view, config.contact_cost > 0, release_cost)
     envs, done, recent = Batch(problem, config.episodes), 0, []
     if recorder.checkpoint:
         sac.state.restore(recorder.checkpoint)

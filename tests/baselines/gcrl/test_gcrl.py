@@ -16,6 +16,7 @@ from buildworld.stacking import (
     CUBE_POSITIONS,
     GOAL_CLASSES,
     GOALS,
+    HELD_FLAGS,
     PREDICATES,
     goal_met,
 )
@@ -217,6 +218,15 @@ def test_a_checkpoint_keeps_its_view_and_one_of_format_1_has_the_first(
     with stopped_after(1):
         train(tmp_path, match="exact")
     assert read_weights(train(tmp_path, match="exact")).get("view", OCTANT) == kept
+
+
+def test_only_a_met_goal_with_a_cube_held_pays_the_release_cost():
+    problem, scenes = buildworld.make(ID, match="exact").problem, np.zeros((4, 34), np.float32)
+    scenes[:2, ACHIEVED:], scenes[::2, HELD_FLAGS] = GOALS[7], 1
+    plain, charged = (
+        ReplayBuffer(problem, BRIEF, release_cost=cost)._rewards(scenes, GOALS[[7] * 4]) for cost in (0, 0.25)
+    )
+    assert (plain - charged).tolist() == [0.25, 0, 0, 0]
 
 
 def test_the_playing_network_equals_the_trained_one(episodes):
