@@ -34,7 +34,8 @@ def load_pretrained(name: str, problem: Problem, role: str, /, **arguments: Any)
         agent: Any = load_run(run, problem, role, **arguments)
     except UnfitError as error:
         raise UnfitError(str(error).replace(str(run.path), f"the pretrained {name}")) from None
-    if not arguments and sole_role(run) is None and problem.settings == run.settings:
+    unread = {"share_reward": None}  # a trained builder reads no reward
+    if not arguments and sole_role(run) is None and problem.settings | unread == run.settings | unread:
         scores = json.loads((PRETRAINED / name / SCORES).read_bytes())[run.path.name]
         interval = {key: scores[key] for key in ("success", "low", "high")}
         agent.reference = interval | {"seeds": len(scores["by_seed"])}

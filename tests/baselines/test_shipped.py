@@ -34,6 +34,9 @@ def test_the_pretrained_pairs_do_as_their_reference_scores_say(task):
         ("abig-plus", "FetchStack-v0", {}),
         ("abig-plus", "GuidedMaze-v0", {"view": "cells"}),
         ("abig", "GuidedMaze-v0", {"view": "cells"}),
+        ("mappo", "BuildWorld-v0", {}),
+        ("mappo", "FetchStack-v0", {"control": "continuous"}),
+        ("mappo", "GuidedMaze-v0", {}),
     ],
 )
 def test_a_pretrained_pair_solves_its_world(name, id, settings):
@@ -41,8 +44,19 @@ def test_a_pretrained_pair_solves_its_world(name, id, settings):
     assert buildworld.compare(id, architect=name, builder=name, **alone, **settings).rows[0]["success"] > 0.9
 
 
+@pytest.mark.parametrize("name", ["pixel-ppo", "pixel-icm"])
+def test_a_pixel_explorer_finds_the_gummy_in_unseen_mazes(name):
+    rows = buildworld.compare("Maze-v0", builder=name, size=9, episodes=30, baselines=False).rows
+    assert rows[0]["success"] > 0.7
+
+
 def test_ppo_has_learned_both_roles():
     assert pair("ppo")["success"] > 0.85
+
+
+def test_a_rewarded_pair_has_its_mark_once_beside_its_other_notes():
+    assert pair("mappo")["reference"]["seeds"] == 5
+    assert pair("mappo", task="grasp")["note"] == "trained on task=place; builder had a reward"
 
 
 def test_a_pair_trained_on_another_task_says_so():

@@ -30,7 +30,8 @@ def problem():
 def test_a_built_in_agent_plays_the_same_batched_or_not(name):
     shipped = built_in_agents()[name]
     id = (*shipped.ids, "BuildWorld-v0")[0]
-    problem = buildworld.make(id, **{"view": "cells", "horizon": 40} if id == "Maze-v0" else {}).problem
+    maze = {"view": "pixels" if name.startswith("pixel") else "cells", "horizon": 40}
+    problem = buildworld.make(id, **maze if id == "Maze-v0" else {}).problem
     specs = {role: name if role in shipped.roles else "random" for role in problem.roles}
     batched = play(problem, specs.get("architect"), specs["builder"], keep_scenes=True)
     pair = {role: OneByOne(load_agent(spec, problem, role)) for role, spec in specs.items()}

@@ -141,7 +141,8 @@ def _row(entry: Entry, scores: dict[str, Array]) -> dict[str, Any]:
     success = scores["success"]
     rates, estimate = success.reshape(len(success), -1).mean(axis=1), _interval(entry, success)
     trials = {"trials": success.shape[1], "by_episode": success.mean(axis=(0, 1)).tolist()}
-    notes = dict.fromkeys(player.note for player in (*entry.architects, *entry.builders) if player.note)
+    noted = (player.note for player in (*entry.architects, *entry.builders) if player.note)
+    notes = dict.fromkeys(part for note in noted for part in note.split("; "))
     return {
         "name": entry.name,
         "success": estimate.value,

@@ -7,7 +7,8 @@ import pytest
 import buildworld
 from buildworld_baselines.exploration import explore, trained
 from buildworld_baselines.exploration.trained.agent import FrameStack
-from buildworld_baselines.exploration.trained.curiosity import ICM, CuriousEnv
+from buildworld_baselines.exploration.trained.curiosity import CuriousEnv
+from buildworld_baselines.nn.icm import ICM
 from buildworld_baselines.ppo.learner import isolated
 from buildworld_baselines.runs.folders import read_metrics
 from buildworld_baselines.shipped import PRETRAINED, SCORES
@@ -47,7 +48,7 @@ def test_curiosity_comes_to_pay_more_for_entering_a_cell_than_for_turning():
     env = buildworld.make_sb3(ID, 64, view="cells")
     frames, rng = FrameStack(env.problem, 2), np.random.default_rng(0)
     with isolated():
-        wrapped = CuriousEnv(env, frames, ICM(frames, 0), 1.0)
+        wrapped = CuriousEnv(env, frames, ICM(frames.scene, frames.features, 4, 0), 1.0)
         wrapped.seed(0)
         wrapped.reset()
         for _ in range(64):

@@ -82,7 +82,8 @@ def test_a_fixed_line_needs_no_messages_and_the_controls_say_so():
 
 def test_a_role_left_out_is_played_by_each_partner():
     names = list(by_name(compare(builder=obedient, **ALONE)))
-    assert names == [f"{name} + obedient" for name in ("oracle", "abig", "abig-plus", "ppo", "random")]
+    partners = "oracle", "abig", "abig-plus", "mappo", "ppo", "random"
+    assert names == [f"{name} + obedient" for name in partners]
 
 
 def test_the_oracle_is_left_out_with_a_reason_when_messages_are_too_few():

@@ -5,9 +5,10 @@ import torch
 from buildworld import AgentError
 from buildworld_baselines.abig import Config, Experience
 from buildworld_baselines.abig.agents import initial_network
-from buildworld_baselines.abig.cloning.backprop import BETA1, Backprop
+from buildworld_baselines.abig.cloning.backprop import Backprop
 from buildworld_baselines.abig.cloning.clone import clone, with_table
 from buildworld_baselines.abig.cloning.dataset import Dataset
+from buildworld_baselines.nn.adam import BETA1
 from buildworld_baselines.nn.network import predict
 
 FEATURES, MESSAGES, ACTIONS = 12, 18, 6
