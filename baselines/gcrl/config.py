@@ -85,8 +85,8 @@ class Config(SACConfig):
     contact_cost: Annotated[float, AtMost(1000)] = 0.0
     """For the plain gripper: the cost of running 5 mm into a cube, against rewards that span 1."""
     release_cost: float | None = None
-    """Charged where the goal is met with a cube still held, which is no success. By default it is 0.2 for a
-    new actor under match=exact, and otherwise 0."""
+    """Charged where the goal is met with a cube still held, which is no success. By default it is 0.2 for an
+    actor with the view for exact goals, and otherwise 0."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
