@@ -33,16 +33,17 @@ import buildworld
 from buildworld.agents.loading import built_in_agents
 for name, shipped in built_in_agents().items():
     for id in shipped.ids:
-        views = [{"view": view} for view in ("cells", "rays")] if "Maze" in id else [{}]
+        choices = [{"view": view} for view in ("cells", "pixels")] if "Maze" in id else [{}]
+        choices += [{"control": "continuous"}] * (id == "FetchStack-v0")
         refusals = []
-        for settings in views:
+        for settings in choices:
             env = buildworld.make(id, **settings)
             try:
                 for role in {*shipped.roles} & {*env.problem.roles}:
                     buildworld.load_agent(name, env, role)
             except buildworld.UnfitError as error:
                 refusals.append(error)
-        assert len(refusals) < len(views), refusals
+        assert len(refusals) < len(choices), refusals
 """
 
 
