@@ -32,7 +32,6 @@ class Config(mappo.Config):
     units: int = 32
     rounds: int = 220
     num_envs: int = 78
-    sequence_length: int = 40
     minibatches: int = 24
     gae_lambda: float = 0.5
     log_barrier: float = 0.005
@@ -60,7 +59,8 @@ def trainable_problem(id: str, config: Config, **settings: Any) -> Problem:
     asked: Problem = buildworld.make(id, **settings).problem
     problem = mappo.trainable_problem(id, config, **_scenarios(asked.id, config)[0].settings)
     changed = [name for name in settings if asked.settings[name] != problem.settings[name]]
-    for name in changed + ["partner"] * (config.partner != Config.partner):
+    if changed or config.partner != Config.partner:
+        name = changed[0] if changed else "partner"
         raise SettingError(f"rl2 takes its settings and partners from {SUITE.name}: leave out {name}")
     return problem
 

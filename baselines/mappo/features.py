@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from buildworld import Array, Observation, Problem, SettingError, UnfitError, kernel
+from buildworld.conventions import moves_after
 from buildworld.extend import borrowed
 
 SCENE_SPAN = 4.0  # neighbouring cells differ too little in [0, 1] for a fresh network to tell apart
@@ -88,9 +89,7 @@ class _Lookahead:
         if self._controller:
             ahead = SCENE_SPAN / 2 * self._controller(states).reshape(len(states), -1)
         else:
-            tried = np.tile(np.arange(self.width), len(states))
-            after = model.moves_to_go(model.step(np.repeat(states, self.width, axis=0), tried)[0])
-            ahead = model.moves_to_go(states)[:, None] - after.reshape(len(states), -1)
+            ahead = model.moves_to_go(states)[:, None] - moves_after(model, states)
         return np.clip(ahead, -SCENE_SPAN / 2, SCENE_SPAN / 2)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from buildworld import Agent, Array, Batch, Episodes, Problem, derive_seed, episode_seeds, rollouts
+from buildworld.conventions import moves_after
 
 from ..abig.analysis.measures import SCENE_BYTES, SCENES, entropy
 
@@ -40,8 +41,7 @@ def _wanted_actions(problem: Problem, played: Episodes) -> Array:
     batch.reset(played.seeds)
     for messages, actions in zip(played.messages.T, played.actions.T, strict=True):
         states = model.from_observation(batch.observe("architect"))
-        after = (model.step(states, np.full(len(states), each))[0] for each in range(problem.no_action()))
-        wanted.append(np.argmin([model.moves_to_go(each) for each in after], axis=0))
+        wanted.append(moves_after(model, states).argmin(axis=1))
         for _ in problem.steps_of_move:
             batch.step(problem.actions(messages, actions))
     return np.transpose(wanted)

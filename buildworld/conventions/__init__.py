@@ -3,7 +3,7 @@
 from .goal_filter import GoalFilter
 from .halves import Half
 from .learned import SPLITS
-from .progress import good_actions, is_good
+from .progress import good_actions, is_good, moves_after
 from .suites import SUITES, Scenario, Suite, TrialSeeds
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "TrialSeeds",
     "good_actions",
     "is_good",
+    "moves_after",
 ]

@@ -28,8 +28,13 @@ def every_step(model: Model, states: Array) -> tuple[Array, Array]:
     return model.step(states.repeat(actions, axis=0), np.arange(len(states) * actions) % actions)
 
 
+def moves_after(model: Model, states: Array) -> Array:
+    """The moves to go [N, A] after each action."""
+    return model.moves_to_go(every_step(model, states)[0]).reshape(len(states), -1)
+
+
 def good_actions(model: Model, states: Array) -> Array:
     """A mask [N, A] of the good actions. Where none is, it has those that leave the fewest moves to go."""
-    after = model.moves_to_go(every_step(model, states)[0]).reshape(len(states), -1)
+    after = moves_after(model, states)
     good = is_good(model.moves_to_go(states)[:, None], after)
     return np.asarray(good | (after == after.min(axis=1, keepdims=True)))
